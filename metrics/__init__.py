@@ -1,0 +1,26 @@
+"""The arithmetic of the benchmark, on arrays. It knows nothing of images, files or models."""
+
+from metrics.estimate import Estimate
+from metrics.fluid import (
+    GAZE_TAU_DEG,
+    POSE_TAU_DEG,
+    angle_deviation_deg,
+    angle_score,
+    hm_attr,
+    overall,
+    sid,
+)
+from metrics.summary import Comparisons, summarise
+
+__all__ = [
+    "GAZE_TAU_DEG",
+    "POSE_TAU_DEG",
+    "Comparisons",
+    "Estimate",
+    "angle_deviation_deg",
+    "angle_score",
+    "hm_attr",
+    "overall",
+    "sid",
+    "summarise",
+]

@@ -1,0 +1,132 @@
+"""From one comparison for each image to the dataset's figures, with intervals."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metrics import fluid, intervals
+from metrics.estimate import Estimate
+from metrics.fluid import Floats
+
+ANGLES = {"pose": ("pitch", "yaw", "roll"), "gaze": ("pitch", "yaw")}
+TAU_DEG = {"pose": fluid.POSE_TAU_DEG, "gaze": fluid.GAZE_TAU_DEG}
+# With fewer hits or misses than this, a bootstrap sees too few of them to bound a rate.
+FEW_EVENTS = 10
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """Sources against their outputs: one entry, or one row, for each image."""
+
+    sid: ArrayLike
+    detected: Mapping[str, ArrayLike]
+    """For each detector, whether it found the face in the output."""
+    same_emotion: ArrayLike
+    same_gender: ArrayLike
+    pose_deviation_deg: ArrayLike
+    """Pitch, yaw and roll."""
+    gaze_deviation_deg: ArrayLike
+    """Pitch and yaw."""
+
+
+def summarise(
+    comparisons: Comparisons, identities: Sequence[Hashable] | None = None, seed: int = 0
+) -> dict[str, Estimate]:
+    """FLUID's figures. Images of one identity are resampled together; None is a person apart."""
+    columns, rates = _columns(comparisons)
+    count = len(columns["sid"])
+    if identities is not None and len(identities) != count:
+        raise ValueError(f"{len(identities)} identities for {count} images")
+    if count == 0:
+        return dict.fromkeys(
+            _figures(columns), Estimate(None, None, None, 0, "no image was scored")
+        )
+
+    numbers: dict[Hashable, int] = {}
+    named = [None] * count if identities is None else identities
+    people = [object() if who is None else who for who in named]
+    groups = np.array([numbers.setdefault(who, len(numbers)) for who in people])
+    totals = intervals.group_totals(np.column_stack(list(columns.values())), groups)
+    means = dict(zip(columns, totals.sum(axis=0)[:-1] / count, strict=True))
+    values = {name: float(value) for name, value in _figures(means).items()}
+    bounds = _bounds(means, rates, totals, seed)
+    too_few = f"an interval needs {intervals.FEWEST_GROUPS} different people"
+    return {
+        name: Estimate(value, min(value, *bounds[name]), max(value, *bounds[name]), count)
+        if name in bounds
+        else Estimate(value, None, None, count, too_few)
+        for name, value in values.items()
+    }
+
+
+def _columns(comparisons: Comparisons) -> tuple[dict[str, Floats], list[str]]:
+    """Every per-image figure by name, and the names of those that are rates."""
+    distances = fluid.finite("sid", comparisons.sid)
+    if distances.ndim != 1 or not comparisons.detected:
+        raise ValueError("sid must be one-dimensional, and there must be a detector")
+
+    def checked(name: str, values: ArrayLike, *width: int) -> Floats:
+        array, shape = fluid.finite(name, values), (len(distances), *width)
+        if array.shape != shape and (array.size or len(distances)):
+            raise ValueError(f"{name} has shape {array.shape}, not {shape}")
+        if (array < 0).any():
+            raise ValueError(f"{name} must not be negative")
+        return array.reshape(shape)
+
+    flags = {f"detect.{name}": found for name, found in sorted(comparisons.detected.items())}
+    detectors = list(flags)
+    flags |= {"emotion": comparisons.same_emotion, "gender": comparisons.same_gender}
+    rates = {name: checked(name, values) for name, values in flags.items()}
+    for name, values in rates.items():
+        if not np.isin(values, (0, 1)).all():
+            raise ValueError(f"{name} must be true or false for each image")
+    rates["detect"] = np.mean([rates[name] for name in detectors], axis=0)
+
+    columns = {"sid": checked("sid", distances), **rates}
+    deviations = {"pose": comparisons.pose_deviation_deg, "gaze": comparisons.gaze_deviation_deg}
+    for kind, angles in ANGLES.items():
+        rows = checked(f"{kind}_deviation_deg", deviations[kind], len(angles))
+        columns |= {f"{kind}.{angle}_deg": rows[:, i] for i, angle in enumerate(angles)}
+        columns[f"{kind}.per_image"] = fluid.angle_score(rows, TAU_DEG[kind])
+    return columns, list(rates)
+
+
+def _figures(means: Mapping[str, Floats]) -> dict[str, Floats]:
+    """The means with what follows from them. Each may hold one value for each resample."""
+    scores = {
+        kind: fluid.angle_score(
+            np.stack([means[f"{kind}.{angle}_deg"] for angle in angles], axis=-1), TAU_DEG[kind]
+        )
+        for kind, angles in ANGLES.items()
+    }
+    hm_attr = fluid.hm_attr(means["emotion"], means["gender"], scores["pose"], scores["gaze"])
+    overall = fluid.overall(means["sid"], means["detect"], hm_attr)
+    return {**means, **scores, "hm_attr": hm_attr, "overall": overall}
+
+
+def _bounds(
+    means: Mapping[str, Floats], rates: Sequence[str], totals: Floats, seed: int
+) -> dict[str, list[float]]:
+    """For each figure that can have an interval, values that the interval must contain."""
+    people = len(totals)
+    exact = {
+        name: intervals.exact_interval(float(means[name]), people)
+        for name in rates
+        if min(means[name], 1 - means[name]) * people < FEW_EVENTS
+    }
+    if people < intervals.FEWEST_GROUPS:
+        return {name: list(ends) for name, ends in exact.items()}
+
+    resampled = dict(zip(means, intervals.resampled_means(totals, seed).T, strict=True))
+    bounds = {
+        name: list(intervals.percentile_interval(values, people))
+        for name, values in _figures(resampled).items()
+    }
+    # A rate of 1 is 1 in every resample. Its doubt must still reach the means built on it.
+    for rate, ends in exact.items():
+        for end in ends:
+            for name, value in _figures({**means, rate: np.asarray(end)}).items():
+                bounds[name].append(float(value))
+    return bounds
