@@ -1,0 +1,1 @@
+"""Networks behind small protocols, image loading and face alignment."""

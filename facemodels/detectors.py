@@ -1,0 +1,76 @@
+"""The two detectors of FLUID's detectability score."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+
+import dlib
+import numpy as np
+import torch
+from facenet_pytorch import MTCNN
+from PIL import Image, ImageOps
+
+from facemodels.faces import Face, Size
+from facemodels.fingerprint import hash_values
+
+SEARCH_VERSION = 1  # part of the fingerprints: raise it with any change to how faces are sought
+LONGEST_SIDE = 1600
+SHORTEST_SIDE = 32  # MTCNN fails on an image smaller than its smallest face
+HOG_SMALLEST_FACE = 80
+
+
+def _crosses_edge(face: Face, size: Size) -> bool:
+    left, top, right, bottom = face.box
+    x, y, half = (left + right) / 2, (top + bottom) / 2, max(right - left, bottom - top) / 2
+    return min(x, y, size[0] - x, size[1] - y) < half
+
+
+def _search(image: Image.Image, find: Callable[[Image.Image], list[Face]]) -> list[Face]:
+    scale = min(1, LONGEST_SIDE / max(image.size))
+    width, height = (max(1, round(side * scale)) for side in image.size)
+    small = image.resize((width, height), Image.Resampling.BICUBIC)
+    faces = find(small) if min(width, height) >= SHORTEST_SIDE else []
+    if not faces or any(_crosses_edge(face, small.size) for face in faces):
+        # Both detectors need a margin, which a tight crop lacks. MTCNN even stretches what it
+        # sees of a face at the edge, and then misplaces its landmarks.
+        border = max(min(width, height) // 4, SHORTEST_SIDE // 2)
+        again = [face.moved(1, 1, -border) for face in find(ImageOps.expand(small, border, "grey"))]
+        faces = again + [face for face in faces if not any(map(face.overlap, again))]
+    return [face.moved(image.width / width, image.height / height) for face in faces]
+
+
+class DlibHog:
+    """dlib's frontal face detector. It has no landmarks, and runs on the CPU on any device."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._detector = dlib.get_frontal_face_detector()
+        self.fingerprint = hash_values("dlib-hog", dlib.__version__, SEARCH_VERSION)
+
+    def detect(self, image: Image.Image) -> list[Face]:
+        return _search(image, self._find)
+
+    def _find(self, image: Image.Image) -> list[Face]:
+        upsamplings = 1 if min(image.size) >= HOG_SMALLEST_FACE else 2
+        boxes = self._detector(np.array(image), upsamplings)
+        return [Face((box.left(), box.top(), box.right() + 1, box.bottom() + 1)) for box in boxes]
+
+
+class Mtcnn:
+    """MTCNN with the weights and the default thresholds of facenet-pytorch."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._detector = MTCNN(device=device).eval()
+        self.fingerprint = hash_values("mtcnn", version("facenet-pytorch"), SEARCH_VERSION)
+
+    def detect(self, image: Image.Image) -> list[Face]:
+        return _search(image, self._find)
+
+    def _find(self, image: Image.Image) -> list[Face]:
+        boxes, _, landmarks = self._detector.detect(image, landmarks=True)
+        if boxes is None:
+            return []
+        return [
+            Face(tuple(box), tuple((x, y) for x, y in points))
+            for box, points in zip(
+                boxes.astype(float).tolist(), landmarks.astype(float).tolist(), strict=True
+            )
+        ]

@@ -1,0 +1,120 @@
+"""The embedded networks with their preprocessing, behind the role protocols."""
+
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from facemodels.alignment import EYES, FACE, HEAD, Frame
+from facemodels.embedded import WEIGHTS
+from facemodels.embedded.networks import (
+    AGE_BANDS,
+    DEGREES_PER_UNIT,
+    INPUT_SIZE,
+    JudgeNetwork,
+    ReagentNetwork,
+    RecogniserNetwork,
+)
+from facemodels.errors import ModelError
+from facemodels.faces import FaceInImage
+from facemodels.fingerprint import hash_file, hash_values
+from facemodels.tensors import to_tensor
+
+PREPROCESSING_VERSION = 1  # part of the fingerprints: raise it with any change to the crops
+
+Network = TypeVar("Network", bound=nn.Module)
+Rows = NDArray[np.float32]
+
+
+class _Embedded(Generic[Network]):
+    def __init__(self, name: str, network: Network, device: torch.device) -> None:
+        path = WEIGHTS / f"{name}.safetensors"
+        try:
+            network.load_state_dict(load_file(path))
+        except (OSError, SafetensorError, RuntimeError) as error:
+            raise ModelError(f"{path} is missing or damaged. Reinstall deidbench.") from error
+        self.fingerprint = hash_values(hash_file(path), PREPROCESSING_VERSION)
+        self._network = network.eval().requires_grad_(False).to(device)
+        self._device = device
+
+    def _crops(self, faces: Sequence[FaceInImage], frame: Frame, grey: bool = False) -> Tensor:
+        crops = [face.aligned(frame, INPUT_SIZE) for face in faces]
+        if grey:
+            crops = [crop.convert("L").convert("RGB") for crop in crops]
+        return to_tensor(crops).to(self._device)
+
+
+class EmbeddedRecogniser(_Embedded[RecogniserNetwork]):
+    def __init__(self, device: torch.device) -> None:
+        super().__init__("recogniser", RecogniserNetwork(), device)
+
+    def embed(self, faces: Sequence[FaceInImage]) -> Rows:
+        pixels = self._crops(faces, FACE)
+        both_ways = self._network(pixels) + self._network(pixels.flip(-1))
+        return functional.normalize(both_ways).cpu().numpy()
+
+
+class EmbeddedJudge(_Embedded[JudgeNetwork]):
+    """Each answer is the mean over a crop and its mirror image, which makes it steadier."""
+
+    def __init__(self, device: torch.device) -> None:
+        super().__init__("judge", JudgeNetwork(), device)
+
+    def demographics(self, faces: Sequence[FaceInImage]) -> Rows:
+        logits = self._ask(self._network.demographics, self._crops(faces, FACE))
+        gender, ethnicity, age = (
+            part.softmax(1) for part in logits.split(list(JudgeNetwork.DEMOGRAPHICS), dim=1)
+        )
+        years = age @ torch.tensor(list(AGE_BANDS.values()))
+        return torch.column_stack([gender, ethnicity, years]).numpy()
+
+    def emotion(self, faces: Sequence[FaceInImage]) -> Rows:
+        logits = self._ask(self._network.emotion, self._crops(faces, FACE, grey=True))
+        return logits.softmax(1).numpy()
+
+    def attributes(self, faces: Sequence[FaceInImage]) -> Rows:
+        return self._ask(self._network.attributes, self._crops(faces, HEAD)).sigmoid().numpy()
+
+    def pose_deg(self, faces: Sequence[FaceInImage]) -> Rows:
+        angles = self._ask(self._network.pose, self._crops(faces, FACE), mirror_signs=(1, -1, -1))
+        angles *= DEGREES_PER_UNIT
+        # Alignment took most of the roll out of the crop.
+        angles[:, 2] += torch.tensor([face.placement(FACE).clockwise_deg for face in faces])
+        return angles.numpy()
+
+    def gaze_deg(self, faces: Sequence[FaceInImage]) -> Rows:
+        angles = self._ask(self._network.gaze, self._crops(faces, EYES), mirror_signs=(1, -1))
+        return (angles * DEGREES_PER_UNIT).numpy()
+
+    def _ask(self, head: nn.Module, pixels: Tensor, mirror_signs: tuple[int, ...] = (1,)) -> Tensor:
+        plain: Tensor = head(self._network.trunk(pixels)[-1]).cpu()
+        mirrored: Tensor = head(self._network.trunk(pixels.flip(-1))[-1]).cpu()
+        return (plain + mirrored * torch.tensor(mirror_signs)) / 2
+
+
+class EmbeddedReagent(_Embedded[ReagentNetwork]):
+    """Trained on the `PORTRAIT` frame, which is the embedded prior's."""
+
+    def __init__(self, device: torch.device) -> None:
+        super().__init__("reagent", ReagentNetwork(), device)
+
+    def identity(self, pixels: Tensor) -> Tensor:
+        return functional.normalize(self._network.identity(self._stages(pixels)[-1]))
+
+    def attribute_logits(self, pixels: Tensor) -> Tensor:
+        logits: Tensor = self._network.attributes(self._stages(pixels)[-1])
+        return logits
+
+    def face_mask(self, pixels: Tensor) -> Tensor:
+        logits = self._network.mask_logits(self._stages(pixels))
+        return functional.interpolate(logits, pixels.shape[-2:], mode="bilinear").sigmoid()
+
+    def _stages(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        small = functional.interpolate(pixels, INPUT_SIZE, mode="bicubic", antialias=True)
+        return tuple(self._network.trunk(small))

@@ -1,0 +1,102 @@
+"""The architectures of the embedded recogniser, reagent network and judge.
+
+Each has a trunk of its own, and takes 64 px RGB crops in [-1, 1].
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torchvision.models import resnet18
+
+from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
+
+INPUT_SIZE = 64
+EMBEDDING_SIZE = 128
+FEATURES = 256 * 4 * 4
+# FairFace's nine bands, each with the age that stands for it.
+AGE_BANDS = {
+    "0-2": 1.0, "3-9": 6.0, "10-19": 15.0, "20-29": 25.0, "30-39": 35.0, "40-49": 45.0,
+    "50-59": 55.0, "60-69": 65.0, "more than 70": 75.0,
+}  # fmt: skip
+DEGREES_PER_UNIT = 20.0
+
+
+class Trunk(nn.Module):
+    """ResNet-18 up to its third stage, under torchvision's parameter names."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        whole = resnet18()
+        self.conv1, self.bn1, self.maxpool = whole.conv1, whole.bn1, whole.maxpool
+        self.layer1, self.layer2, self.layer3 = whole.layer1, whole.layer2, whole.layer3
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        standardised = (pixels + 0.1) / 0.45  # ImageNet's mean and deviation, for [-1, 1]
+        fine = self.layer1(self.maxpool(self.bn1(self.conv1(standardised)).relu()))
+        middle = self.layer2(fine)
+        return fine, middle, self.layer3(middle)
+
+
+def _head(width: int) -> nn.Sequential:
+    # Flattened rather than pooled: in an aligned crop, where a feature lies says what it is.
+    return nn.Sequential(
+        nn.BatchNorm2d(256),
+        nn.Flatten(),
+        nn.Linear(FEATURES, width, bias=False),
+        nn.BatchNorm1d(width),
+    )
+
+
+def _predictor(outputs: int, width: int = 64) -> nn.Sequential:
+    return nn.Sequential(_head(width), nn.SiLU(), nn.Linear(width, outputs))
+
+
+class RecogniserNetwork(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.trunk = Trunk()
+        self.identity = _head(EMBEDDING_SIZE)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return functional.normalize(self.identity(self.trunk(pixels)[-1]))
+
+
+class ReagentNetwork(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.trunk = Trunk()
+        self.identity = _head(EMBEDDING_SIZE)
+        self.attributes = _predictor(len(ATTRIBUTES), width=96)
+        self.mask_inputs = nn.ModuleList(nn.Conv2d(width, 32, 1) for width in (64, 128, 256))
+        self.mask = nn.Sequential(
+            nn.BatchNorm2d(32),
+            nn.SiLU(),
+            nn.Conv2d(32, 32, 3, padding=1),
+            nn.SiLU(),
+            nn.Conv2d(32, 4, 3, padding=1),
+            nn.PixelShuffle(2),
+        )
+
+    def mask_logits(self, stages: tuple[Tensor, ...]) -> Tensor:
+        """The face region at half the input's size, from the trunk's three stages."""
+        resized = [
+            functional.interpolate(project(stage), stages[0].shape[-2:], mode="bilinear")
+            for project, stage in zip(self.mask_inputs, stages, strict=True)
+        ]
+        logits: Tensor = self.mask(torch.stack(resized).sum(0))
+        return logits
+
+
+class JudgeNetwork(nn.Module):
+    """One trunk reads four views of a face, and each view has its own heads."""
+
+    DEMOGRAPHICS = (len(GENDERS), len(ETHNICITIES), len(AGE_BANDS))
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.trunk = Trunk()
+        self.attributes = _predictor(len(ATTRIBUTES), width=96)  # from the whole head
+        self.demographics = _predictor(sum(self.DEMOGRAPHICS))  # from the face
+        self.pose = _predictor(3, width=32)  # from the face: pitch, yaw, roll
+        self.emotion = _predictor(len(EMOTIONS))  # from the face in grey, as FER2013 is
+        self.gaze = _predictor(2, width=32)  # from the eyes: pitch, yaw

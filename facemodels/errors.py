@@ -1,0 +1,9 @@
+"""Failures whose message is meant for the user."""
+
+
+class ModelError(Exception):
+    """A model is missing or unusable, or so is the device it should run on."""
+
+
+class ImageError(Exception):
+    """A file can't be read as an image."""

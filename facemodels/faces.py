@@ -1,0 +1,98 @@
+"""Where a face is, and which of several is a photo's subject."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from facemodels.alignment import Frame, Placement, Points, crop
+
+Box = tuple[float, float, float, float]
+Size = tuple[int, int]
+
+# Two boxes are the same face from this intersection over union. dlib's and MTCNN's boxes of one
+# face overlap by about 0.65, and those of two faces cheek to cheek by under 0.15.
+SAME_PLACE_OVERLAP = 0.3
+# A face's claim to be the subject falls off with its distance from the centre, in image sizes.
+CENTRALITY_SIGMA = 0.2
+TYPICAL_LANDMARKS = np.array([[0.3, 0.29], [0.7, 0.29], [0.5, 0.53], [0.32, 0.71], [0.68, 0.71]])
+
+
+@dataclass(frozen=True)
+class Face:
+    """Left, top, right and bottom in pixels; and eyes, nose and mouth corners where known."""
+
+    box: Box
+    landmarks: tuple[tuple[float, float], ...] | None = None
+
+    @classmethod
+    def central(cls, size: Size) -> "Face":
+        """Where a portrait of this size would have its face."""
+        half, x, y = 0.3 * min(size), size[0] / 2, size[1] * 0.55
+        return cls((x - half, y - half, x + half, y + half))
+
+    @property
+    def points(self) -> Points:
+        """The five landmarks, or where they usually lie in a square box."""
+        if self.landmarks is not None:
+            return np.array(self.landmarks)
+        left, top, right, bottom = self.box
+        return np.asarray(TYPICAL_LANDMARKS * [right - left, bottom - top] + [left, top])
+
+    @property
+    def area(self) -> float:
+        left, top, right, bottom = self.box
+        return max(right - left, 0) * max(bottom - top, 0)
+
+    def overlap(self, other: "Face") -> float:
+        """Intersection over union."""
+        a, b = self.box, other.box
+        shared = Face((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))).area
+        return shared / (self.area + other.area - shared) if shared else 0.0
+
+    def moved(self, scale_x: float, scale_y: float, shift: float = 0) -> "Face":
+        def move(x: float, y: float) -> tuple[float, float]:
+            return x * scale_x + shift, y * scale_y + shift
+
+        landmarks = self.landmarks and tuple(move(*point) for point in self.landmarks)
+        return Face((*move(*self.box[:2]), *move(*self.box[2:])), landmarks)
+
+
+@dataclass(frozen=True)
+class FaceInImage:
+    image: Image.Image
+    face: Face
+
+    def placement(self, frame: Frame) -> Placement:
+        return Placement.fit(self.face.points, frame)
+
+    def aligned(self, frame: Frame, size: int) -> Image.Image:
+        return crop(self.image, self.placement(frame), size)
+
+
+def by_prominence(faces: Iterable[Face], size: Size) -> list[Face]:
+    """The subject first. Size alone would pick a bystander who stands nearer the camera."""
+
+    def prominence(face: Face) -> float:
+        left, top, right, bottom = face.box
+        distance = math.hypot((left + right) / size[0] - 1, (top + bottom) / size[1] - 1) / 2
+        return face.area * math.exp(-((distance / CENTRALITY_SIGMA) ** 2) / 2)
+
+    return sorted(faces, key=prominence, reverse=True)
+
+
+def in_same_place(place: Face, faces: Iterable[Face]) -> Face | None:
+    best = max(faces, key=place.overlap, default=None)
+    return best if best is not None and place.overlap(best) >= SAME_PLACE_OVERLAP else None
+
+
+def merged(detections: Iterable[Sequence[Face]]) -> list[Face]:
+    """Each face that any detector found, once, with landmarks if some detector gave them."""
+    found = [face for faces in detections for face in faces]
+    located = [face for face in found if face.landmarks is not None]
+    for face in found:
+        if face.landmarks is None and in_same_place(face, located) is None:
+            located.append(face)
+    return located

@@ -1,0 +1,155 @@
+"""Any unconditional diffusers `UNet2DModel` over RGB pixels, with its bottleneck open to edits."""
+
+import json
+import logging
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from diffusers import DDPMScheduler, UNet2DModel
+from huggingface_hub import snapshot_download
+from torch import Tensor, nn
+from torch.nn import functional
+
+from facemodels.embedded import WEIGHTS
+from facemodels.errors import ModelError
+from facemodels.fingerprint import hash_file, hash_values
+
+log = logging.getLogger("deidbench")
+
+WEIGHT_FILES = ("diffusion_pytorch_model*.safetensors", "diffusion_pytorch_model*.bin")
+
+
+class UNetPrior:
+    """A UNet with 3·k² input channels is taken to read k x k pixels as one cell."""
+
+    def __init__(self, folder: Path, device: torch.device) -> None:
+        unet_folder = folder / "unet" if (folder / "unet/config.json").is_file() else folder
+        try:
+            _refuse_latent_pipeline(folder)
+            self._unet, weights = _load_unet(unet_folder)
+            scheduler = _load_scheduler(folder)
+            self._patch = _check_usable(self._unet, scheduler)
+        except (OSError, ValueError, RuntimeError, NotImplementedError) as error:
+            raise ModelError(
+                f"{folder} can't serve as the diffusion prior: {error}. It must hold an "
+                "unconditional diffusers UNet2DModel over RGB pixels."
+            ) from error
+        self._unet.eval().requires_grad_(False).to(device, memory_format=torch.channels_last)
+        self._predicts = scheduler.config.prediction_type
+        self.alphas_cumprod: list[float] = scheduler.alphas_cumprod.tolist()
+        cells = self._unet.config.sample_size
+        height, width = (cells, cells) if isinstance(cells, int) else cells
+        self.size = (width * self._patch, height * self._patch)
+        hashes = [hash_file(path) for path in (unet_folder / "config.json", *weights)]
+        self.fingerprint = hash_values(hashes, scheduler.betas.tolist(), self._predicts)
+
+    @classmethod
+    def embedded(cls, device: torch.device) -> "UNetPrior":
+        return cls(WEIGHTS / "prior", device)
+
+    @classmethod
+    def named(cls, folder_or_hub_id: str, device: torch.device, offline: bool) -> "UNetPrior":
+        folder = Path(folder_or_hub_id).expanduser()
+        return cls(folder if folder.is_dir() else _download(folder_or_hub_id, offline), device)
+
+    def predict_noise(
+        self, noisy: Tensor, time: int, edit: Callable[[Tensor], Tensor] | None = None
+    ) -> tuple[Tensor, Tensor]:
+        bottlenecks = []
+
+        def at_bottleneck(_block: nn.Module, _inputs: object, bottleneck: Tensor) -> Tensor:
+            bottlenecks.append(bottleneck)
+            return bottleneck if edit is None else edit(bottleneck)
+
+        with self._unet.mid_block.register_forward_hook(at_bottleneck):
+            cells = functional.pixel_unshuffle(noisy, self._patch)
+            # A model that also learns the variance puts it in the later channels.
+            output = self._unet(cells, time).sample[:, : cells.shape[1]]
+        output = functional.pixel_shuffle(output, self._patch)
+        signal, noise = self.alphas_cumprod[time] ** 0.5, (1 - self.alphas_cumprod[time]) ** 0.5
+        if self._predicts == "v_prediction":
+            output = signal * output + noise * noisy
+        elif self._predicts == "sample":
+            output = (noisy - signal * output) / noise
+        return output, bottlenecks[0]
+
+
+def _download(hub_id: str, offline: bool) -> Path:
+    try:
+        for pattern in WEIGHT_FILES:
+            wanted = ["*.json", f"*{pattern}"]
+            folder = Path(
+                snapshot_download(hub_id, allow_patterns=wanted, local_files_only=offline)
+            )
+            if any(folder.rglob(pattern)):
+                break
+    except Exception as error:  # the hub's client raises its HTTP library's errors too
+        raise ModelError(
+            f"The prior {hub_id!r} is not a folder, and not to be had from the Hugging Face "
+            f"{'cache' if offline else 'hub'} ({type(error).__name__}). Check the name, or "
+            "download it and give its folder."
+        ) from error
+    return folder
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_text(encoding="utf-8")))
+
+
+def _refuse_latent_pipeline(folder: Path) -> None:
+    # Its UNet may well have three channels, and would turn pixels into noise without complaint.
+    for index in (folder / "model_index.json", folder.parent / "model_index.json"):
+        if index.is_file() and {"vae", "vqvae"} & _read_json(index).keys():
+            raise ValueError("it is a latent diffusion model")
+
+
+def _load_unet(folder: Path) -> tuple[Any, list[Path]]:
+    kind = _read_json(folder / "config.json").get("_class_name")
+    if kind != "UNet2DModel":
+        raise ValueError(f"its class is {kind}")
+    safetensors, pickles = (sorted(folder.glob(pattern)) for pattern in WEIGHT_FILES)
+    unet, report = UNet2DModel.from_pretrained(
+        folder,
+        use_safetensors=bool(safetensors),
+        local_files_only=True,
+        low_cpu_mem_usage=False,
+        output_loading_info=True,
+    )
+    if report["missing_keys"]:  # diffusers would leave them random
+        raise ValueError(f"its weights lack {sorted(report['missing_keys'])[0]}")
+    return unet.float(), safetensors or pickles
+
+
+def _load_scheduler(folder: Path) -> Any:
+    for place in (folder / "scheduler", folder, folder.parent / "scheduler"):
+        if (place / "scheduler_config.json").is_file():
+            config = _read_json(place / "scheduler_config.json")
+            if not {"beta_start", "trained_betas"} & config.keys():
+                raise ValueError("its scheduler has no betas")
+            known = DDPMScheduler().config.keys()
+            return DDPMScheduler(**{k: config[k] for k in known if k in config and k[0] != "_"})
+    log.warning("%s has no scheduler_config.json: assuming DDPM's linear noise schedule", folder)
+    return DDPMScheduler()
+
+
+def _check_usable(unet: Any, scheduler: Any) -> int:
+    """The side of a cell in pixels."""
+    channels = unet.config.in_channels
+    patch = math.isqrt(channels // 3)
+    problems = {
+        f"it has {channels} input channels": 3 * patch**2 != channels
+        or unet.config.out_channels not in (channels, 2 * channels),
+        "it is class-conditional": unet.class_embedding is not None,
+        "it has no middle block": unet.mid_block is None,
+        "it has no sample_size": unet.config.sample_size is None,
+        "it is a score model": unet.config.time_embedding_type == "fourier",
+        f"it predicts {scheduler.config.prediction_type}": scheduler.config.prediction_type
+        not in ("epsilon", "v_prediction", "sample"),
+    }
+    for problem, present in problems.items():
+        if present:
+            raise ValueError(problem)
+    return patch

@@ -1,0 +1,104 @@
+"""One small protocol for each role that a suite gives to a model. A model may fill several.
+
+Angles are in degrees. Pitch is positive upwards, yaw towards the image's left, roll clockwise.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+    from PIL import Image
+    from torch import Tensor
+
+    from facemodels.faces import Face, FaceInImage
+
+    Rows = NDArray[np.float32]  # one row for each face
+
+
+@runtime_checkable
+class Model(Protocol):
+    @property
+    def fingerprint(self) -> str:
+        """A hash that changes whenever the weights or the preprocessing do."""
+
+
+@runtime_checkable
+class Detector(Model, Protocol):
+    def detect(self, image: Image.Image) -> list[Face]: ...
+
+
+@runtime_checkable
+class Recogniser(Model, Protocol):
+    """Measures SID, or attacks by re-identification."""
+
+    def embed(self, faces: Sequence[FaceInImage]) -> Rows: ...
+
+
+@runtime_checkable
+class DemographicsJudge(Model, Protocol):
+    def demographics(self, faces: Sequence[FaceInImage]) -> Rows:
+        """Probabilities over `GENDERS`, then over `ETHNICITIES`, then the age in years."""
+
+
+@runtime_checkable
+class EmotionJudge(Model, Protocol):
+    def emotion(self, faces: Sequence[FaceInImage]) -> Rows:
+        """Probabilities over `EMOTIONS`."""
+
+
+@runtime_checkable
+class PoseJudge(Model, Protocol):
+    def pose_deg(self, faces: Sequence[FaceInImage]) -> Rows:
+        """Pitch, yaw and roll."""
+
+
+@runtime_checkable
+class GazeJudge(Model, Protocol):
+    def gaze_deg(self, faces: Sequence[FaceInImage]) -> Rows:
+        """Pitch and yaw."""
+
+
+@runtime_checkable
+class AttributeJudge(Model, Protocol):
+    def attributes(self, faces: Sequence[FaceInImage]) -> Rows:
+        """The probability of each of `ATTRIBUTES`."""
+
+
+@runtime_checkable
+class IdentityReagent(Model, Protocol):
+    def identity(self, pixels: Tensor) -> Tensor:
+        """Unit embeddings, differentiable, from RGB NCHW in [-1, 1] at any size."""
+
+
+@runtime_checkable
+class AttributeReagent(Model, Protocol):
+    def attribute_logits(self, pixels: Tensor) -> Tensor:
+        """One logit for each of `ATTRIBUTES`, differentiable."""
+
+    def face_mask(self, pixels: Tensor) -> Tensor:
+        """The probability that a pixel is face, N x 1 x H x W at the input's size."""
+
+
+@runtime_checkable
+class DiffusionPrior(Model, Protocol):
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height of its images."""
+
+    @property
+    def alphas_cumprod(self) -> Sequence[float]: ...
+
+    def predict_noise(
+        self, noisy: Tensor, time: int, edit: Callable[[Tensor], Tensor] | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The noise, with `edit` applied to the bottleneck; and the bottleneck before the edit."""
+
+
+@runtime_checkable
+class TextToImage(Model, Protocol):
+    def generate(self, texts: Sequence[str], seeds: Sequence[int]) -> list[Image.Image]:
+        """It takes only strings and seeds, so that nothing else of a source can reach it."""
