@@ -1,0 +1,55 @@
+"""What a method is given, and what it must offer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+    from facemodels.catalogue import Catalogue
+    from facemodels.faces import Face
+
+Progress = Callable[[float], None]
+"""Takes the share of the batch that is done."""
+
+
+class ParameterError(Exception):
+    """A method's name or one of its parameters is wrong."""
+
+
+class Parameters(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class Photo:
+    image: Image.Image
+    faces: Sequence[Face]
+    """At least one, the subject first."""
+
+
+@dataclass(frozen=True)
+class Context:
+    catalogue: Catalogue
+    roles: Mapping[str, str]
+    """The suite's model for each role."""
+    seed: int
+    batch_size: int
+
+
+class Method(Protocol):
+    @property
+    def models(self) -> Mapping[str, str]:
+        """The fingerprint of each model that shapes the outputs, by name."""
+
+    @property
+    def seen(self) -> Sequence[str]:
+        """The models that it optimises against."""
+
+    def deidentify(self, photos: Sequence[Photo], progress: Progress) -> Sequence[Image.Image]:
+        """One output for each photo, which depends on no other photo."""

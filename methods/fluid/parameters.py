@@ -1,0 +1,111 @@
+"""FLUID's parameters. The defaults are those of its authors' released code; suites change them."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from facemodels.labels import ATTRIBUTES
+from facemodels.names import unknown_name
+from methods.base import Parameters
+
+
+class ChainParameters(Parameters):
+    """Inversion and decoding, which is all that `fluid-noedit` does."""
+
+    prior: str | None = Field(
+        None, min_length=1, description="A diffusers UNet2DModel folder or hub id, or the suite's"
+    )
+    frame: Literal["whole", "aligned"] = Field(
+        "whole", description="Edit the whole frame, or align each face and blend it back"
+    )
+    t_start: int = Field(600, ge=1, description="T: the time that inversion reaches")
+    t_boost: int = Field(200, ge=0, description="Steps at or below this time add noise")
+    boost_eta: float = Field(1.0, ge=0, le=1, description="DDIM's η in those steps")
+    denoise_steps: int = Field(16, ge=2, description="Evenly spaced times from 0 to t_start")
+    inversion_steps: int | None = Field(
+        None, ge=2, description="The same for inversion; denoise_steps if not set"
+    )
+    clip: bool = Field(False, description="Clip each step's predicted image to the pixel range")
+
+    @model_validator(mode="after")
+    def _times_fit(self) -> Self:
+        if self.t_boost > self.t_start:
+            raise ValueError(f"t_boost ({self.t_boost}) must not exceed t_start ({self.t_start}).")
+        if max(self.denoise_steps, self.inversion_steps or 0) > self.t_start + 1:
+            raise ValueError(f"There is no room for that many steps up to t_start={self.t_start}.")
+        return self
+
+
+class EditParameters(ChainParameters):
+    t_edit: int = Field(400, ge=0, description="Steps at or above this time are edited")
+    injection: Literal["first", "fixed", "own"] = Field(
+        "first",
+        description="The edited z at the first step, then each previous step's bottleneck; "
+        "the edited z at every step; or each step's own bottleneck, edited",
+    )
+    step: Literal["symmetric", "asymmetric"] = Field(
+        "symmetric",
+        description="Whether the edit reaches both terms of a DDIM step, or one (Eq. 4)",
+    )
+    optimiser: Literal["adam", "sgd"] = Field("adam", description="sgd is the plain gradient step")
+    lr: float = Field(0.001, gt=0, description="Learning rate")
+    opt_steps: int = Field(50, ge=1, description="Optimisation steps")
+    keep: Literal["last", "best"] = Field(
+        "last", description="The last iterate, or each image's with the lowest loss"
+    )
+    init_norm: float = Field(0.005, gt=0, description="m: the norm of the random first direction")
+    lambda_id: float = Field(1.0, ge=0, description="Weight of the identity loss")
+    lambda_attr: float = Field(1.0, ge=0, description="Weight of the attribute loss")
+    lambda_mask: float = Field(0.5, ge=0, description="Weight of the mask loss")
+    attr_loss: Literal["normalised-kl", "bernoulli-kl"] = Field(
+        "normalised-kl",
+        description="KL of the 40 scores scaled to sum to 1, or the mean of 40 two-class KLs",
+    )
+    mask_loss: Literal["squared", "l1"] = Field(
+        "squared", description="The error outside the face, summed over channels, mean over pixels"
+    )
+    jitter: float = Field(
+        0.0, ge=0, le=0.25, description="Largest random shift before the loss networks, in widths"
+    )
+    pin: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(
+        {}, description="Target probabilities of CelebA attributes, as pin.Smiling=0.9"
+    )
+    pin_weight: float = Field(
+        1.0, gt=0, description="How many times a pinned attribute counts in bernoulli-kl"
+    )
+    checkpointing: bool = Field(
+        True, description="Recompute each step in the backward pass, to save memory"
+    )
+
+    @field_validator("pin", mode="before")
+    @classmethod
+    def _attributes_exist(cls, pin: object) -> object:
+        if not isinstance(pin, Mapping):
+            raise ValueError("Name each attribute in a key of its own, as in -p pin.Smiling=0.9.")
+        for name in pin:
+            if name not in ATTRIBUTES:
+                raise ValueError(unknown_name("attribute", str(name), ATTRIBUTES))
+        return pin
+
+    @model_validator(mode="after")
+    def _edit_has_effect(self) -> Self:
+        if not self.t_boost <= self.t_edit <= self.t_start:
+            raise ValueError(
+                f"t_edit ({self.t_edit}) must lie between t_boost ({self.t_boost}) and t_start "
+                f"({self.t_start})."
+            )
+        if self.pin and self.lambda_attr == 0:
+            raise ValueError("pin acts through the attribute loss, so lambda_attr must be above 0.")
+        return self
+
+
+class LinearParameters(EditParameters):
+    strength: float = Field(1000.0, gt=0, description="λ: the editing strength (Eq. 7)")
+
+
+class TangentParameters(EditParameters):
+    normalise_tangent: bool = Field(
+        True, description="Scale the projection to unit length, which Eq. 12 does not"
+    )
+    detach_angle: bool = Field(True, description="Pass no gradient through the angle")

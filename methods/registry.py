@@ -1,0 +1,63 @@
+"""The built-in methods by name. Looking one up imports no network."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+from pydantic import ValidationError
+
+from facemodels.names import unknown_name
+from methods import baselines
+from methods.base import Context, Method, ParameterError, Parameters
+from methods.fluid.parameters import ChainParameters, LinearParameters, TangentParameters
+
+
+@dataclass(frozen=True)
+class Entry:
+    summary: str
+    parameters: type[Parameters]
+    factory: str
+    family: str | None = None
+    """A suite can set defaults for a whole family."""
+
+    def build(self, parameters: Parameters, context: Context) -> Method:
+        method: Method = resolve_name(self.factory)(parameters, context)
+        return method
+
+    def validate(self, values: Mapping[str, object]) -> Parameters:
+        for key in values:
+            if key not in self.parameters.model_fields:
+                raise ParameterError(unknown_name("parameter", key, self.parameters.model_fields))
+        try:
+            return self.parameters.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            message = problem["msg"].removeprefix("Value error, ")
+            if problem["loc"]:
+                key = ".".join(map(str, problem["loc"]))
+                message = f"Parameter {key}={problem['input']}: {message}"
+            raise ParameterError(message) from None
+
+
+_FLUID = "methods.fluid.method:Fluid"
+METHODS = {
+    "fluid-tangent": Entry(
+        "FLUID, turning the UNet's bottleneck along a geodesic", TangentParameters, _FLUID, "fluid"
+    ),
+    "fluid-linear": Entry(
+        "FLUID, adding a direction to the UNet's bottleneck", LinearParameters, _FLUID, "fluid"
+    ),
+    "fluid-noedit": Entry(
+        "FLUID's inversion and decoding with no edit: the control", ChainParameters, _FLUID, "fluid"
+    ),
+    "none": Entry("The photo unchanged", Parameters, "methods.baselines:none"),
+    "blur": Entry("Gaussian blur", baselines.BlurParameters, "methods.baselines:blur"),
+    "pixelate": Entry("Coarse blocks", baselines.PixelateParameters, "methods.baselines:pixelate"),
+    "mask": Entry("A filled box", baselines.MaskParameters, "methods.baselines:mask"),
+}
+
+
+def find_method(name: str) -> Entry:
+    if name not in METHODS:
+        raise ParameterError(unknown_name("method", name, METHODS))
+    return METHODS[name]
