@@ -33,9 +33,10 @@ def _search(image: Image.Image, find: Callable[[Image.Image], list[Face]]) -> li
         # Both detectors need a margin, which a tight crop lacks. MTCNN even stretches what it
         # sees of a face at the edge, and then misplaces its landmarks.
         border = max(min(width, height) // 4, SHORTEST_SIDE // 2)
-        again = [face.moved(1, 1, -border) for face in find(ImageOps.expand(small, border, "grey"))]
+        padded = ImageOps.expand(small, border, "grey")
+        again = [face.shifted(-border, -border) for face in find(padded)]
         faces = again + [face for face in faces if not any(map(face.overlap, again))]
-    return [face.moved(image.width / width, image.height / height) for face in faces]
+    return [face.scaled(image.width / width, image.height / height) for face in faces]
 
 
 class DlibHog:

@@ -1,7 +1,7 @@
 """Where a face is, and which of several is a photo's subject."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,10 +52,13 @@ class Face:
         shared = Face((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))).area
         return shared / (self.area + other.area - shared) if shared else 0.0
 
-    def moved(self, scale_x: float, scale_y: float, shift: float = 0) -> "Face":
-        def move(x: float, y: float) -> tuple[float, float]:
-            return x * scale_x + shift, y * scale_y + shift
+    def scaled(self, across: float, down: float) -> "Face":
+        return self._mapped(lambda x, y: (x * across, y * down))
 
+    def shifted(self, across: float, down: float) -> "Face":
+        return self._mapped(lambda x, y: (x + across, y + down))
+
+    def _mapped(self, move: Callable[[float, float], tuple[float, float]]) -> "Face":
         landmarks = self.landmarks and tuple(move(*point) for point in self.landmarks)
         return Face((*move(*self.box[:2]), *move(*self.box[2:])), landmarks)
 

@@ -1,5 +1,7 @@
 """The classes that judges choose between, in the order of their probability vectors."""
 
+from collections.abc import Iterable
+
 GENDERS = ("woman", "man")
 EMOTIONS = ("angry", "disgust", "fear", "happy", "sad", "surprise", "neutral")
 ETHNICITIES = ("asian", "indian", "black", "white", "middle eastern", "latino hispanic")
@@ -14,3 +16,9 @@ ATTRIBUTES = (
     "Smiling", "Straight_Hair", "Wavy_Hair", "Wearing_Earrings", "Wearing_Hat", "Wearing_Lipstick",
     "Wearing_Necklace", "Wearing_Necktie", "Young",
 )  # fmt: skip
+
+
+def split_demographics(row: Iterable[float]) -> tuple[list[float], list[float], float]:
+    """A `DemographicsJudge`'s row as gender and ethnicity probabilities, and the age in years."""
+    *probabilities, age = map(float, row)
+    return probabilities[: len(GENDERS)], probabilities[len(GENDERS) :], age

@@ -1,5 +1,6 @@
 """The arithmetic of the benchmark, on arrays. It knows nothing of images, files or models."""
 
+from metrics.distributions import Shift, distribution_shift
 from metrics.estimate import Estimate
 from metrics.fluid import (
     GAZE_TAU_DEG,
@@ -17,8 +18,10 @@ __all__ = [
     "POSE_TAU_DEG",
     "Comparisons",
     "Estimate",
+    "Shift",
     "angle_deviation_deg",
     "angle_score",
+    "distribution_shift",
     "hm_attr",
     "overall",
     "sid",

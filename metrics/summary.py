@@ -1,7 +1,7 @@
 """From one comparison for each image to the dataset's figures, with intervals."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ ANGLES = {"pose": ("pitch", "yaw", "roll"), "gaze": ("pitch", "yaw")}
 TAU_DEG = {"pose": fluid.POSE_TAU_DEG, "gaze": fluid.GAZE_TAU_DEG}
 # With fewer hits or misses than this, a bootstrap sees too few of them to bound a rate.
 FEW_EVENTS = 10
+NOTHING_SCORED = "no image was scored"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Comparisons:
     """Pitch, yaw and roll."""
     gaze_deviation_deg: ArrayLike
     """Pitch and yaw."""
+    other_rates: Mapping[str, ArrayLike] = field(default_factory=dict)
+    """More true-or-false findings, each reported as a rate under its own name."""
 
 
 def summarise(
@@ -40,9 +43,7 @@ def summarise(
     if identities is not None and len(identities) != count:
         raise ValueError(f"{len(identities)} identities for {count} images")
     if count == 0:
-        return dict.fromkeys(
-            _figures(columns), Estimate(None, None, None, 0, "no image was scored")
-        )
+        return dict.fromkeys(_figures(columns), Estimate(None, None, None, 0, NOTHING_SCORED))
 
     numbers: dict[Hashable, int] = {}
     named = [None] * count if identities is None else identities
@@ -78,6 +79,7 @@ def _columns(comparisons: Comparisons) -> tuple[dict[str, Floats], list[str]]:
     flags = {f"detect.{name}": found for name, found in sorted(comparisons.detected.items())}
     detectors = list(flags)
     flags |= {"emotion": comparisons.same_emotion, "gender": comparisons.same_gender}
+    flags |= sorted(comparisons.other_rates.items())
     rates = {name: checked(name, values) for name, values in flags.items()}
     for name, values in rates.items():
         if not np.isin(values, (0, 1)).all():

@@ -17,7 +17,7 @@ def test_a_face_in_a_large_photo_is_placed_in_its_pixels(detector, photos):
     large = Image.new("RGB", (4000, 1600), "white")
     large.paste(portrait.resize((768, 768)), (500, 500))
     [found] = detector.detect(large)
-    assert found.overlap(small.moved(3, 3, 500)) > 0.6
+    assert found.overlap(small.scaled(3, 3).shifted(500, 500)) > 0.6
 
 
 def test_a_face_that_fills_its_crop_is_found(detector, photos):

@@ -1,0 +1,66 @@
+"""What the judges guess about one face: the paper's `combined.json` (its sections 4.2 to 4.4)."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from pydantic import BaseModel, ConfigDict
+
+from facemodels.catalogue import Catalogue
+from facemodels.faces import FaceInImage
+from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS, split_demographics
+from facemodels.protocols import AttributeJudge, DemographicsJudge, EmotionJudge
+from methods.template.vocabulary import Margins
+
+
+class Record(BaseModel):
+    """Gender, emotion and ethnicity are percentages, and the attributes lie between 0 and 1."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    age: int
+    gender: dict[str, float]
+    emotion: dict[str, float]
+    ethnicity: dict[str, float]
+    attributes: dict[str, float]
+
+
+def region_of_interest(subject: FaceInImage, margins: Margins) -> FaceInImage:
+    """The face's box, grown to take in hair and neck, and clipped to the photo."""
+    left, top, right, bottom = subject.face.box
+    width, height = right - left, bottom - top
+    region = (
+        max(0, round(left - margins.left * width)),
+        max(0, round(top - margins.top * height)),
+        min(subject.image.width, round(right + margins.right * width)),
+        min(subject.image.height, round(bottom + margins.bottom * height)),
+    )
+    return FaceInImage(subject.image.crop(region), subject.face.shifted(-region[0], -region[1]))
+
+
+def _named(names: Sequence[str], values: Iterable[float], scale: float) -> dict[str, float]:
+    # Rounded, so that the record as it is printed decides the text.
+    digits = 2 if scale == 100 else 4
+    return {n: round(float(v) * scale, digits) for n, v in zip(names, values, strict=True)}
+
+
+class Extractor:
+    def __init__(self, catalogue: Catalogue, roles: Mapping[str, str], margins: Margins) -> None:
+        self._margins = margins
+        self._demographics = catalogue.get(roles["demographics"], DemographicsJudge)
+        self._emotion = catalogue.get(roles["emotion"], EmotionJudge)
+        self._attributes = catalogue.get(roles["attributes"], AttributeJudge)
+        self.attribute_fingerprint = self._attributes.fingerprint
+
+    def record(self, subject: FaceInImage) -> Record:
+        region = [region_of_interest(subject, self._margins)]
+        gender, ethnicity, age = split_demographics(self._demographics.demographics(region)[0])
+        return Record(
+            age=int(age),
+            gender=_named(GENDERS, gender, 100),
+            emotion=_named(EMOTIONS, self._emotion.emotion(region)[0], 100),
+            ethnicity=_named(ETHNICITIES, ethnicity, 100),
+            attributes=self.attributes(subject),
+        )
+
+    def attributes(self, subject: FaceInImage) -> dict[str, float]:
+        region = region_of_interest(subject, self._margins)
+        return _named(ATTRIBUTES, self._attributes.attributes([region])[0], 1)
