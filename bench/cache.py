@@ -1,0 +1,67 @@
+"""The store of observations. It holds embeddings, which are biometric data, so it is private."""
+
+import logging
+import os
+import sqlite3
+from collections.abc import Mapping
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+log = logging.getLogger("deidbench")
+
+
+def home() -> Path:
+    return Path(os.environ.get("BENCH_HOME") or user_cache_path("deidbench")).expanduser()
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    if isinstance(path, Path):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+    database = sqlite3.connect(path, timeout=60, isolation_level=None)
+    database.execute("CREATE TABLE IF NOT EXISTS observations (key TEXT PRIMARY KEY, value BLOB)")
+    return database
+
+
+class Cache:
+    """Bytes by key. Trouble with the file costs time, and never the run."""
+
+    def __init__(self, persistent: bool) -> None:
+        self._path = home() / "observations.sqlite"
+        self._database = _connect(":memory:")
+        if persistent:
+            try:
+                self._database, in_memory = _connect(self._path), self._database
+                in_memory.close()
+            except (OSError, sqlite3.Error) as error:
+                self._give_up(error)
+
+    def get(self, key: str) -> bytes | None:
+        try:
+            query = self._database.execute("SELECT value FROM observations WHERE key = ?", [key])
+            row = query.fetchone()
+        except sqlite3.Error as error:
+            self._give_up(error)
+            return None
+        return row and bytes(row[0])
+
+    def put(self, values: Mapping[str, bytes]) -> None:
+        try:
+            with self._database:
+                self._database.execute("BEGIN IMMEDIATE")
+                self._database.executemany(
+                    "REPLACE INTO observations VALUES (?, ?)", values.items()
+                )
+        except sqlite3.Error as error:
+            self._give_up(error)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _give_up(self, error: Exception) -> None:
+        log.warning("The cache %s is unusable (%s): going on without it", self._path, error)
+        self.close()
+        self._database = _connect(":memory:")
+        if getattr(error, "sqlite_errorcode", 0) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            self._path.unlink(missing_ok=True)  # the next run builds it anew

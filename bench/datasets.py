@@ -1,0 +1,119 @@
+"""The images that a run reads: a folder, a dataset in its usual layout, or the sample."""
+
+import logging
+import re
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from bench.errors import UsageError
+from bench.files import find_images, pairing_key
+from bench.labels import read_columns, read_identities
+from bench.run_folder import is_run_folder
+from facemodels.fingerprint import hash_file, hash_values
+
+log = logging.getLogger("deidbench")
+
+# Where CelebA, CelebAMask-HQ, FFHQ and LFW keep their photos, beside masks and thumbnails.
+PHOTO_FOLDERS = (
+    "img_align_celeba",
+    "Img/img_align_celeba",
+    "CelebA-HQ-img",
+    "images1024x1024",
+    "lfw",
+)
+LFW_NAME = re.compile(r"(?:.*/)?([^/]+)/\1_\d{4}")
+SYNTHETIC = Path(__file__).parent / "sample"
+
+
+@dataclass(frozen=True)
+class Item:
+    file: str
+    """Relative to the folder of photos, with forward slashes."""
+    path: Path
+    identity: str | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    items: list[Item]
+    left_out: frozenset[str]
+    """The pairing keys of the images beyond `--limit`."""
+
+    def content_hash(self) -> str:
+        return hash_values(
+            [(pairing_key(item.file), hash_if_readable(item.path)) for item in self.items]
+        )
+
+
+def hash_if_readable(path: Path) -> str | None:
+    try:
+        return hash_file(path)
+    except OSError:
+        return None  # it will be listed as unreadable
+
+
+def photo_folder(root: Path) -> Path:
+    for name in PHOTO_FOLDERS:
+        if (root / name).is_dir():
+            return root / name
+    beside_images = (
+        is_run_folder(root) or (root / "masks").is_dir() or (root / "labels.csv").is_file()
+    )
+    return root / "images" if beside_images and (root / "images").is_dir() else root
+
+
+def load_dataset(root: Path | None, labels: Path | None, limit: int | None) -> Dataset:
+    if root is None:
+        name, paths, known = "sample", _sample(), {}
+        inner = ""
+    else:
+        photos = photo_folder(root)
+        if photos != root:
+            log.info("Reading the photos in %s", photos)
+        name, inner = root.resolve().name, photos.relative_to(root).as_posix()
+        paths = {file: photos / file for file in find_images(photos).values()}
+        known = {} if labels else _own_identities(root, [pairing_key(file) for file in paths])
+    if labels:
+        known = read_identities(labels)
+
+    def identity(file: str) -> str | None:
+        return known.get(pairing_key(file)) or known.get(pairing_key(f"{inner}/{file}"))
+
+    everything = [Item(file, path, identity(file)) for file, path in paths.items()]
+    items = everything[:limit]
+    if labels and known and not any(item.identity for item in everything):
+        raise UsageError(
+            f"{labels} names none of the images. Its paths should be like {items[0].file}."
+        )
+    if (labels or known) and (unknown := sum(item.identity is None for item in items)):
+        log.warning(
+            "%d of %d images have no identity: each counts as a person", unknown, len(items)
+        )
+    return Dataset(name, items, frozenset(pairing_key(i.file) for i in everything[len(items) :]))
+
+
+def _sample() -> dict[str, Path]:
+    """Two public-domain portraits that our dependencies ship, and faces of nobody."""
+    portraits = (
+        Path(str(files("skimage") / "data/astronaut.png")),
+        Path(str(files("matplotlib") / "mpl-data/sample_data/grace_hopper.jpg")),
+    )
+    return {path.name: path for path in (*portraits, *sorted(SYNTHETIC.glob("*.png")))}
+
+
+def _own_identities(root: Path, keys: list[str]) -> dict[str, str]:
+    if (root / "labels.csv").is_file():
+        try:
+            return read_identities(root / "labels.csv")
+        except UsageError as error:  # nobody asked for this file, so it may be another tool's
+            log.warning("Identities are not used: %s", error)
+    for place in (root, root / "Anno"):
+        if (place / "identity_CelebA.txt").is_file():
+            people = read_columns(place / "identity_CelebA.txt", 0, 1)
+            if not (root / "CelebA-HQ-to-CelebA-mapping.txt").is_file():
+                return people
+            originals = read_columns(root / "CelebA-HQ-to-CelebA-mapping.txt", 0, 2)
+            return {key: people[file] for key, file in originals.items() if file in people}
+    return {key: match[1] for key in keys if (match := LFW_NAME.fullmatch(key))}

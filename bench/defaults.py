@@ -1,0 +1,6 @@
+"""Defaults that the command line and the Python API share."""
+
+SUITE = "embedded"
+SEED = 1006  # FLUID's
+DEVICE = "cpu"
+BATCH_SIZE = 8

@@ -1,0 +1,79 @@
+"""The readers of label files: a user's table, and CelebA's own files."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+from bench.errors import UsageError
+from bench.files import pairing_key
+from bench.text import read_text
+from facemodels.labels import ATTRIBUTES
+
+DELIMITERS = ",;\t|"
+TITLE_LINES = 20
+
+
+def read_identities(path: Path) -> dict[str, str]:
+    """A table's `identity` column by the pairing key of its `file` column. Both stay text."""
+    header, rows = _table(path)
+    if "identity" not in header:
+        return {}
+    identities: dict[str, str] = {}
+    for line, cells in rows:
+        if any(cells[len(header) :]):
+            raise UsageError(f"{path}, line {line}: more cells than columns. Quote the cell.")
+        row = dict(zip(header, cells, strict=False))
+        file, identity = row.get("file"), row.get("identity")
+        if file and identity and identities.setdefault(pairing_key(file), identity) != identity:
+            raise UsageError(f"{path}, line {line}: {file} has a second identity. Remove one.")
+    return identities
+
+
+def read_columns(path: Path, key: int, value: int) -> dict[str, str]:
+    """Two columns of one of CelebA's files, whose cells are separated by spaces."""
+    rows = (line.split() for line in read_text(path).splitlines())
+    return {
+        pairing_key(row[key]): pairing_key(row[value]) for row in rows if len(row) > max(key, value)
+    }
+
+
+def read_attributes(celeba: Path) -> dict[str, list[bool]]:
+    """CelebA's 40 labels by pairing key, from its own text file or the CSV form of it."""
+    names = ("list_attr_celeba.txt", "Anno/list_attr_celeba.txt", "list_attr_celeba.csv")
+    path = next((celeba / name for name in names if (celeba / name).is_file()), None)
+    if path is None:
+        raise UsageError(f"{celeba} has no {names[0]}. Give the folder of CelebA with its labels.")
+    official, columns, labels = sorted(map(str.lower, ATTRIBUTES)), None, {}
+    for number, line in enumerate(read_text(path).lower().split("\n"), start=1):
+        cells = re.findall(rf'[^\s"{DELIMITERS}]+', line)
+        if columns is None:
+            if sorted(cells[-len(official) :]) == official:
+                columns = cells[-len(official) :]
+        elif cells:
+            if len(cells) != len(columns) + 1 or not set(cells[1:]) <= {"1", "-1", "0"}:
+                raise UsageError(f"{path}, line {number}: expected a file and 40 times 1 or -1.")
+            row = dict(zip(columns, cells[1:], strict=True))
+            labels[pairing_key(cells[0])] = [row[name.lower()] == "1" for name in ATTRIBUTES]
+    if columns is None:
+        raise UsageError(f"{path} has no header with the names of CelebA's 40 attributes.")
+    return labels
+
+
+def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    lines = read_text(path).split("\n")
+    for number, line in enumerate(lines[:TITLE_LINES], start=1):
+        delimiter = max(DELIMITERS, key=line.count)
+        text = io.StringIO("\n".join(lines[number - 1 :]))
+        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+        if "file" not in (cell.strip(' "').lower() for cell in line.split(delimiter)):
+            continue
+        try:
+            rows = [(number - 1 + reader.line_num, [c.strip() for c in row]) for row in reader]
+        except csv.Error as error:
+            raise UsageError(f"{path}, line {number - 1 + reader.line_num}: {error}.") from None
+        header = [name.lower() for name in rows[0][1]]
+        if max(header.count("file"), header.count("identity")) > 1:
+            raise UsageError(f"{path} has two `file` or `identity` columns. Remove one.")
+        return header, rows[1:]
+    raise UsageError(f"{path} has no column named `file`. Add a header row such as file,identity.")

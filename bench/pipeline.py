@@ -1,0 +1,97 @@
+"""One batch's way from source files to rows: read, de-identify, save, observe, compare."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from bench import scoring
+from bench.datasets import Item
+from bench.observe import Observer, Row, Scene
+from bench.outputs import Failure, Outputs
+from bench.result import Sample
+from bench.run_folder import RunFolder, write_atomically
+from facemodels.errors import ImageError
+from facemodels.images import encode_png, load_image
+from methods.base import Progress
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    observer: Observer
+    outputs: Outputs
+    folder: RunFolder
+    people: Mapping[str | None, int]
+    attribute_scores: list[tuple[Row, Row]] = field(default_factory=list)
+    """Each pair's, before and after. They are guesses about people, so no row holds them."""
+
+    def process(self, items: Sequence[Item], progress: Progress) -> list[Sample]:
+        failures: dict[Item, Failure] = {}
+        sources = self._read_sources(items, failures)
+        saved = self._saved_outputs(sources, failures, progress)
+        looks = {}
+        for item, output in saved.items():
+            try:
+                looks[item] = scoring.look_at(sources[item], output, self.outputs.new_layout)
+            except scoring.LayoutError as error:
+                failures[item] = Failure("failed", str(error))
+
+        before = self.observer.observe([(sources[i], sources[i].faces[0]) for i in looks])
+        after = self.observer.observe([(saved[i], look.face) for i, look in looks.items()])
+        self.attribute_scores.extend(
+            (old["attributes"], new["attributes"]) for old, new in zip(before, after, strict=True)
+        )
+        samples = {
+            item: Sample(
+                file=item.file,
+                status="scored" if any(look.detected.values()) else "no_output_face",
+                person=self.people.get(item.identity),
+                unchanged=sources[item].pixel_hash == saved[item].pixel_hash,
+                figures=scoring.compare(old, new, look),
+            )
+            for (item, look), old, new in zip(looks.items(), before, after, strict=True)
+        }
+        for item, failure in failures.items():
+            person = self.people.get(item.identity)
+            samples[item] = Sample(
+                file=item.file, status=failure.status, reason=failure.reason, person=person
+            )
+        return [samples[item] for item in items]
+
+    def _read_sources(
+        self, items: Sequence[Item], failures: dict[Item, Failure]
+    ) -> dict[Item, Scene]:
+        sources = {}
+        for item in items:
+            try:
+                scene = self.observer.scene(load_image(item.path))
+            except ImageError as error:
+                failures[item] = Failure("unreadable", f"the source: {error}")
+                continue
+            if scene.faces:
+                sources[item] = scene
+            else:
+                failures[item] = Failure("no_source_face", "no detector found a face")
+        return sources
+
+    def _saved_outputs(
+        self, sources: Mapping[Item, Scene], failures: dict[Item, Failure], progress: Progress
+    ) -> dict[Item, Scene]:
+        """What is scored is the file, whether an interrupted run wrote it or this one does."""
+        saved = {item: scene for item in sources if (scene := self._read_output(item))}
+        pending = [(item, scene) for item, scene in sources.items() if item not in saved]
+        made = self.outputs.make(pending, progress) if pending else []
+        for (item, _), output in zip(pending, made, strict=True):
+            if isinstance(output, Failure):
+                failures[item] = output
+                continue
+            write_atomically(self.folder.image_path(item.file), encode_png(output))
+            if scene := self._read_output(item):
+                saved[item] = scene
+            else:
+                failures[item] = Failure("failed", "the saved output can't be read")
+        return saved
+
+    def _read_output(self, item: Item) -> Scene | None:
+        try:
+            return self.observer.scene(load_image(self.folder.image_path(item.file)))
+        except ImageError:
+            return None

@@ -1,0 +1,37 @@
+"""Progress with the time remaining, on standard error: a bar in a terminal, lines in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+SECONDS_BETWEEN_LINES = 15
+
+
+@contextmanager
+def progress_display(name: str, total: int, visible: bool) -> Iterator[Callable[[float], None]]:
+    """Gives a function that takes how many images are done, which may be a fraction."""
+    console = Console(stderr=True)
+    started = last_line = time.monotonic()
+
+    def status(done: float) -> str:
+        left = timedelta(seconds=round((time.monotonic() - started) * (total - done) / done))
+        return f"{name}: {done / total:.0%} of {total} images, {left} remaining"
+
+    def print_line(done: float) -> None:
+        nonlocal last_line
+        if visible and (done == total or time.monotonic() - last_line >= SECONDS_BETWEEN_LINES):
+            last_line = time.monotonic()
+            print(status(done), file=sys.stderr, flush=True)
+
+    if not (visible and console.is_terminal):
+        yield print_line
+        return
+    columns = BarColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(name, total=total)
+        yield lambda done: bar.update(task, completed=done, description=status(done))

@@ -1,0 +1,124 @@
+"""What a run leaves: `result.json`, and the rows of `samples.csv`."""
+
+import csv
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+Status = Literal["scored", "no_output_face", "no_source_face", "unreadable", "missing", "failed"]
+IN_THE_FIGURES: tuple[Status, ...] = ("scored", "no_output_face")
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class Sample(_Record):
+    """One image. It says whether a judge's guess changed, and never what the guess was."""
+
+    file: str
+    status: Status
+    reason: str | None = None
+    person: int | None = None
+    """Equal for images of one identity."""
+    unchanged: bool = False
+    figures: dict[str, float] = {}
+
+
+class Metric(_Record):
+    value: float | None
+    low: float | None
+    high: float | None
+    """With `low`, the 95% interval."""
+    n: int
+    """The number of images behind the figure."""
+    reason: str | None = None
+    """Why the value or the interval is null."""
+    seen: bool = False
+    """Whether it comes from a model that the method optimised against."""
+    matches: int | None = None
+    """For an agreement: in how many of the `n` pairs the guess stayed."""
+    band: str | None = None
+    """For a JSD or a Wasserstein distance: the template paper's name for its size."""
+
+
+class MethodRecord(_Record):
+    name: str
+    parameters: dict[str, JsonValue]
+    models: dict[str, str]
+    """The fingerprint of each model that made the outputs."""
+    seen: list[str]
+
+
+class DatasetRecord(_Record):
+    name: str
+    hash: str
+    """Of the names and bytes of the images in this run."""
+    identities: int | None
+    """How many people the labels name; null without labels."""
+
+
+class SuiteRecord(_Record):
+    name: str
+    detectors: list[str]
+    judges: dict[str, str]
+    """The model for each role."""
+    fingerprints: dict[str, str]
+
+
+class Counts(_Record):
+    total: int
+    scored: int
+    no_output_face: int
+    no_source_face: int
+    unreadable: int
+    missing: int
+    failed: int
+    unchanged: int
+    """Outputs with their source's very pixels. They are also counted under a status."""
+
+
+class Result(_Record):
+    format_version: Literal[1]
+    protocol: str
+    """A hash of the scoring rules' version, the judges and their weights."""
+    rules: dict[str, JsonValue]
+    """The constants of the scoring rules."""
+    complete: bool
+    method: MethodRecord
+    dataset: DatasetRecord
+    suite: SuiteRecord
+    seed: int
+    device: str
+    versions: dict[str, str]
+    seconds_per_image: float | None
+    """The method's time, without loading or scoring; null for outputs made elsewhere."""
+    counts: Counts
+    metrics: dict[str, Metric]
+
+
+class Run(Result):
+    """A result, with where it was written and its rows."""
+
+    folder: Path = Field(exclude=True)
+    samples: list[Sample] = Field(exclude=True, repr=False)
+
+
+def samples_csv(samples: Sequence[Sample], figures: Sequence[str]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["file", "status", *figures, "unchanged", "person", "reason"])
+    for sample in samples:
+        # The same path, which a spreadsheet won't take for a formula.
+        file = f"./{sample.file}" if sample.file[0] in "=+-@\t\r" else sample.file
+        values = [sample.figures.get(name) for name in figures]
+        cells = [int(value) if value is not None and value % 1 == 0 else value for value in values]
+        writer.writerow(
+            [file, sample.status, *cells, int(sample.unchanged), sample.person, sample.reason]
+        )
+    return text.getvalue()

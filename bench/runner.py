@@ -1,0 +1,116 @@
+"""Take a dataset through the pipeline, and write the run folder."""
+
+import json
+import platform
+import re
+from collections import Counter
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import get_args
+
+from bench import scoring
+from bench.aggregate import aggregate
+from bench.datasets import Dataset
+from bench.observe import Observer
+from bench.outputs import Outputs
+from bench.pipeline import Pipeline
+from bench.progress import progress_display
+from bench.result import Counts, DatasetRecord, Run, Sample, Status, SuiteRecord, samples_csv
+from bench.run_folder import RunFolder, write_atomically
+from facemodels.fingerprint import hash_values
+
+PACKAGES = (
+    "deidbench", "torch", "torchvision", "diffusers", "facenet-pytorch", "numpy", "scipy", "pillow",
+)  # fmt: skip
+
+
+def execute(
+    dataset: Dataset,
+    outputs: Outputs,
+    observer: Observer,
+    *,
+    suite_name: str,
+    out: Path | None,
+    seed: int,
+    device: str,
+    batch_size: int,
+    progress: bool,
+) -> Run:
+    items, name = dataset.items, outputs.record.name
+    identities = dict.fromkeys(item.identity for item in items if item.identity is not None)
+    people: dict[str | None, int] = {identity: i for i, identity in enumerate(identities)}
+    recipe = {
+        "method": hash_values(outputs.record.model_dump()),
+        "code or output files": outputs.version,
+        "images": dataset.content_hash(),
+        "identities": hash_values([people.get(item.identity) for item in items]),
+        "protocol": scoring.protocol(observer),
+        "seed": str(seed),
+    }
+    default = Path("runs") / f"{_file_name(name)}-{hash_values(recipe)[:8]}"
+    folder = RunFolder(out or default, recipe)
+    pipeline = Pipeline(observer, outputs, folder, people)
+
+    samples: list[Sample] = []
+    with progress_display(name, len(items), progress) as show:
+        for start in range(0, len(items), batch_size):
+            batch = items[start : start + batch_size]
+
+            def show_share(share: float, start: int = start, size: int = len(batch)) -> None:
+                show(start + 0.95 * share * size)
+
+            samples += pipeline.process(batch, show_share)
+            show(len(samples))
+
+    counts = _count(samples)
+    run = Run(
+        format_version=1,
+        protocol=recipe["protocol"],
+        rules=scoring.RULES,
+        complete=counts.scored + counts.no_output_face > 0
+        and counts.unreadable + counts.missing + counts.failed == 0,
+        method=outputs.record,
+        dataset=DatasetRecord(
+            name=dataset.name, hash=recipe["images"], identities=len(people) or None
+        ),
+        suite=SuiteRecord(
+            name=suite_name,
+            detectors=observer.detector_names,
+            judges=observer.judge_names,
+            fingerprints=observer.fingerprints,
+        ),
+        seed=seed,
+        device=device,
+        versions={"python": platform.python_version()} | {each: version(each) for each in PACKAGES},
+        seconds_per_image=outputs.seconds_per_image or _earlier_seconds(folder.path),
+        counts=counts,
+        metrics=aggregate(samples, pipeline.attribute_scores, observer, outputs.record.seen),
+        folder=folder.path,
+        samples=samples,
+    )
+    rows = samples_csv(samples, scoring.figure_names(observer.detector_names))
+    write_atomically(folder.path / "samples.csv", rows.encode(errors="backslashreplace"))
+    write_atomically(folder.path / "result.json", f"{run.model_dump_json(indent=2)}\n".encode())
+    return run
+
+
+def _file_name(name: str) -> str:
+    return re.sub(r"[^\w-]+", "-", name).strip("-")[:60] or "run"
+
+
+def _count(samples: Sequence[Sample]) -> Counts:
+    statuses = Counter(sample.status for sample in samples)
+    return Counts(
+        total=len(samples),
+        unchanged=sum(sample.unchanged for sample in samples),
+        **{status: statuses[status] for status in get_args(Status)},
+    )
+
+
+def _earlier_seconds(folder: Path) -> float | None:
+    """A repeated run makes no image, and keeps the time that the first one measured."""
+    try:
+        return float(json.loads((folder / "result.json").read_bytes())["seconds_per_image"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

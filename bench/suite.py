@@ -1,0 +1,83 @@
+"""A suite: the model for each role, and the defaults of each method."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from bench.errors import UsageError
+from bench.settings import load_settings
+from facemodels.catalogue import MODELS
+from facemodels.names import unknown_name
+from methods.base import Parameters
+from methods.registry import METHODS, find_method
+
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "suites").glob("*.toml"))}
+
+
+class Roles(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    sid: str
+    demographics: str
+    emotion: str
+    pose: str
+    gaze: str
+    attributes: str
+    identity_loss: str
+    attribute_loss: str
+    prior: str
+
+
+class Suite(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format_version: Literal[1]
+    name: str
+    detectors: list[str] = Field(min_length=1)
+    models: Roles
+    methods: dict[str, dict[str, Any]] = {}
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        _check_names(self)
+        return self
+
+    def parameters(self, method: str, given: Mapping[str, object]) -> Parameters:
+        """The family's defaults, then the method's, then `given`, whose keys may be dotted."""
+        entry = find_method(method)
+        family = self.methods.get(entry.family or "", {})
+        values = {key: family[key] for key in entry.parameters.model_fields if key in family}
+        values |= self.methods.get(method, {})
+        for key, value in given.items():
+            outer, dot, inner = key.partition(".")
+            if dot:
+                others = values.get(outer)
+                value = {**(others if isinstance(others, Mapping) else {}), inner: value}
+            values[outer] = value
+        return entry.validate(values)
+
+
+def load_suite(name_or_path: str | Path) -> Suite:
+    path = BUILT_IN.get(str(name_or_path), Path(name_or_path))
+    if not path.is_file():
+        problem = unknown_name("suite", str(name_or_path), BUILT_IN)
+        raise UsageError(f"{problem} A suite can also be the path of a TOML file.")
+    return load_settings(path, Suite)
+
+
+def _check_names(suite: Suite) -> None:
+    for model in (*suite.detectors, *suite.models.model_dump(exclude={"prior"}).values()):
+        if model not in MODELS:
+            raise ValueError(unknown_name("model", model, MODELS))
+    known: dict[str, list[str]] = {}
+    for name, entry in METHODS.items():
+        for table in filter(None, (name, entry.family)):
+            known.setdefault(table, []).extend(entry.parameters.model_fields)
+    for table, defaults in suite.methods.items():
+        if table not in known:
+            raise ValueError(unknown_name("method", table, known))
+        for key in defaults:
+            if key not in known[table]:
+                raise ValueError(unknown_name(f"{table} parameter", key, known[table]))

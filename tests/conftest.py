@@ -1,0 +1,70 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from typer.testing import CliRunner
+
+from bench.cli import app
+from facemodels.catalogue import Catalogue
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BENCH_HOME", str(tmp_path_factory.mktemp("bench-home")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _work_in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = ROOT / os.environ.get("BENCH_TEST_DATA", "../shared/data")
+    if not (folder / "celeba-hq").is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"no face data in {folder}: set BENCH_TEST_DATA")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def originals(data):
+    """Eight portraits at 256 px."""
+    return data / "published-outputs/original"
+
+
+@pytest.fixture
+def photos(originals, tmp_path):
+    """A folder of the test's own, with a.png, b.png and c.png."""
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    for name, source in zip("abc", sorted(originals.iterdir()), strict=False):
+        shutil.copyfile(source, folder / f"{name}.png")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def catalogue():
+    return Catalogue()
+
+
+@pytest.fixture
+def cli():
+    def invoke(*arguments):
+        return CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
+
+    return invoke

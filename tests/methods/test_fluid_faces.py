@@ -1,0 +1,143 @@
+"""FLUID with the embedded networks, on real faces."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import bench
+from facemodels.faces import FaceInImage
+from facemodels.images import load_image
+from facemodels.labels import ATTRIBUTES
+from facemodels.protocols import AttributeJudge, Detector
+
+QUICK = {"opt_steps": 3, "denoise_steps": 4}
+
+
+def pixels(run, name="a.png"):
+    return np.asarray(load_image(run.folder / "images" / name), float)
+
+
+def judged(catalogue, folder, attribute):
+    detector = catalogue.get("mtcnn", Detector)
+    images = [load_image(path) for path in sorted(folder.glob("*.png"))]
+    faces = [FaceInImage(image, detector.detect(image)[0]) for image in images]
+    scores = catalogue.get("embedded-judge", AttributeJudge).attributes(faces)
+    return scores[:, ATTRIBUTES.index(attribute)]
+
+
+@pytest.mark.parametrize("method", ["fluid-tangent", "fluid-linear"])
+def test_the_edit_removes_more_identity_than_reconstruction_does(photos, method):
+    control, edited = bench.run("fluid-noedit", photos), bench.run(method, photos)
+    assert control.metrics["sid"].value < 0.25
+    assert edited.metrics["sid"].value > control.metrics["sid"].value + 0.2
+    assert edited.metrics["detect"].value == 1
+    assert (edited.method.seen, control.method.seen) == (["embedded-reagent"], [])
+    assert not any(metric.seen for metric in edited.metrics.values())
+
+
+def test_an_output_depends_on_the_seed_but_not_on_its_name_neighbours_or_batch(photos, tmp_path):
+    (tmp_path / "alone").mkdir()
+    shutil.copy(photos / "b.png", tmp_path / "alone/a.png")
+    together = pixels(bench.run("fluid-tangent", photos, parameters=QUICK), "b.png")
+    alone = pixels(bench.run("fluid-tangent", "alone", parameters=QUICK, batch_size=1))
+    reseeded = pixels(bench.run("fluid-tangent", "alone", parameters=QUICK | {"seed": 7}))
+    assert np.abs(together - alone).max() <= 2
+    assert np.abs(reseeded - alone).max() > 10
+
+
+def test_every_face_of_an_ordinary_photo_is_edited_and_the_rest_is_intact(photos, tmp_path):
+    photo = Image.new("RGB", (901, 400), (90, 120, 150))
+    photo.paste(load_image(photos / "a.png"), (330, 70))
+    photo.paste(load_image(photos / "b.png").rotate(20).resize((200, 200)), (690, 20))
+    (tmp_path / "group").mkdir()
+    photo.save("group/a.png")
+    change = np.abs(
+        pixels(bench.run("fluid-tangent", "group", parameters=QUICK)) - np.asarray(photo)
+    )
+    assert change[170:270, 410:510].mean() > 2
+    assert change[100:170, 760:830].mean() > 2
+    assert change[:, :320].max() == change[345:].max() == 0
+
+
+def test_the_blend_has_no_seam(photos):
+    run = bench.run("fluid-tangent", photos, parameters=QUICK | {"lr": 0.01})
+    for name in ("a.png", "b.png", "c.png"):
+        change = np.abs(pixels(run, name) - np.asarray(load_image(photos / name))).mean(axis=2)
+        rows = change[change.any(axis=1)]
+        first_changed = rows[np.arange(len(rows)), (rows > 0).argmax(axis=1)]
+        assert first_changed.mean() < 1.5 < 4 < change[110:200, 90:166].mean()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"t_start": 500},
+        {"t_edit": 600},
+        {"t_boost": 0, "boost_eta": 0.5},
+        {"inversion_steps": 6},
+        {"optimiser": "sgd"},
+        {"lr": 0.01},
+        {"init_norm": 0.5},
+        {"lambda_id": 0},
+        {"lambda_attr": 0},
+        {"lambda_mask": 0},
+        {"attr_loss": "normalised-kl"},
+        {"mask_loss": "l1"},
+        {"step": "asymmetric"},
+        {"injection": "first"},
+        {"jitter": 0.1},
+        {"detach_angle": False},
+        {"clip": True},
+        {"frame": "whole"},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_parameter_reaches_the_output_and_the_result(photos, change):
+    base = QUICK | {"t_boost": 200}
+    plain = bench.run("fluid-tangent", photos, parameters=base, limit=1)
+    changed = bench.run("fluid-tangent", photos, parameters=base | change, limit=1)
+    assert change.items() <= changed.method.parameters.items()
+    assert (pixels(plain) != pixels(changed)).any()
+
+
+def test_keeping_the_best_iterate_survives_a_rate_that_is_far_too_high(photos):
+    wild = QUICK | {"lr": 5, "lambda_id": 0}
+    last, best = (
+        bench.run("fluid-linear", photos, parameters=wild | {"keep": keep}, limit=1)
+        for keep in ("last", "best")
+    )
+    assert best.metrics["sid"].value < last.metrics["sid"].value - 0.1
+
+
+def test_a_pinned_smile_shows_to_a_judge_that_fluid_never_saw(photos, catalogue, cli):
+    smiles = {}
+    for target in (0.1, 0.9):
+        pin = ["-p", f"pin.Smiling={target}", "-p", "pin.Narrow_Eyes=0.1"]
+        done = cli("run", "--method", "fluid-tangent", "--data", photos, *pin, "--out", target)
+        assert done.exit_code == 0
+        smiles[target] = judged(catalogue, photos.parent / f"{target}/images", "Smiling")
+    assert (smiles[0.9] > smiles[0.1]).all()
+    assert smiles[0.9].mean() > smiles[0.1].mean() + 0.3
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_cuda_gives_what_the_cpu_gives(photos):
+    cpu, cuda = (
+        bench.run("fluid-tangent", photos, parameters=QUICK, device=name, out=name, cache=False)
+        for name in ("cpu", "cuda")
+    )
+    assert (cuda.device, cuda.complete) == ("cuda", True)
+    assert cuda.metrics["sid"].value == pytest.approx(cpu.metrics["sid"].value, abs=0.05)
+
+
+@pytest.mark.slow
+def test_on_fifty_portraits_the_edit_and_not_the_reconstruction_removes_identity(data):
+    control, edited = (
+        bench.run(method, data / "celeba-hq", limit=50).metrics
+        for method in ("fluid-noedit", "fluid-tangent")
+    )
+    assert edited["detect"].value >= 0.95
+    assert edited["sid"].value >= control["sid"].value + 0.3
