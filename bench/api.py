@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image
 
 from bench import defaults
-from bench.cache import Cache
+from bench.cache import Cache, home
 from bench.datasets import load_dataset
 from bench.errors import UsageError, as_usage_errors
 from bench.observe import Observer
@@ -33,6 +33,7 @@ def run(
     data: PathLike | None = None,
     *,
     parameters: Mapping[str, object] | None = None,
+    new_layout: bool = False,
     out: PathLike | None = None,
     suite: PathLike = defaults.SUITE,
     labels: PathLike | None = None,
@@ -46,9 +47,9 @@ def run(
 ) -> Run:
     """De-identify a folder of photos, or the built-in sample, and score the outputs.
 
-    `method` is a name from `bench list`, or a function from one PIL image to another that keeps
-    the layout. `parameters` are the `-p` values. Wrong usage raises `UsageError`. Trouble with
-    single images does not: check `complete` and `samples`.
+    `method` is a name from `bench list`, or a function from one PIL image to another; pass
+    `new_layout` if that function moves the face. `parameters` are the `-p` values. Wrong usage
+    raises `UsageError`. Trouble with single images does not: check `complete` and `samples`.
     """
     given = dict(parameters or {})
     seed = _seed(seed, given.pop("seed", None))
@@ -58,12 +59,16 @@ def run(
         settings = chosen.parameters(method, given) if isinstance(method, str) else Parameters()
         if given and not isinstance(method, str):
             raise UsageError("A function takes no parameters. Bind them with functools.partial.")
+        if new_layout and isinstance(method, str):
+            raise UsageError("new_layout is for functions. The built-in methods keep the layout.")
         dataset = load_dataset(_path(data), _path(labels), limit)
-        catalogue = Catalogue(device, offline)
+        catalogue = Catalogue(device, offline, home() / "hub")
         observer = Observer(chosen, catalogue, store)
         context = Context(catalogue, chosen.models.model_dump(), seed, batch_size)
         outputs = (
-            _built_in(method, settings, context) if isinstance(method, str) else _function(method)
+            _built_in(method, settings, context)
+            if isinstance(method, str)
+            else _function(method, new_layout)
         )
         return execute(
             dataset, outputs, observer, suite_name=chosen.name, out=_path(out), seed=seed,
@@ -142,10 +147,11 @@ def _built_in(name: str, settings: Parameters, context: Context) -> MethodOutput
     return MethodOutputs(method, record, hash_values(sorted(map(hash_file, code))))
 
 
-def _function(function: ImageFunction) -> MethodOutputs:
+def _function(function: ImageFunction, new_layout: bool) -> MethodOutputs:
     if not callable(function):
         raise UsageError("`method` must be a name from `bench list`, or a function.")
     name = getattr(function, "__name__", type(function).__name__)
-    record = MethodRecord(name=name, parameters={}, models={}, seen=[])
+    record = MethodRecord(name=name, parameters={"new_layout": new_layout}, models={}, seen=[])
     # What a function depends on can't be known, so its earlier outputs are never taken up again.
-    return MethodOutputs(EachPhoto(lambda photo: function(photo.image)), record, uuid.uuid4().hex)
+    method = EachPhoto(lambda photo: function(photo.image))
+    return MethodOutputs(method, record, uuid.uuid4().hex, new_layout)

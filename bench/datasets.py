@@ -11,6 +11,7 @@ from bench.files import find_images, pairing_key
 from bench.labels import read_columns, read_identities
 from bench.run_folder import is_run_folder
 from facemodels.fingerprint import hash_file, hash_values
+from facemodels.images import SUFFIXES
 
 log = logging.getLogger("deidbench")
 
@@ -71,12 +72,12 @@ def load_dataset(root: Path | None, labels: Path | None, limit: int | None) -> D
     else:
         photos = photo_folder(root)
         if photos != root:
-            log.info("Reading the photos in %s", photos)
+            _warn_of_other_photos(root, photos)
         name, inner = root.resolve().name, photos.relative_to(root).as_posix()
         paths = {file: photos / file for file in find_images(photos).values()}
-        known = {} if labels else _own_identities(root, [pairing_key(file) for file in paths])
+        known = _own_identities(root, [pairing_key(file) for file in paths])
     if labels:
-        known = read_identities(labels)
+        known = read_identities(labels) or known
 
     def identity(file: str) -> str | None:
         return known.get(pairing_key(file)) or known.get(pairing_key(f"{inner}/{file}"))
@@ -92,6 +93,17 @@ def load_dataset(root: Path | None, labels: Path | None, limit: int | None) -> D
             "%d of %d images have no identity: each counts as a person", unknown, len(items)
         )
     return Dataset(name, items, frozenset(pairing_key(i.file) for i in everything[len(items) :]))
+
+
+def _warn_of_other_photos(root: Path, photos: Path) -> None:
+    others = [
+        path.name
+        for path in sorted(root.glob("[!.]*"))
+        if (path.is_dir() or path.suffix.lower() in SUFFIXES)
+        and path.name not in (photos.relative_to(root).parts[0], "masks", "Anno", "Eval")
+    ]
+    if others:
+        log.warning("Reading only %s, and not: %s", photos, ", ".join(others[:10]))
 
 
 def _sample() -> dict[str, Path]:

@@ -18,7 +18,7 @@ from bench.observe import Scene
 from bench.result import MethodRecord, Status
 from facemodels.errors import ImageError
 from facemodels.fingerprint import hash_values
-from facemodels.images import load_image
+from facemodels.images import load_image, to_rgb
 from methods.base import Method, Photo, Progress
 
 log = logging.getLogger("deidbench")
@@ -51,9 +51,10 @@ class Outputs(Protocol):
 
 
 class MethodOutputs:
-    new_layout = False
-
-    def __init__(self, method: Method, record: MethodRecord, version: str) -> None:
+    def __init__(
+        self, method: Method, record: MethodRecord, version: str, new_layout: bool = False
+    ) -> None:
+        self.new_layout = new_layout
         self._method, self.record, self.version = method, record, version
         self._seconds, self._images = 0.0, 0
 
@@ -66,8 +67,7 @@ class MethodOutputs:
         photos = [Photo(scene.image.copy(), scene.faces) for _, scene in sources]
         started = time.perf_counter()
         try:
-            images = self._method.deidentify(photos, progress)
-            _check_images(images, len(photos))
+            images = _checked(self._method.deidentify(photos, progress), len(photos))
         except Exception as error:
             if len(sources) == 1:
                 return [Failure("failed", f"{type(error).__name__}: {error}")]
@@ -79,14 +79,15 @@ class MethodOutputs:
         return [self.make([source], lambda _share: None)[0] for source in sources]
 
 
-def _check_images(images: Sequence[object], count: int) -> None:
+def _checked(images: Sequence[Image.Image], count: int) -> list[Image.Image]:
     if len(images) != count:
         raise ValueError(f"the method returned {len(images)} images for {count}")
     for image in images:
         if not isinstance(image, Image.Image):
             raise TypeError(f"the method returned {type(image).__name__}, not a PIL image")
-        if image.mode == "F" or 0 in image.size:
-            raise ValueError("the method returned an empty or floating-point image")
+        if 0 in image.size:
+            raise ValueError("the method returned an empty image")
+    return [to_rgb(image) for image in images]
 
 
 class FolderOutputs:

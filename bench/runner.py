@@ -1,6 +1,7 @@
 """Take a dataset through the pipeline, and write the run folder."""
 
 import json
+import logging
 import platform
 import re
 from collections import Counter
@@ -40,6 +41,7 @@ def execute(
     items, name = dataset.items, outputs.record.name
     identities = dict.fromkeys(item.identity for item in items if item.identity is not None)
     people: dict[str | None, int] = {identity: i for i, identity in enumerate(identities)}
+    versions = {"python": platform.python_version()} | {each: version(each) for each in PACKAGES}
     recipe = {
         "method": hash_values(outputs.record.model_dump()),
         "code or output files": outputs.version,
@@ -47,9 +49,15 @@ def execute(
         "identities": hash_values([people.get(item.identity) for item in items]),
         "protocol": scoring.protocol(observer),
         "seed": str(seed),
+        "device": device,
+        "package versions": hash_values(versions),
     }
     default = Path("runs") / f"{_file_name(name)}-{hash_values(recipe)[:8]}"
     folder = RunFolder(out or default, recipe)
+    if finished := sum(folder.image_path(item.file).is_file() for item in items):
+        logging.getLogger("deidbench").info(
+            "Keeping %d finished images in %s", finished, folder.path
+        )
     pipeline = Pipeline(observer, outputs, folder, people)
 
     samples: list[Sample] = []
@@ -82,7 +90,7 @@ def execute(
         ),
         seed=seed,
         device=device,
-        versions={"python": platform.python_version()} | {each: version(each) for each in PACKAGES},
+        versions=versions,
         seconds_per_image=outputs.seconds_per_image or _earlier_seconds(folder.path),
         counts=counts,
         metrics=aggregate(samples, pipeline.attribute_scores, observer, outputs.record.seen),

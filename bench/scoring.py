@@ -3,18 +3,20 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isclose
 
 import numpy as np
 from pydantic import JsonValue
 
 import metrics
 from bench.observe import Observation, Observer, Scene
-from facemodels.faces import Face, in_same_place
+from facemodels.faces import Face, Size, in_same_place
 from facemodels.fingerprint import hash_values
 from facemodels.labels import split_demographics
 from metrics.distributions import JSD_BINS, JSD_LOG_BASE
 from metrics.summary import ANGLES
 
+NEW_LAYOUT_HINT = "if the method makes a new picture, pass --new-layout (new_layout in Python)"
 GUESSES = ("emotion", "gender", "ethnicity", "age_group")
 AGE_GROUP_CUTS = (10, 20, 30, 40, 50, 60, 70)
 RULES: dict[str, JsonValue] = {
@@ -52,30 +54,45 @@ def figure_names(detectors: Sequence[str]) -> list[str]:
 
 def look_at(source: Scene, output: Scene, new_layout: bool) -> Look:
     """Hiding from the detectors earns no privacy: the judges then look where the face should be."""
-    (width, height), size = source.image.size, output.image.size
-    expected = [face.scaled(size[0] / width, size[1] / height) for face in source.faces]
-    place = next(iter(output.faces), Face.central(size)) if new_layout else expected[0]
-    found = in_same_place(place, output.faces)
-    if found is None and _has_stray_face(output, expected):
-        # The judges would look at the background, and the face beside it would pass for gone.
-        raise LayoutError(
-            "the output's face is not where the source's was; if the method makes a new "
-            "picture, pass --new-layout"
-        )
+    size = output.image.size
+    if new_layout:
+        found = next(iter(output.faces), None)
+        face = found or Face.central(size)
+    else:
+        expected = _expected_faces(source, size)
+        found = in_same_place(expected[0], output.faces)
+        if found is None and any(_is_stray(each, output, expected) for each in output.faces):
+            # The judges would look at the background, and the face beside it would pass for gone.
+            raise LayoutError(f"the output's face is not where the source's was; {NEW_LAYOUT_HINT}")
+        # Aligning one side by landmarks and the other by a bare box would itself be a difference.
+        face = found if found and found.landmarks and expected[0].landmarks else expected[0]
     detected = {
         name: found is not None and in_same_place(found, faces) is not None
         for name, faces in output.detections.items()
     }
-    # The source's landmarks say more than a bare box does.
-    return Look(found if found is not None and found.landmarks else place, detected)
+    return Look(face, detected)
 
 
-def _has_stray_face(output: Scene, expected: Sequence[Face]) -> bool:
-    return any(
-        in_same_place(face, expected) is None
-        and all(in_same_place(face, faces) for faces in output.detections.values())
-        for face in output.faces
-    )
+def _expected_faces(source: Scene, size: Size) -> list[Face]:
+    (width, height), shape = source.image.size, size[0] / size[1]
+    if isclose(shape, height / width, rel_tol=0.02) and not isclose(width, height, rel_tol=0.05):
+        # An untouched face that lies on its side looks like a stranger's to a recogniser.
+        raise LayoutError(
+            "the output lies on its side, as when a tool ignores EXIF orientation; turn it "
+            f"upright, or, {NEW_LAYOUT_HINT}"
+        )
+    return [face.scaled(size[0] / width, size[1] / height) for face in source.faces]
+
+
+def _is_stray(face: Face, output: Scene, expected: Sequence[Face]) -> bool:
+    """Whether this looks like the subject in another place, and not like a detector's slip."""
+    size = output.image.size
+    cut_off_bystander = face.crosses_edge(size) and not face.overlap(Face.central(size))
+    if cut_off_bystander or in_same_place(face, expected):
+        return False
+    undisputed = all(in_same_place(face, faces) for faces in output.detections.values())
+    large_and_apart = face.area > expected[0].area / 4 and max(map(face.overlap, expected)) < 0.15
+    return undisputed or large_and_apart
 
 
 def _guesses(observation: Observation) -> list[int]:

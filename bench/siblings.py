@@ -8,6 +8,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def check_siblings() -> None:
+    if sys.argv and Path(sys.argv[0]).stem == "bench" and not sys.argv[0].endswith(".py"):
+        sys.path.insert(0, str(ROOT))  # the command's own process, perhaps with PYTHONPATH=.
     for name in ("facemodels", "methods", "metrics"):
         if name in sys.modules:
             origin = getattr(sys.modules[name], "__file__", None)

@@ -54,7 +54,7 @@ def run_summary(run: Run) -> str:
         preserve_whitespace=True,
         colalign=["left", *["right"] * len(COLUMNS)],
     )
-    counts = run.counts.model_dump(exclude={"total"})
+    counts = run.counts.model_dump(exclude={"total", "unchanged"})
     lines = [
         table,
         "",
@@ -63,6 +63,8 @@ def run_summary(run: Run) -> str:
         + ", ".join(f"{n} {status}" for status, n in counts.items() if n)
         + ".",
     ]
+    if run.counts.unchanged:
+        lines.append(f"{run.counts.unchanged} of the outputs are their source, unchanged.")
     if figures[0].n:
         pose, gaze = (_deviations(run.metrics, kind) for kind in ("pose", "gaze"))
         lines.append(_attribute_summary(run.metrics))

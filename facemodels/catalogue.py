@@ -1,5 +1,6 @@
 """The models that a suite can name, each loaded once and only when it is needed."""
 
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TypeVar
 
@@ -21,11 +22,13 @@ Role = TypeVar("Role", bound=Model)
 
 
 class Catalogue:
-    def __init__(self, device: str = "cpu", offline: bool = False) -> None:
+    def __init__(
+        self, device: str = "cpu", offline: bool = False, downloads: Path | None = None
+    ) -> None:
         from facemodels.devices import resolve_device  # torch takes seconds to import
 
         self.device = resolve_device(device)
-        self._offline = offline
+        self._offline, self._downloads = offline, downloads
         self._loaded: dict[str, Model] = {}
 
     def get(self, name: str, role: type[Role]) -> Role:
@@ -42,6 +45,9 @@ class Catalogue:
         """A model of the catalogue, a diffusers folder or a hub id."""
         if name in MODELS:
             return self.get(name, DiffusionPrior)
-        from facemodels.prior import UNetPrior
+        from facemodels.prior import UNetPrior, download
 
-        return UNetPrior.named(name, self.device, self._offline)
+        folder = Path(name).expanduser()
+        if not folder.is_dir():
+            folder = download(name, self._offline, self._downloads)
+        return UNetPrior(folder, self.device)

@@ -9,7 +9,7 @@ import torch
 from facenet_pytorch import MTCNN
 from PIL import Image, ImageOps
 
-from facemodels.faces import Face, Size
+from facemodels.faces import Face
 from facemodels.fingerprint import hash_values
 
 SEARCH_VERSION = 1  # part of the fingerprints: raise it with any change to how faces are sought
@@ -18,18 +18,12 @@ SHORTEST_SIDE = 32  # MTCNN fails on an image smaller than its smallest face
 HOG_SMALLEST_FACE = 80
 
 
-def _crosses_edge(face: Face, size: Size) -> bool:
-    left, top, right, bottom = face.box
-    x, y, half = (left + right) / 2, (top + bottom) / 2, max(right - left, bottom - top) / 2
-    return min(x, y, size[0] - x, size[1] - y) < half
-
-
 def _search(image: Image.Image, find: Callable[[Image.Image], list[Face]]) -> list[Face]:
     scale = min(1, LONGEST_SIDE / max(image.size))
     width, height = (max(1, round(side * scale)) for side in image.size)
     small = image.resize((width, height), Image.Resampling.BICUBIC)
     faces = find(small) if min(width, height) >= SHORTEST_SIDE else []
-    if not faces or any(_crosses_edge(face, small.size) for face in faces):
+    if not faces or any(face.crosses_edge(small.size) for face in faces):
         # Both detectors need a margin, which a tight crop lacks. MTCNN even stretches what it
         # sees of a face at the edge, and then misplaces its landmarks.
         border = max(min(width, height) // 4, SHORTEST_SIDE // 2)

@@ -52,6 +52,12 @@ class Face:
         shared = Face((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))).area
         return shared / (self.area + other.area - shared) if shared else 0.0
 
+    def crosses_edge(self, size: Size) -> bool:
+        """Whether the square around the box, which is what a detector reads, leaves the image."""
+        left, top, right, bottom = self.box
+        x, y, half = (left + right) / 2, (top + bottom) / 2, max(right - left, bottom - top) / 2
+        return min(x, y, size[0] - x, size[1] - y) < half
+
     def scaled(self, across: float, down: float) -> "Face":
         return self._mapped(lambda x, y: (x * across, y * down))
 

@@ -25,7 +25,7 @@ def load_image(path: Path) -> Image.Image:
             return to_rgb(image)
     except UnidentifiedImageError:
         raise ImageError("not an image in a known format") from None
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
+    except Exception as error:  # each decoder has errors of its own
         raise ImageError(getattr(error, "strerror", None) or str(error)) from None
 
 
@@ -34,8 +34,8 @@ def to_rgb(image: Image.Image) -> Image.Image:
 
     Alpha is dropped, not composited: a face under transparent pixels is still in the file.
     """
-    if image.mode == "F":
-        raise ImageError("floating-point pixels have no known range; use 8 or 16 bits")
+    if image.mode in ("F", "I") and image.format != "PPM":  # Pillow reads 16-bit PGM as I
+        raise ImageError("32-bit pixels have no known range; use 8 or 16 bits")
     profile = image.info.get("icc_profile")
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white

@@ -50,11 +50,6 @@ class UNetPrior:
     def embedded(cls, device: torch.device) -> "UNetPrior":
         return cls(WEIGHTS / "prior", device)
 
-    @classmethod
-    def named(cls, folder_or_hub_id: str, device: torch.device, offline: bool) -> "UNetPrior":
-        folder = Path(folder_or_hub_id).expanduser()
-        return cls(folder if folder.is_dir() else _download(folder_or_hub_id, offline), device)
-
     def predict_noise(
         self, noisy: Tensor, time: int, edit: Callable[[Tensor], Tensor] | None = None
     ) -> tuple[Tensor, Tensor]:
@@ -77,12 +72,14 @@ class UNetPrior:
         return output, bottlenecks[0]
 
 
-def _download(hub_id: str, offline: bool) -> Path:
+def download(hub_id: str, offline: bool, cache: Path | None) -> Path:
     try:
         for pattern in WEIGHT_FILES:
             wanted = ["*.json", f"*{pattern}"]
             folder = Path(
-                snapshot_download(hub_id, allow_patterns=wanted, local_files_only=offline)
+                snapshot_download(
+                    hub_id, allow_patterns=wanted, local_files_only=offline, cache_dir=cache
+                )
             )
             if any(folder.rglob(pattern)):
                 break

@@ -34,8 +34,11 @@ def train(
         torch.optim.AdamW(others, options.rate, betas=(0.9, 0.99), weight_decay=0),
     ]
     checkpoint, done = options.work / f"{name}.pt", 0
+    settings = {key: getattr(options, key) for key in ("steps", "rate", "seed", "from_shipped")}
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=options.device, weights_only=True)
+        if saved["settings"] != settings:
+            raise SystemExit(f"{checkpoint} is of a run with {saved['settings']}. Move it away.")
         model.load_state_dict(saved["model"])
         for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
@@ -59,7 +62,15 @@ def train(
         if step % CHECKPOINT_EVERY == 0 or step == options.steps:
             states = [optimiser.state_dict() for optimiser in optimisers]
             partial = checkpoint.with_suffix(".partial")
-            torch.save({"model": model.state_dict(), "optimisers": states, "step": step}, partial)
+            torch.save(
+                {
+                    "model": model.state_dict(),
+                    "optimisers": states,
+                    "step": step,
+                    "settings": settings,
+                },
+                partial,
+            )
             partial.replace(checkpoint)
             means = " ".join(f"{key} {np.mean(values):.4f}" for key, values in history.items())
             seconds = time.monotonic() - started

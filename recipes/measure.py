@@ -50,12 +50,13 @@ def _verification_accuracy(distances: NDArray[np.float64], same: NDArray[np.bool
 
 
 class Measurements:
-    """Faces are found as in a run. `every` thins each dataset, for a quicker look."""
+    """Faces are found by MTCNN. `every` thins each dataset, for a quicker look."""
 
     def __init__(self, data: Path, cache: Cache, every: int = 1) -> None:
         catalogue = Catalogue()
         self._data, self._every = data, every
-        self._observer = Observer(load_suite("embedded"), catalogue, cache)
+        suite = load_suite("embedded").model_copy(update={"detectors": ["mtcnn"]})
+        self._observer = Observer(suite, catalogue, cache)
         self._recogniser = catalogue.get("embedded-recogniser", EmbeddedRecogniser)
         self._judge = catalogue.get("embedded-judge", EmbeddedJudge)
         self._reagent = catalogue.get("embedded-reagent", EmbeddedReagent)

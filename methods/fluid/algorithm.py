@@ -18,7 +18,7 @@ OPTIMISERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
 def _edit_by(direction: Tensor, p: LinearParameters | TangentParameters) -> Edit:
     if isinstance(p, LinearParameters):
         return lambda z: linear_edit(z, direction, p.strength)
-    return lambda z: tangent_edit(z, direction, p.normalise_tangent, p.detach_angle)
+    return lambda z: tangent_edit(z, direction, p.normalise_tangent, p.detach_angle, p.max_angle)
 
 
 @torch.enable_grad()

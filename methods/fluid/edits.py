@@ -12,14 +12,16 @@ def linear_edit(z: Tensor, direction: Tensor, strength: float) -> Tensor:
     return z + strength * direction
 
 
-def tangent_edit(z: Tensor, direction: Tensor, normalise: bool, detach_angle: bool) -> Tensor:
-    """FLUID, Eq. 12 and 13: turn z towards Δh by an angle of |Δh| radians, at most π."""
+def tangent_edit(
+    z: Tensor, direction: Tensor, normalise: bool, detach_angle: bool, max_angle: float = math.pi
+) -> Tensor:
+    """FLUID, Eq. 12 and 13: turn z towards Δh by an angle of |Δh| radians."""
     flat, direction = z.flatten(1), direction.flatten(1)
     z_unit, direction_unit = functional.normalize(flat), functional.normalize(direction)
     projection = direction_unit - (direction_unit * z_unit).sum(1, keepdim=True) * z_unit
     if normalise:
         projection = functional.normalize(projection)
-    angle = direction.norm(dim=1, keepdim=True).clamp(max=math.pi)
+    angle = direction.norm(dim=1, keepdim=True).clamp(max=max_angle)
     if detach_angle:
         angle = angle.detach()
     turned = torch.cos(angle) * z_unit + torch.sin(angle) * projection

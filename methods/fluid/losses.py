@@ -66,8 +66,10 @@ class ReagentLosses:
     def __call__(self, outputs: Tensor) -> Tensor:
         """FLUID, Eq. 17."""
         p = self._parameters
-        # A pattern that fools a loss network rarely survives a shift; a changed face does.
-        seen = _shifted(outputs, p.jitter * self._random.uniform([2])) if p.jitter else outputs
+        seen = outputs.clamp(-1, 1)  # as it will be saved
+        if p.jitter:
+            # A pattern that fools a loss network rarely survives a shift; a changed face does.
+            seen = _shifted(seen, p.jitter * self._random.uniform([2]))
         logits = self._attributes.attribute_logits(seen)
         attribute = (
             normalised_kl(self._targets, logits)

@@ -1,12 +1,14 @@
 """FLUID on photos: cut out what is edited, edit it in batches, and put it back."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from PIL import Image
 
 from facemodels.alignment import PORTRAIT, Placement, crop
+from facemodels.faces import Face
 from facemodels.fingerprint import hash_values
 from facemodels.images import hash_pixels
 from facemodels.protocols import AttributeReagent, IdentityReagent
@@ -20,6 +22,31 @@ from methods.fluid.parameters import ChainParameters, LinearParameters, TangentP
 from methods.fluid.randomness import PerImageRandom
 
 LANCZOS = Image.Resampling.LANCZOS
+
+
+@dataclass(frozen=True)
+class _FaceJob:
+    photo: int
+    at: Placement
+    seed: int
+    turn: int
+
+
+def _jobs(index: int, photo: Photo, seeds: Sequence[int]) -> list[_FaceJob]:
+    """Faces whose crops overlap take turns, the subject last.
+
+    Cut at the same time, one's patch would bring back part of the other's original face.
+    """
+    jobs: list[_FaceJob] = []
+    for face, seed in reversed(list(zip(photo.faces, seeds, strict=True))):
+        at = Placement.fit(face.points, PORTRAIT)
+        touching = [job for job in jobs if Face(at.bounds()).overlap(Face(job.at.bounds()))]
+        jobs.append(_FaceJob(index, at, seed, max((job.turn + 1 for job in touching), default=0)))
+    return jobs
+
+
+def _part_of(progress: Progress, done: int, size: int, total: int) -> Progress:
+    return lambda share: progress((done + share * size) / total)
 
 
 class Fluid:
@@ -58,20 +85,26 @@ class Fluid:
         ]
 
     def _face_by_face(self, photos: Sequence[Photo], progress: Progress) -> list[Image.Image]:
-        faces = [
-            (index, Placement.fit(face.points, PORTRAIT), seed)
+        jobs = [
+            job
             for index, photo in enumerate(photos)
-            for face, seed in zip(photo.faces, self._seeds(photo), strict=True)
+            for job in _jobs(index, photo, self._seeds(photo))
         ]
-        faces.reverse()  # a subject is pasted last, over any neighbour's patch
-        crops = [crop(photos[index].image, at, self._size[0]) for index, at, _ in faces]
-        edited = self._edit(crops, [seed for _, _, seed in faces], progress)
-        outputs = [photo.image for photo in photos]
-        for (index, at, _), before, after in zip(faces, crops, edited, strict=True):
-            # Both outlines: the old face must be covered, and the new one must not be cut.
-            masks = self._attributes.face_mask(self._on_device([before, after]))
-            face_mask = masks.amax(dim=(0, 1)).double().cpu().numpy()
-            outputs[index] = blend_back(outputs[index], before, after, face_mask, at)
+        outputs, done = [photo.image for photo in photos], 0
+        for turn in sorted({job.turn for job in jobs}):
+            now = [job for job in jobs if job.turn == turn]
+            crops = [crop(outputs[job.photo], job.at, self._size[0]) for job in now]
+            edited = self._edit(
+                crops, [job.seed for job in now], _part_of(progress, done, len(now), len(jobs))
+            )
+            for job, before, after in zip(now, crops, edited, strict=True):
+                # Both outlines: the old face must be covered, and the new one must not be cut.
+                masks = self._attributes.face_mask(self._on_device([before, after]))
+                face_mask = masks.amax(dim=(0, 1)).double().cpu().numpy()
+                outputs[job.photo] = blend_back(
+                    outputs[job.photo], before, after, face_mask, job.at
+                )
+            done += len(now)
         return outputs
 
     def _seeds(self, photo: Photo) -> list[int]:
@@ -86,10 +119,7 @@ class Fluid:
         edited: list[Image.Image] = []
         for start in range(0, len(images), self._context.batch_size):
             part = slice(start, start + self._context.batch_size)
-
-            def report(share: float, part: slice = part) -> None:
-                progress((part.start + share * len(images[part])) / len(images))
-
+            report = _part_of(progress, start, len(images[part]), len(images))
             edited += to_images(
                 self._edit_batch(self._on_device(images[part]), seeds[part], report)
             )

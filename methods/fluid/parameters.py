@@ -1,5 +1,6 @@
 """FLUID's parameters. The defaults are those of its authors' released code; suites change them."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
@@ -97,6 +98,8 @@ class EditParameters(ChainParameters):
             )
         if self.pin and self.lambda_attr == 0:
             raise ValueError("pin acts through the attribute loss, so lambda_attr must be above 0.")
+        if self.pin and self.pin_weight != 1 and self.attr_loss == "normalised-kl":
+            raise ValueError("pin_weight needs attr_loss=bernoulli-kl. Set it to 1 otherwise.")
         return self
 
 
@@ -109,3 +112,4 @@ class TangentParameters(EditParameters):
         True, description="Scale the projection to unit length, which Eq. 12 does not"
     )
     detach_angle: bool = Field(True, description="Pass no gradient through the angle")
+    max_angle: float = Field(math.pi, gt=0, description="The largest turn, in radians")

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -128,7 +129,8 @@ def test_a_module_that_hides_one_of_ours_is_named_and_does_not_stop_the_command(
         [sys.executable, "-c", "import bench"], capture_output=True, text=True
     )
     assert f"`import {name}` gives {tmp_path / name}.py" in imported.stderr
-    assert b"pixelate" in subprocess.check_output([Path(sys.executable).with_name("bench"), "list"])
+    command = [Path(sys.executable).with_name("bench"), "list"]
+    assert b"pixelate" in subprocess.check_output(command, env=os.environ | {"PYTHONPATH": "."})
 
 
 def test_the_published_schema_is_current(root):

@@ -48,6 +48,19 @@ def test_celebamask_hq_takes_identities_through_its_mapping(photos):
     assert people(bench.run("none", "hq")) == [0, 1, 0]
 
 
+def test_photos_beside_a_datasets_own_folder_are_named(photos, caplog):
+    shutil.copytree(photos, photos / "lfw")
+    assert bench.run("none", photos).counts.total == 3
+    assert "and not: a.png, b.png, c.png" in caplog.text
+
+
+def test_labels_without_identities_leave_the_datasets_own(data):
+    Path("labels.csv").write_text("file,split\n25.jpg,test")
+    assert (
+        bench.run("none", data / "celeba-hq", labels="labels.csv", limit=2).dataset.identities == 2
+    )
+
+
 def test_clutter_is_passed_over(photos):
     for name in (".DS_Store", "._a.png", "Thumbs.db", "notes.txt"):
         (photos / name).write_bytes(b"clutter")

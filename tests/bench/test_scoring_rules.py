@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 
 import pytest
 from PIL import Image, ImageOps
@@ -17,7 +18,10 @@ def save(image, path):
     image.save(path)
 
 
-@pytest.mark.parametrize("fault", [lambda: 1 / 0, lambda: None, lambda: Image.new("F", (9, 9))])
+@pytest.mark.parametrize(
+    "fault",
+    [lambda: 1 / 0, lambda: None, *(partial(Image.new, mode, (9, 9)) for mode in ("F", "I", "La"))],
+)
 def test_a_failure_costs_one_image_and_never_looks_like_privacy(photos, fault):
     doomed = hash_pixels(load_image(photos / "b.png"))
     run = bench.run(lambda image: fault() if hash_pixels(image) == doomed else image, photos)
@@ -105,6 +109,22 @@ def test_a_moved_face_is_refused_and_then_found_with_new_layout(photos, tmp_path
     followed = bench.score(photos, "moved", new_layout=True)
     assert followed.counts.scored == 3
     assert followed.metrics["sid"].value < 0.05
+
+
+def test_a_moved_face_is_noticed_though_one_detector_misses_it(photos, monkeypatch):
+    monkeypatch.setattr(DlibHog, "detect", lambda self, image: [])
+
+    def move(image):
+        return ImageOps.expand(image, (250, 0, 0, 0))
+
+    assert bench.run(move, photos, cache=False).counts.failed == 3
+    assert bench.run(move, photos, cache=False, new_layout=True).metrics["sid"].value < 0.05
+
+
+def test_an_output_on_its_side_is_not_taken_for_another_person(photos, tmp_path):
+    save(load_image(photos / "a.png").crop((30, 0, 226, 256)), tmp_path / "tall/a.png")
+    [sample] = bench.run(lambda image: image.rotate(90, expand=True), "tall").samples
+    assert (sample.status, "EXIF orientation" in sample.reason) == ("failed", True)
 
 
 def test_the_figures_do_not_depend_on_the_batch_size_or_the_cache(photos):

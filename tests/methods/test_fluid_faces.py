@@ -8,10 +8,15 @@ import torch
 from PIL import Image
 
 import bench
-from facemodels.faces import FaceInImage
+from bench.suite import load_suite
+from facemodels.embedded.models import EmbeddedReagent
+from facemodels.faces import Face, FaceInImage
 from facemodels.images import load_image
 from facemodels.labels import ATTRIBUTES
 from facemodels.protocols import AttributeJudge, Detector
+from methods.base import Context, Photo
+from methods.fluid.method import Fluid
+from methods.fluid.parameters import ChainParameters
 
 QUICK = {"opt_steps": 3, "denoise_steps": 4}
 
@@ -76,7 +81,10 @@ def test_the_blend_has_no_seam(photos):
     [
         {"t_start": 500},
         {"t_edit": 600},
-        {"t_boost": 0, "boost_eta": 0.5},
+        {"t_boost": 0},
+        {"boost_eta": 0.5},
+        {"normalise_tangent": False},
+        {"max_angle": 0.01},
         {"inversion_steps": 6},
         {"optimiser": "sgd"},
         {"lr": 0.01},
@@ -101,6 +109,29 @@ def test_a_parameter_reaches_the_output_and_the_result(photos, change):
     changed = bench.run("fluid-tangent", photos, parameters=base | change, limit=1)
     assert change.items() <= changed.method.parameters.items()
     assert (pixels(plain) != pixels(changed)).any()
+
+
+def test_a_greater_strength_removes_more_identity(photos):
+    weak, strong = (
+        bench.run("fluid-linear", photos, parameters=QUICK | {"strength": value}).metrics["sid"]
+        for value in (1, 1000)
+    )
+    assert strong.value > weak.value + 0.05
+
+
+def test_a_patch_does_not_bring_back_a_neighbours_original_face(photos, catalogue, monkeypatch):
+    # An "edit" that blackens the middle of its crop, under a mask that takes in everything.
+    def blacken(self, images, seeds, progress):
+        images[..., 30:70, 30:66] = -1
+        return images
+
+    monkeypatch.setattr(Fluid, "_edit_batch", blacken)
+    monkeypatch.setattr(EmbeddedReagent, "face_mask", lambda self, x: torch.ones_like(x[:, :1]))
+    context = Context(catalogue, load_suite("embedded").models.model_dump(), 0, 8)
+    faces = [Face((100, 100, 200, 200)), Face((160, 100, 260, 200))]
+    photo = Photo(Image.new("RGB", (400, 300), "white"), faces)
+    [output] = Fluid(ChainParameters(frame="aligned"), context).deidentify([photo], lambda _: None)
+    assert np.asarray(output)[140:160, 145:215].max() < 40
 
 
 def test_keeping_the_best_iterate_survives_a_rate_that_is_far_too_high(photos):

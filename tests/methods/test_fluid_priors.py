@@ -29,6 +29,7 @@ def test_a_diffusers_folder_serves_as_the_prior(save_unet, photos, tmp_path, ins
     assert str(tmp_path) not in (run.folder / "result.json").read_text()
 
 
+@pytest.mark.slow
 def test_a_hub_id_serves_as_the_prior(photos):
     parameters = {"prior": "google/ddpm-cifar10-32", "frame": "whole", "denoise_steps": 24}
     run = bench.run("fluid-noedit", photos, parameters=parameters | {"t_boost": 0}, limit=1)

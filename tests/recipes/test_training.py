@@ -12,7 +12,7 @@ from recipes.data import TrainingData
 from recipes.judge import as_seen
 
 
-def fit(work, stop_at=None):
+def fit(work, stop_at=None, seed=0):
     work.mkdir(exist_ok=True)
     torch.manual_seed(0)
     model, seen = nn.Sequential(nn.Linear(4, 8), nn.Linear(8, 1)), []
@@ -24,7 +24,9 @@ def fit(work, stop_at=None):
             raise KeyboardInterrupt
         return {"error": seen[-1]}
 
-    options = argparse.Namespace(work=work, steps=120, rate=0.05, seed=0, device="cpu")
+    options = argparse.Namespace(
+        work=work, steps=120, rate=0.05, seed=seed, device="cpu", from_shipped=False
+    )
     loop.train("toy", model, model[0], losses, options)
     return model.state_dict(), seen
 
@@ -37,6 +39,8 @@ def test_a_resumed_training_is_the_same_training(tmp_path):
     assert errors[-1] < errors[0] / 100
     assert len(later_errors) == 70
     torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
+    with pytest.raises(SystemExit, match="is of a run with"):
+        fit(tmp_path / "cut", seed=1)
 
 
 def test_held_out_people_partitions_and_masks_are_never_offered(tmp_path):
