@@ -3,10 +3,13 @@
 import cmath
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 from typing import TypeVar
 
 import numpy as np
+import torch
 from PIL import Image, ImageEnhance, ImageOps
 
 from facemodels.alignment import Frame, Placement, crop
@@ -41,7 +44,15 @@ class View:
             return self.cut(image.convert("RGB"), size)
 
 
-def degrade(rng: np.random.Generator, patch: Image.Image) -> Image.Image:
+def degraded_crops(
+    rng: np.random.Generator, views: Sequence[View], photos: Sequence[Photo], size: int
+) -> list[Image.Image]:
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        patches = list(pool.map(View.of, views, photos, repeat(size)))
+    return [_degrade(rng, patch) for patch in patches]
+
+
+def _degrade(rng: np.random.Generator, patch: Image.Image) -> Image.Image:
     """Vary light, colour and sharpness, so that a soft picture doesn't pass for another person."""
     for enhancer in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
         patch = enhancer(patch).enhance(math.exp(rng.normal(0, 0.12)))

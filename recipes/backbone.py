@@ -24,6 +24,9 @@ def initialise(
     network: RecogniserNetwork | ReagentNetwork | JudgeNetwork,
     options: argparse.Namespace,
 ) -> None:
+    # ImageNet's first layers serve as they are, and are the slowest to train.
+    for layer in (network.trunk.conv1, network.trunk.bn1, network.trunk.layer1[0]):
+        layer.requires_grad_(False)
     if options.from_shipped:
         network.load_state_dict(load_file(WEIGHTS / f"{name}.safetensors"))
         return

@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -11,7 +10,7 @@ from facemodels.alignment import EYES, FACE, HEAD, Frame
 from facemodels.embedded.networks import AGE_BANDS, DEGREES_PER_UNIT, INPUT_SIZE, JudgeNetwork
 from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
 from facemodels.tensors import to_tensor
-from recipes.augment import View, degrade, draw
+from recipes.augment import View, degraded_crops, draw
 from recipes.backbone import export, initialise
 from recipes.data import Photo, TrainingData
 from recipes.loop import train
@@ -57,7 +56,7 @@ def demographic_classes(row: dict[str, str]) -> tuple[int, int, int]:
 
 
 def main() -> None:
-    options = parse_training(__doc__, steps=1100, rate=0.003)
+    options = parse_training(__doc__, steps=800, rate=0.003)
     torch.manual_seed(options.seed)
     data = TrainingData(options.data, options.work, options.holdout)
     celeba, fairface, fer2013 = data.celeba_attributes(), data.fairface(), data.fer2013()
@@ -73,12 +72,13 @@ def main() -> None:
         return torch.tensor(array, dtype=dtype, device=options.device)
 
     def losses(rng: np.random.Generator) -> dict[str, Tensor]:
-        patches: list[Image.Image] = []
+        views: list[View] = []
+        photos: list[Photo] = []
 
         def look(photo: Photo, frame: Frame) -> View:
-            view = View.random(rng, photo, frame, 0.04)
-            patches.append(degrade(rng, view.of(photo, INPUT_SIZE)))
-            return view
+            views.append(View.random(rng, photo, frame, 0.04))
+            photos.append(photo)
+            return views[-1]
 
         # In the order of BATCH, by which the features are split below.
         present, classes, genders, emotions = [], [], [], []
@@ -97,6 +97,7 @@ def main() -> None:
             emotions.append(EMOTIONS.index(emotion))
         gazes = [as_seen(a, look(p, EYES))[3:] for p, a in draw(rng, gazing, BATCH["gaze"])]
 
+        patches = degraded_crops(rng, views, photos, INPUT_SIZE)
         deep = network.trunk(to_tensor(patches).to(options.device))[-1]
         features = dict(zip(BATCH, deep.split(list(BATCH.values())), strict=True))
         faces = torch.cat([features["demographics"], features["gender"]])

@@ -27,7 +27,7 @@ def train(
     A step's randomness depends on the seed and its number alone, so a resumed run is the same run.
     """
     model.to(options.device).to(memory_format=torch.channels_last).train()
-    matrices = [weight for weight in body.parameters() if weight.ndim > 1]
+    matrices = [weight for weight in body.parameters() if weight.ndim > 1 and weight.requires_grad]
     others = [weight for weight in model.parameters() if all(weight is not m for m in matrices)]
     optimisers = [
         Muon(matrices, options.rate, WEIGHT_DECAY),

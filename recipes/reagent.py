@@ -11,7 +11,7 @@ from torch.nn import functional
 from facemodels.alignment import PORTRAIT
 from facemodels.embedded.networks import INPUT_SIZE, ReagentNetwork
 from facemodels.tensors import to_tensor
-from recipes.augment import View, degrade, draw
+from recipes.augment import View, degraded_crops, draw
 from recipes.backbone import CosineMargin, export, initialise
 from recipes.data import TrainingData
 from recipes.loop import train
@@ -32,7 +32,7 @@ def face_region(parsing: Path, view: View) -> Tensor:
 
 
 def main() -> None:
-    options = parse_training(__doc__, steps=1200, rate=0.004)
+    options = parse_training(__doc__, steps=1000, rate=0.004)
     # Other batches than the recogniser's, so that the two share as little as they can.
     options.seed += 1_000_000
     torch.manual_seed(options.seed)
@@ -47,8 +47,7 @@ def main() -> None:
         views = [View.random(rng, photo, PORTRAIT, 0.025) for photo, _ in named]
         mask_views = [View.random(rng, photo, PORTRAIT, 0.1) for photo, _ in parsed]
         batch = [photo for photo, _ in (*named, *parsed)]
-        pairs = zip(views + mask_views, batch, strict=True)
-        pixels = to_tensor([degrade(rng, view.of(photo, INPUT_SIZE)) for view, photo in pairs])
+        pixels = to_tensor(degraded_crops(rng, views + mask_views, batch, INPUT_SIZE))
         # A network that ignores noise is harder to fool with it, so FLUID must change the face.
         pixels += torch.randn_like(pixels) * torch.rand(len(pixels), 1, 1, 1) ** 2 * 0.2
         stages = network.trunk(pixels.to(options.device))

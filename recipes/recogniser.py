@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from facemodels.alignment import FACE
 from facemodels.embedded.networks import INPUT_SIZE, RecogniserNetwork
 from facemodels.tensors import to_tensor
-from recipes.augment import View, degrade, draw
+from recipes.augment import View, degraded_crops, draw
 from recipes.backbone import CosineMargin, export, initialise
 from recipes.data import TrainingData
 from recipes.loop import train
@@ -17,7 +17,7 @@ BATCH = 128
 
 
 def main() -> None:
-    options = parse_training(__doc__, steps=1200, rate=0.004)
+    options = parse_training(__doc__, steps=1050, rate=0.004)
     torch.manual_seed(options.seed)
     photos = TrainingData(options.data, options.work, options.holdout).celeba()
     network, margin = RecogniserNetwork(), CosineMargin([identity for _, identity in photos])
@@ -25,10 +25,8 @@ def main() -> None:
 
     def losses(rng: np.random.Generator) -> dict[str, Tensor]:
         batch = draw(rng, photos, BATCH)
-        patches = [
-            degrade(rng, View.random(rng, photo, FACE, 0.02).of(photo, INPUT_SIZE))
-            for photo, _ in batch
-        ]
+        views = [View.random(rng, photo, FACE, 0.02) for photo, _ in batch]
+        patches = degraded_crops(rng, views, [photo for photo, _ in batch], INPUT_SIZE)
         embeddings = network(to_tensor(patches).to(options.device))
         return {"identity": margin(embeddings, [identity for _, identity in batch])}
 
