@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, fields
+from itertools import chain
 
 import numpy as np
 
 import metrics
-from bench.observe import Observer, Row
-from bench.result import IN_THE_FIGURES, Metric, Sample
+from bench import attacks
+from bench.observe import Observation, Observer, Row
+from bench.result import Metric, Sample
 from bench.scoring import GUESSES
 from facemodels.labels import ATTRIBUTES
 from metrics.distributions import band
@@ -19,17 +21,22 @@ NO_INTERVAL = "a distance between two distributions is given without an interval
 
 def aggregate(
     samples: Sequence[Sample],
-    attribute_scores: Sequence[tuple[Row, Row]],
+    observed: Sequence[tuple[Observation, Observation]],
     observer: Observer,
     seen: Sequence[str],
 ) -> dict[str, Metric]:
-    counted = [sample for sample in samples if sample.status in IN_THE_FIGURES]
-    figures = dict(_of_pairs(counted, observer.detector_names)) | dict(_shifts(attribute_scores))
+    """From the samples that are in the figures, and what was observed of each."""
+    figures = chain(
+        _of_pairs(samples, observer.detector_names),
+        attacks.rates(samples, observer),
+        attacks.stranger_rates(samples, observed, observer),
+        _shifts([(old["attributes"], new["attributes"]) for old, new in observed]),
+    )
     return {
         name: metric.model_copy(
             update={"seen": not _models_behind(name, observer).isdisjoint(seen)}
         )
-        for name, metric in figures.items()
+        for name, metric in figures
     }
 
 
@@ -41,7 +48,6 @@ def _of_pairs(samples: Sequence[Sample], detectors: Sequence[str]) -> Iterator[t
         np.column_stack([column(f"{kind}.{angle}_deg") for angle in ANGLES[kind]])
         for kind in ("pose", "gaze")
     )
-    agreements = {f"agreement.{guess}": column(guess) for guess in GUESSES}
     comparisons = metrics.Comparisons(
         sid=column("sid"),
         detected={name: column(f"detect.{name}") for name in detectors},
@@ -49,12 +55,12 @@ def _of_pairs(samples: Sequence[Sample], detectors: Sequence[str]) -> Iterator[t
         same_gender=column("gender"),
         pose_deviation_deg=pose,
         gaze_deviation_deg=gaze,
-        other_rates=agreements,
     )
     people = [sample.person for sample in samples]
     for name, estimate in metrics.summarise(comparisons, people).items():
-        matches = round(sum(agreements[name])) if name in agreements else None
-        yield name, Metric(**asdict(estimate), matches=matches)
+        yield name, Metric(**asdict(estimate))
+    for guess in GUESSES:
+        yield f"agreement.{guess}", attacks.counted_rate(column(guess), samples)
 
 
 def _shifts(pairs: Sequence[tuple[Row, Row]]) -> Iterator[tuple[str, Metric]]:
@@ -78,6 +84,8 @@ def _models_behind(metric: str, observer: Observer) -> set[str]:
     kind, _, detail = metric.partition(".")
     if kind == "detect":
         return {detail} if detail else set(observer.detector_names)
+    if kind in ("reid", "reid_detected", "strangers", "stranger_outputs"):
+        return {detail} if detail in observer.panel else set(observer.panel)
     if kind == "agreement":
         return _models_behind(detail, observer)
     parts = {

@@ -60,7 +60,7 @@ def run(
         if given and not isinstance(method, str):
             raise UsageError("A function takes no parameters. Bind them with functools.partial.")
         if new_layout and isinstance(method, str):
-            raise UsageError("new_layout is for functions. The built-in methods keep the layout.")
+            raise UsageError("new_layout is for functions. The built-in methods declare their own.")
         dataset = load_dataset(_path(data), _path(labels), limit)
         catalogue = Catalogue(device, offline, home() / "hub")
         observer = Observer(chosen, catalogue, store)
@@ -134,7 +134,8 @@ def _check_counts(limit: int | None, batch_size: int) -> None:
 
 
 def _built_in(name: str, settings: Parameters, context: Context) -> MethodOutputs:
-    method = find_method(name).build(settings, context)
+    entry = find_method(name)
+    method = entry.build(settings, context)
     # A result names no path of the machine that made it; `models` has the fingerprint.
     recorded = {
         key: Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
@@ -144,7 +145,9 @@ def _built_in(name: str, settings: Parameters, context: Context) -> MethodOutput
         name=name, parameters=recorded, models=dict(method.models), seen=list(method.seen)
     )
     code = [path for each in ("methods", "facemodels") for path in (ROOT / each).rglob("*.py")]
-    return MethodOutputs(method, record, hash_values(sorted(map(hash_file, code))))
+    return MethodOutputs(
+        method, record, hash_values(sorted(map(hash_file, code))), entry.new_layout
+    )
 
 
 def _function(function: ImageFunction, new_layout: bool) -> MethodOutputs:

@@ -10,6 +10,7 @@ from bench.errors import UsageError
 from bench.files import find_images, pairing_key
 from bench.labels import read_columns, read_identities
 from bench.run_folder import is_run_folder
+from facemodels.errors import FileError
 from facemodels.fingerprint import hash_file, hash_values
 from facemodels.images import SUFFIXES
 
@@ -119,7 +120,7 @@ def _own_identities(root: Path, keys: list[str]) -> dict[str, str]:
     if (root / "labels.csv").is_file():
         try:
             return read_identities(root / "labels.csv")
-        except UsageError as error:  # nobody asked for this file, so it may be another tool's
+        except (FileError, UsageError) as error:  # nobody asked for it: it may be another tool's
             log.warning("Identities are not used: %s", error)
     for place in (root, root / "Anno"):
         if (place / "identity_CelebA.txt").is_file():

@@ -10,10 +10,10 @@ class UsageError(Exception):
 
 @contextmanager
 def as_usage_errors() -> Iterator[None]:
-    from facemodels.errors import ModelError
+    from facemodels.errors import FileError, ModelError
     from methods.base import ParameterError
 
     try:
         yield
-    except (ModelError, ParameterError) as error:
+    except (FileError, ModelError, ParameterError) as error:
         raise UsageError(str(error)) from error

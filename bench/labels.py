@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bench.errors import UsageError
 from bench.files import pairing_key
-from bench.text import read_text
 from facemodels.labels import ATTRIBUTES
+from facemodels.text_files import read_text
 
 DELIMITERS = ",;\t|"
 TITLE_LINES = 20

@@ -20,7 +20,7 @@ from facemodels.images import hash_pixels
 
 Row = NDArray[np.float32]
 Observation = dict[str, Row]
-"""One face's row from each role in `QUESTIONS`."""
+"""One face's row from each role in `QUESTIONS`, and from each recogniser of the panel by name."""
 
 # For each role that scoring needs, its protocol and the method to call.
 QUESTIONS: dict[str, tuple[type[protocols.Model], str]] = {
@@ -53,13 +53,16 @@ class Observer:
         self._detectors = {
             name: catalogue.get(name, protocols.Detector) for name in suite.detectors
         }
-        self.judge_names = {role: getattr(suite.models, role) for role in QUESTIONS}
+        self.judge_names: dict[str, str] = {role: getattr(suite.models, role) for role in QUESTIONS}
         self._judges = {
             role: catalogue.get(name, QUESTIONS[role][0]) for role, name in self.judge_names.items()
         }
+        panel = {name: catalogue.get(name, protocols.Attacker) for name in suite.panel}
+        self.panel = {name: attacker.operating_point() for name, attacker in panel.items()}
+        self._judges |= panel
         self.detector_names = list(self._detectors)
         self.fingerprints = {name: model.fingerprint for name, model in self._detectors.items()}
-        self.fingerprints |= {self.judge_names[r]: m.fingerprint for r, m in self._judges.items()}
+        self.fingerprints |= {self._name(r): m.fingerprint for r, m in self._judges.items()}
 
     def scene(self, image: Image.Image) -> Scene:
         pixel_hash, detections = hash_pixels(image), {}
@@ -75,13 +78,16 @@ class Observer:
         return Scene(image, pixel_hash, detections)
 
     def observe(self, subjects: Sequence[tuple[Scene, Face]]) -> list[Observation]:
-        answers = {role: self._ask(role, subjects) for role in QUESTIONS}
+        answers = {role: self._ask(role, subjects) for role in self._judges}
         return [{role: rows[i] for role, rows in answers.items()} for i in range(len(subjects))]
 
+    def _name(self, role: str) -> str:
+        return self.judge_names.get(role, role)
+
     def _ask(self, role: str, subjects: Sequence[tuple[Scene, Face]]) -> list[Row]:
-        judge = self._judges[role]
+        judge, (_, question) = self._judges[role], QUESTIONS["sid" if role in self.panel else role]
         keys = [
-            hash_values(scene.pixel_hash, astuple(face), judge.fingerprint, role)
+            hash_values(scene.pixel_hash, astuple(face), judge.fingerprint, question)
             for scene, face in subjects
         ]
         stored = {key: value for key in keys if (value := self._cache.get(key)) is not None}
@@ -91,10 +97,10 @@ class Observer:
             if key not in stored
         }
         if unseen:
-            ask: Callable[[list[FaceInImage]], Row] = getattr(judge, QUESTIONS[role][1])
+            ask: Callable[[list[FaceInImage]], Row] = getattr(judge, question)
             rows = ask(list(unseen.values())).astype("<f4")
             if not np.isfinite(rows).all():
-                raise ModelError(f"{self.judge_names[role]} returned NaN. Check its weights.")
+                raise ModelError(f"{self._name(role)} returned NaN. Check its weights.")
             fresh = {key: row.tobytes() for key, row in zip(unseen, rows, strict=True)}
             self._cache.put(fresh)
             stored |= fresh

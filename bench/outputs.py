@@ -5,7 +5,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -19,7 +19,7 @@ from bench.result import MethodRecord, Status
 from facemodels.errors import ImageError
 from facemodels.fingerprint import hash_values
 from facemodels.images import load_image, to_rgb
-from methods.base import Method, Photo, Progress
+from methods.base import Method, Output, Photo, Progress
 
 log = logging.getLogger("deidbench")
 
@@ -45,9 +45,7 @@ class Outputs(Protocol):
     @property
     def seconds_per_image(self) -> float | None: ...
 
-    def make(
-        self, sources: Sequence[Source], progress: Progress
-    ) -> list[Image.Image | Failure]: ...
+    def make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]: ...
 
 
 class MethodOutputs:
@@ -62,7 +60,7 @@ class MethodOutputs:
     def seconds_per_image(self) -> float | None:
         return self._seconds / self._images if self._images else None
 
-    def make(self, sources: Sequence[Source], progress: Progress) -> list[Image.Image | Failure]:
+    def make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
         # Copies, since a method that draws on its input would change what it is compared with.
         photos = [Photo(scene.image.copy(), scene.faces) for _, scene in sources]
         started = time.perf_counter()
@@ -79,15 +77,16 @@ class MethodOutputs:
         return [self.make([source], lambda _share: None)[0] for source in sources]
 
 
-def _checked(images: Sequence[Image.Image], count: int) -> list[Image.Image]:
+def _checked(images: Sequence[Image.Image | Output], count: int) -> list[Output]:
     if len(images) != count:
         raise ValueError(f"the method returned {len(images)} images for {count}")
-    for image in images:
+    outputs = [each if isinstance(each, Output) else Output(each) for each in images]
+    for image in (output.image for output in outputs):
         if not isinstance(image, Image.Image):
             raise TypeError(f"the method returned {type(image).__name__}, not a PIL image")
         if 0 in image.size:
             raise ValueError("the method returned an empty image")
-    return [to_rgb(image) for image in images]
+    return [replace(output, image=to_rgb(output.image)) for output in outputs]
 
 
 class FolderOutputs:
@@ -114,14 +113,14 @@ class FolderOutputs:
             log.warning("Not scored, for lack of an original: %s", ", ".join(strays))
         self.version = hash_values({key: hash_if_readable(p) for key, p in self._paths.items()})
 
-    def make(self, sources: Sequence[Source], progress: Progress) -> list[Image.Image | Failure]:
+    def make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
         return [self._load(item) for item, _ in sources]
 
-    def _load(self, item: Item) -> Image.Image | Failure:
+    def _load(self, item: Item) -> Output | Failure:
         if (path := self._paths.get(pairing_key(item.file))) is None:
             return Failure("missing", "no output has this name")
         try:
-            return load_image(path)
+            return Output(load_image(path))
         except ImageError as error:
             return Failure("unreadable", f"the output: {error}")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bench import scoring
 from bench.datasets import Item
-from bench.observe import Observer, Row, Scene
+from bench.observe import Observation, Observer, Scene
 from bench.outputs import Failure, Outputs
 from bench.result import Sample
 from bench.run_folder import RunFolder, write_atomically
@@ -20,8 +20,8 @@ class Pipeline:
     outputs: Outputs
     folder: RunFolder
     people: Mapping[str | None, int]
-    attribute_scores: list[tuple[Row, Row]] = field(default_factory=list)
-    """Each pair's, before and after. They are guesses about people, so no row holds them."""
+    observed: dict[str, tuple[Observation, Observation]] = field(default_factory=dict)
+    """By file, before and after. They are guesses about people, so no row holds them."""
 
     def process(self, items: Sequence[Item], progress: Progress) -> list[Sample]:
         failures: dict[Item, Failure] = {}
@@ -36,8 +36,8 @@ class Pipeline:
 
         before = self.observer.observe([(sources[i], sources[i].faces[0]) for i in looks])
         after = self.observer.observe([(saved[i], look.face) for i, look in looks.items()])
-        self.attribute_scores.extend(
-            (old["attributes"], new["attributes"]) for old, new in zip(before, after, strict=True)
+        self.observed.update(
+            (item.file, (old, new)) for item, old, new in zip(looks, before, after, strict=True)
         )
         samples = {
             item: Sample(
@@ -45,7 +45,8 @@ class Pipeline:
                 status="scored" if any(look.detected.values()) else "no_output_face",
                 person=self.people.get(item.identity),
                 unchanged=sources[item].pixel_hash == saved[item].pixel_hash,
-                figures=scoring.compare(old, new, look),
+                figures=scoring.compare(old, new, look, self.observer),
+                warnings=self.folder.warnings(item.file),
             )
             for (item, look), old, new in zip(looks.items(), before, after, strict=True)
         }
@@ -83,7 +84,8 @@ class Pipeline:
             if isinstance(output, Failure):
                 failures[item] = output
                 continue
-            write_atomically(self.folder.image_path(item.file), encode_png(output))
+            self.folder.save_notes(item.file, output.notes, output.warnings)
+            write_atomically(self.folder.image_path(item.file), encode_png(output.image))
             if scene := self._read_output(item):
                 saved[item] = scene
             else:

@@ -28,6 +28,7 @@ class Sample(_Record):
     """Equal for images of one identity."""
     unchanged: bool = False
     figures: dict[str, float] = {}
+    warnings: list[str] = []
 
 
 class Metric(_Record):
@@ -40,9 +41,9 @@ class Metric(_Record):
     reason: str | None = None
     """Why the value or the interval is null."""
     seen: bool = False
-    """Whether it comes from a model that the method optimised against."""
+    """Whether it comes from a model that the method optimised against or followed."""
     matches: int | None = None
-    """For an agreement: in how many of the `n` pairs the guess stayed."""
+    """For an agreement or a re-identification rate: how many of the `n` pairs match."""
     band: str | None = None
     """For a JSD or a Wasserstein distance: the template paper's name for its size."""
 
@@ -71,6 +72,28 @@ class SuiteRecord(_Record):
     fingerprints: dict[str, str]
 
 
+class AttackerRecord(_Record):
+    threshold: float
+    """A pair matches if its 1 - cosine is at most this."""
+    false_match_rate: float
+    true_match_rate: float
+    """The attacker's strength: the share of unprotected pairs of one person that it matches."""
+    measured_on: str
+
+
+class Combination(_Record):
+    attackers: list[str]
+    matches: int
+    """The pairs that these attackers match, and no other does."""
+
+
+class Reidentification(_Record):
+    panel: dict[str, AttackerRecord]
+    combinations: list[Combination]
+    consensus_matches: dict[str, list[str] | None]
+    """For each k, the files that k or more attackers match; null if the panel is smaller."""
+
+
 class Counts(_Record):
     total: int
     scored: int
@@ -86,7 +109,7 @@ class Counts(_Record):
 class Result(_Record):
     format_version: Literal[1]
     protocol: str
-    """A hash of the scoring rules' version, the judges and their weights."""
+    """A hash of the scoring rules' version, the judges, their weights and their thresholds."""
     rules: dict[str, JsonValue]
     """The constants of the scoring rules."""
     complete: bool
@@ -99,7 +122,10 @@ class Result(_Record):
     seconds_per_image: float | None
     """The method's time, without loading or scoring; null for outputs made elsewhere."""
     counts: Counts
+    warnings: dict[str, int]
+    """What the method warned of, and for how many images."""
     metrics: dict[str, Metric]
+    reidentification: Reidentification
 
 
 class Run(Result):
@@ -112,13 +138,14 @@ class Run(Result):
 def samples_csv(samples: Sequence[Sample], figures: Sequence[str]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["file", "status", *figures, "unchanged", "person", "reason"])
+    writer.writerow(["file", "status", *figures, "unchanged", "person", "reason", "warnings"])
     for sample in samples:
         # The same path, which a spreadsheet won't take for a formula.
         file = f"./{sample.file}" if sample.file[0] in "=+-@\t\r" else sample.file
         values = [sample.figures.get(name) for name in figures]
         cells = [int(value) if value is not None and value % 1 == 0 else value for value in values]
+        remarks = [sample.reason, "; ".join(sample.warnings)]
         writer.writerow(
-            [file, sample.status, *cells, int(sample.unchanged), sample.person, sample.reason]
+            [file, sample.status, *cells, int(sample.unchanged), sample.person, *remarks]
         )
     return text.getvalue()

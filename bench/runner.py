@@ -5,24 +5,35 @@ import logging
 import platform
 import re
 from collections import Counter
-from collections.abc import Sequence
-from importlib.metadata import version
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import get_args
 
-from bench import scoring
+from bench import attacks, means, scoring
 from bench.aggregate import aggregate
 from bench.datasets import Dataset
 from bench.observe import Observer
 from bench.outputs import Outputs
 from bench.pipeline import Pipeline
 from bench.progress import progress_display
-from bench.result import Counts, DatasetRecord, Run, Sample, Status, SuiteRecord, samples_csv
+from bench.result import (
+    IN_THE_FIGURES,
+    Counts,
+    DatasetRecord,
+    Run,
+    Sample,
+    Status,
+    SuiteRecord,
+    samples_csv,
+)
 from bench.run_folder import RunFolder, write_atomically
 from facemodels.fingerprint import hash_values
 
 PACKAGES = (
-    "deidbench", "torch", "torchvision", "diffusers", "facenet-pytorch", "numpy", "scipy", "pillow",
+    "deidbench", "torch", "torchvision", "diffusers", "transformers", "facenet-pytorch", "numpy",
+    "scipy", "pillow",
 )  # fmt: skip
 
 
@@ -41,7 +52,7 @@ def execute(
     items, name = dataset.items, outputs.record.name
     identities = dict.fromkeys(item.identity for item in items if item.identity is not None)
     people: dict[str | None, int] = {identity: i for i, identity in enumerate(identities)}
-    versions = {"python": platform.python_version()} | {each: version(each) for each in PACKAGES}
+    versions = {"python": platform.python_version()} | dict(_installed(PACKAGES))
     recipe = {
         "method": hash_values(outputs.record.model_dump()),
         "code or output files": outputs.version,
@@ -72,6 +83,8 @@ def execute(
             show(len(samples))
 
     counts = _count(samples)
+    counted = [sample for sample in samples if sample.status in IN_THE_FIGURES]
+    observed = [pipeline.observed[sample.file] for sample in counted]
     run = Run(
         format_version=1,
         protocol=recipe["protocol"],
@@ -93,14 +106,23 @@ def execute(
         versions=versions,
         seconds_per_image=outputs.seconds_per_image or _earlier_seconds(folder.path),
         counts=counts,
-        metrics=aggregate(samples, pipeline.attribute_scores, observer, outputs.record.seen),
+        warnings=Counter(warning for sample in samples for warning in sample.warnings),
+        metrics=aggregate(counted, observed, observer, outputs.record.seen),
+        reidentification=attacks.reidentification(counted, observer),
         folder=folder.path,
         samples=samples,
     )
-    rows = samples_csv(samples, scoring.figure_names(observer.detector_names))
+    rows = samples_csv(samples, scoring.figure_names(observer))
+    write_atomically(folder.path / means.FILE, means.means_csv(observed).encode())
     write_atomically(folder.path / "samples.csv", rows.encode(errors="backslashreplace"))
     write_atomically(folder.path / "result.json", f"{run.model_dump_json(indent=2)}\n".encode())
     return run
+
+
+def _installed(packages: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for package in packages:
+        with suppress(PackageNotFoundError):  # an extra
+            yield package, version(package)
 
 
 def _file_name(name: str) -> str:

@@ -44,12 +44,15 @@ class Look:
 def protocol(observer: Observer) -> str:
     judges = {role: observer.fingerprints[name] for role, name in observer.judge_names.items()}
     detectors = sorted(observer.fingerprints[name] for name in observer.detector_names)
-    return hash_values(RULES, judges, detectors)[:16]
+    panel = sorted((observer.fingerprints[n], at.threshold) for n, at in observer.panel.items())
+    return hash_values(RULES, judges, detectors, panel)[:16]
 
 
-def figure_names(detectors: Sequence[str]) -> list[str]:
+def figure_names(observer: Observer) -> list[str]:
     angles = [f"{kind}.{angle}_deg" for kind, names in ANGLES.items() for angle in names]
-    return ["sid", *(f"detect.{name}" for name in detectors), *GUESSES, *angles]
+    detections = [f"detect.{name}" for name in observer.detector_names]
+    attacks = [f"{kind}.{name}" for kind in ("distance", "reid") for name in observer.panel]
+    return ["sid", *detections, *GUESSES, *angles, *attacks]
 
 
 def look_at(source: Scene, output: Scene, new_layout: bool) -> Look:
@@ -95,7 +98,7 @@ def _is_stray(face: Face, output: Scene, expected: Sequence[Face]) -> bool:
     return undisputed or large_and_apart
 
 
-def _guesses(observation: Observation) -> list[int]:
+def guesses(observation: Observation) -> list[int]:
     """The likeliest class of each of `GUESSES`."""
     gender, ethnicity, age = split_demographics(observation["demographics"])
     emotion = observation["emotion"]
@@ -104,12 +107,17 @@ def _guesses(observation: Observation) -> list[int]:
     ]
 
 
-def compare(source: Observation, output: Observation, look: Look) -> dict[str, float]:
+def compare(
+    source: Observation, output: Observation, look: Look, observer: Observer
+) -> dict[str, float]:
     """One image's figures, under `figure_names`."""
+    distances = {name: float(metrics.sid(source[name], output[name])) for name in observer.panel}
     values: list[float] = [
         float(metrics.sid(source["sid"], output["sid"])),
         *look.detected.values(),
-        *np.equal(_guesses(source), _guesses(output)),
+        *np.equal(guesses(source), guesses(output)),
         *np.concatenate([metrics.angle_deviation_deg(source[k], output[k]) for k in ANGLES]),
+        *distances.values(),
+        *(distances[name] <= point.threshold for name, point in observer.panel.items()),
     ]
-    return dict(zip(figure_names(list(look.detected)), map(float, values), strict=True))
+    return dict(zip(figure_names(observer), map(float, values), strict=True))

@@ -7,9 +7,9 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from bench.errors import UsageError
-from bench.settings import load_settings
 from facemodels.catalogue import MODELS
 from facemodels.names import unknown_name
+from facemodels.settings import load_settings
 from methods.base import Parameters
 from methods.registry import METHODS, find_method
 
@@ -28,6 +28,7 @@ class Roles(BaseModel):
     identity_loss: str
     attribute_loss: str
     prior: str
+    generator: str
 
 
 class Suite(BaseModel):
@@ -36,6 +37,8 @@ class Suite(BaseModel):
     format_version: Literal[1]
     name: str
     detectors: list[str] = Field(min_length=1)
+    panel: list[str] = Field(min_length=1)
+    """The recognisers that try to re-identify."""
     models: Roles
     methods: dict[str, dict[str, Any]] = {}
 
@@ -68,7 +71,10 @@ def load_suite(name_or_path: str | Path) -> Suite:
 
 
 def _check_names(suite: Suite) -> None:
-    for model in (*suite.detectors, *suite.models.model_dump(exclude={"prior"}).values()):
+    if len(set(suite.panel)) < len(suite.panel):
+        raise ValueError("panel names a recogniser twice, which would agree with itself.")
+    roles = suite.models.model_dump(exclude={"prior", "generator"})  # those may be any folder
+    for model in (*suite.detectors, *suite.panel, *roles.values()):
         if model not in MODELS:
             raise ValueError(unknown_name("model", model, MODELS))
     known: dict[str, list[str]] = {}

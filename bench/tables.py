@@ -30,14 +30,54 @@ def _deviations(metrics: dict[str, Metric], kind: str) -> str:
 
 
 def _attribute_summary(metrics: dict[str, Metric]) -> str:
-    age, ethnicity = (metrics[f"agreement.{name}"].value for name in ("age_group", "ethnicity"))
+    agreements = ", ".join(
+        f"{name.partition('.')[2].replace('_', ' ')} {m.matches}"
+        for name, m in metrics.items()
+        if name.startswith("agreement.")
+    )
     shifts = {name: m for name, m in metrics.items() if name.startswith("wasserstein.")}
     name, largest = max(shifts.items(), key=lambda item: item[1].value or 0)
     shift = f"{name.partition('.')[2]}, {_number(largest.value)} ({largest.band})"
     return (
-        f"Agreement: age group {_number(age)}, ethnicity {_number(ethnicity)}. "
+        f"Guesses that agree, of {largest.n}: {agreements}.\n"
         f"Largest attribute shift: {shift if largest.value else 'none'}."
     )
+
+
+def _share(metric: Metric) -> str:
+    if metric.value is None:
+        return "n/a"
+    return f"{metric.value:.3f}{'*' * metric.seen}\n{_number(metric.low)}-{_number(metric.high)}"
+
+
+def _attacks(run: Run) -> list[str]:
+    """Each rate beside its threshold, its attacker's strength, and what strangers give."""
+    found, rows, reasons = run.reidentification, [], []
+    for name in (*found.panel, *(f"consensus{k}" for k in found.consensus_matches)):
+        every, detected = run.metrics[f"reid.{name}"], run.metrics[f"reid_detected.{name}"]
+        reasons.append(every.reason)
+        if every.value is None:
+            continue
+        rows.append([name, _share(every), f"{detected.matches or 0} of {detected.n}"])
+        if point := found.panel.get(name):
+            others = [run.metrics[f"{kind}.{name}"] for kind in ("strangers", "stranger_outputs")]
+            rows[-1] += [
+                *map(_share, others),
+                *map(_number, (point.threshold, point.true_match_rate)),
+            ]
+            reasons += [each.reason for each in others]
+    header = [
+        "Attacker", "ReID", "With a\nface", "Like\nstrangers", "Their\noutputs", "Threshold",
+        "True-match\nrate",
+    ]  # fmt: skip
+    exclusive = [f"{' + '.join(each.attackers)}: {each.matches}" for each in found.combinations]
+    return [
+        tabulate(rows, header, disable_numparse=True),
+        "",
+        "Lower is better. An attacker with a low true-match rate makes any method look private.",
+        f"Matched by exactly: {'; '.join(exclusive) or 'none'}.",
+        *(f"n/a: {why}." for why in dict.fromkeys(reasons) if why),
+    ]
 
 
 def run_summary(run: Run) -> str:
@@ -70,19 +110,22 @@ def run_summary(run: Run) -> str:
         lines.append(_attribute_summary(run.metrics))
         lines.append(f"Mean deviation in degrees. Pose: {pose}. Gaze: {gaze}.")
     lines += [f"n/a: {why}." for why in dict.fromkeys(each.reason for each in figures) if why]
-    if any(each.seen for each in figures):
-        lines.append("* From a model that the method optimised against.")
+    if figures[0].n:
+        lines += ["", *_attacks(run), ""]
+    if any(each.seen for each in run.metrics.values()):
+        lines.append("* From a model that the method optimised against or followed.")
     lines.append(f"Suite {run.suite.name}, protocol {run.protocol}. Saved in {run.folder}")
     return "\n".join(lines)
 
 
-def left_out(run: Run) -> str:
-    """The images that are in no figure, and what that means for the run."""
+def problems(run: Run) -> str:
+    """The images that are in no figure, what that means for the run, and the method's warnings."""
     lines = [f"{s.file}: {s.status} ({s.reason})" for s in run.samples if s.reason is not None]
     if len(lines) > LISTED_IMAGES:
         lines[LISTED_IMAGES:] = [f"... and {len(lines) - LISTED_IMAGES} more in samples.csv"]
     if not run.complete:
         lines.append("The run is incomplete: these images are in none of the figures.")
+    lines += [f"Warning, for {n} of the images: {text}." for text, n in run.warnings.items()]
     return "\n".join(lines)
 
 

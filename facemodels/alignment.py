@@ -35,6 +35,7 @@ class Frame:
 HEAD = Frame(top=38, side=160)
 PORTRAIT = Frame(top=72, side=120)
 FACE = Frame(top=78, side=100)
+INNER = Frame(top=88, side=84)
 EYES = Frame(top=84, side=64)
 
 

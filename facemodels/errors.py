@@ -7,3 +7,7 @@ class ModelError(Exception):
 
 class ImageError(Exception):
     """A file can't be read as an image."""
+
+
+class FileError(Exception):
+    """A text or settings file can't be read, or is wrong."""

@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 from diffusers import DDPMScheduler, UNet2DModel
-from huggingface_hub import snapshot_download
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -70,26 +69,6 @@ class UNetPrior:
         elif self._predicts == "sample":
             output = (noisy - signal * output) / noise
         return output, bottlenecks[0]
-
-
-def download(hub_id: str, offline: bool, cache: Path | None) -> Path:
-    try:
-        for pattern in WEIGHT_FILES:
-            wanted = ["*.json", f"*{pattern}"]
-            folder = Path(
-                snapshot_download(
-                    hub_id, allow_patterns=wanted, local_files_only=offline, cache_dir=cache
-                )
-            )
-            if any(folder.rglob(pattern)):
-                break
-    except Exception as error:  # the hub's client raises its HTTP library's errors too
-        raise ModelError(
-            f"The prior {hub_id!r} is not a folder, and not to be had from the Hugging Face "
-            f"{'cache' if offline else 'hub'} ({type(error).__name__}). Check the name, or "
-            "download it and give its folder."
-        ) from error
-    return folder
 
 
 def _read_json(path: Path) -> dict[str, Any]:

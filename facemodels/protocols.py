@@ -6,6 +6,7 @@ Angles are in degrees. Pitch is positive upwards, yaw towards the image's left, 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
@@ -33,9 +34,22 @@ class Detector(Model, Protocol):
 
 @runtime_checkable
 class Recogniser(Model, Protocol):
-    """Measures SID, or attacks by re-identification."""
-
     def embed(self, faces: Sequence[FaceInImage]) -> Rows: ...
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    """Two faces match if 1 - cosine is at most `threshold`. The rates were measured at it."""
+
+    threshold: float
+    false_match_rate: float
+    true_match_rate: float
+    measured_on: str
+
+
+@runtime_checkable
+class Attacker(Recogniser, Protocol):
+    def operating_point(self) -> OperatingPoint: ...
 
 
 @runtime_checkable
@@ -102,3 +116,14 @@ class DiffusionPrior(Model, Protocol):
 class TextToImage(Model, Protocol):
     def generate(self, texts: Sequence[str], seeds: Sequence[int]) -> list[Image.Image]:
         """It takes only strings and seeds, so that nothing else of a source can reach it."""
+
+    def count_tokens(self, text: str) -> int: ...
+
+    def caveat(self, text: str) -> str | None:
+        """Why part of the text can't reach the image, in words that don't quote it."""
+
+
+@runtime_checkable
+class LanguageModel(Model, Protocol):
+    def reply(self, prompt: str, seed: int) -> tuple[str, bool]:
+        """The answer, and whether it ended before the limit on its length."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from pydantic import BaseModel, ConfigDict
@@ -34,6 +34,15 @@ class Photo:
 
 
 @dataclass(frozen=True)
+class Output:
+    image: Image.Image
+    notes: Mapping[str, str] = field(default_factory=dict)
+    """Text files by name. They may describe the person, so they are saved apart from the image."""
+    warnings: Sequence[str] = ()
+    """They go into the result, and must say nothing about the person."""
+
+
+@dataclass(frozen=True)
 class Context:
     catalogue: Catalogue
     roles: Mapping[str, str]
@@ -49,7 +58,9 @@ class Method(Protocol):
 
     @property
     def seen(self) -> Sequence[str]:
-        """The models that it optimises against."""
+        """The models that it optimises against, or whose answers it follows."""
 
-    def deidentify(self, photos: Sequence[Photo], progress: Progress) -> Sequence[Image.Image]:
+    def deidentify(
+        self, photos: Sequence[Photo], progress: Progress
+    ) -> Sequence[Image.Image | Output]:
         """One output for each photo, which depends on no other photo."""

@@ -10,6 +10,7 @@ from facemodels.names import unknown_name
 from methods import baselines
 from methods.base import Context, Method, ParameterError, Parameters
 from methods.fluid.parameters import ChainParameters, LinearParameters, TangentParameters
+from methods.template.parameters import ProseParameters, TemplateParameters
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Entry:
     factory: str
     family: str | None = None
     """A suite can set defaults for a whole family."""
+    new_layout: bool = False
+    """Whether it makes a new picture, whose face is not where the source's was."""
 
     def build(self, parameters: Parameters, context: Context) -> Method:
         method: Method = resolve_name(self.factory)(parameters, context)
@@ -49,6 +52,18 @@ METHODS = {
     ),
     "fluid-noedit": Entry(
         "FLUID's inversion and decoding with no edit: the control", ChainParameters, _FLUID, "fluid"
+    ),
+    "template": Entry(
+        "A new face, generated from a rule-based description alone",
+        TemplateParameters,
+        "methods.template.method:template",
+        new_layout=True,
+    ),
+    "template-llm": Entry(
+        "The same, with a language model's description",
+        ProseParameters,
+        "methods.template.method:template_llm",
+        new_layout=True,
     ),
     "none": Entry("The photo unchanged", Parameters, "methods.baselines:none"),
     "blur": Entry("Gaussian blur", baselines.BlurParameters, "methods.baselines:blur"),

@@ -11,7 +11,8 @@ from metrics.fluid import (
     overall,
     sid,
 )
-from metrics.summary import Comparisons, summarise
+from metrics.reidentification import consensus, exclusive_combinations
+from metrics.summary import Comparisons, rate, summarise
 
 __all__ = [
     "GAZE_TAU_DEG",
@@ -21,9 +22,12 @@ __all__ = [
     "Shift",
     "angle_deviation_deg",
     "angle_score",
+    "consensus",
     "distribution_shift",
+    "exclusive_combinations",
     "hm_attr",
     "overall",
+    "rate",
     "sid",
     "summarise",
 ]

@@ -1,5 +1,7 @@
 """95% intervals for figures that are functions of per-image means."""
 
+from collections.abc import Hashable, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
@@ -9,6 +11,14 @@ from metrics.fluid import Floats
 TAIL = 0.025
 RESAMPLES = 2000
 FEWEST_GROUPS = 5
+FEW_EVENTS = 10
+
+
+def group_numbers(identities: Sequence[Hashable]) -> NDArray[np.intp]:
+    """None is a person apart."""
+    numbers: dict[Hashable, int] = {}
+    people = [object() if who is None else who for who in identities]
+    return np.array([numbers.setdefault(who, len(numbers)) for who in people])
 
 
 def group_totals(rows: Floats, groups: NDArray[np.intp]) -> Floats:
@@ -38,6 +48,11 @@ def percentile_interval(resampled: Floats, group_count: int) -> tuple[float, flo
     tail = stats.norm.cdf(widening * stats.t.ppf(TAIL, group_count - 1))
     low, high = np.quantile(resampled, [tail, 1 - tail])
     return float(low), float(high)
+
+
+def is_rare(rate: float, trials: int) -> bool:
+    """Whether there are so few hits or misses that a bootstrap can't bound the rate."""
+    return min(rate, 1 - rate) * trials < FEW_EVENTS
 
 
 def exact_interval(rate: float, trials: int) -> tuple[float, float]:

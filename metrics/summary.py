@@ -1,10 +1,10 @@
 """From one comparison for each image to the dataset's figures, with intervals."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from metrics import fluid, intervals
 from metrics.estimate import Estimate
@@ -12,8 +12,6 @@ from metrics.fluid import Floats
 
 ANGLES = {"pose": ("pitch", "yaw", "roll"), "gaze": ("pitch", "yaw")}
 TAU_DEG = {"pose": fluid.POSE_TAU_DEG, "gaze": fluid.GAZE_TAU_DEG}
-# With fewer hits or misses than this, a bootstrap sees too few of them to bound a rate.
-FEW_EVENTS = 10
 NOTHING_SCORED = "no image was scored"
 
 
@@ -30,8 +28,6 @@ class Comparisons:
     """Pitch, yaw and roll."""
     gaze_deviation_deg: ArrayLike
     """Pitch and yaw."""
-    other_rates: Mapping[str, ArrayLike] = field(default_factory=dict)
-    """More true-or-false findings, each reported as a rate under its own name."""
 
 
 def summarise(
@@ -40,15 +36,10 @@ def summarise(
     """FLUID's figures. Images of one identity are resampled together; None is a person apart."""
     columns, rates = _columns(comparisons)
     count = len(columns["sid"])
-    if identities is not None and len(identities) != count:
-        raise ValueError(f"{len(identities)} identities for {count} images")
+    groups = _groups(identities, count)
     if count == 0:
         return dict.fromkeys(_figures(columns), Estimate(None, None, None, 0, NOTHING_SCORED))
 
-    numbers: dict[Hashable, int] = {}
-    named = [None] * count if identities is None else identities
-    people = [object() if who is None else who for who in named]
-    groups = np.array([numbers.setdefault(who, len(numbers)) for who in people])
     totals = intervals.group_totals(np.column_stack(list(columns.values())), groups)
     means = dict(zip(columns, totals.sum(axis=0)[:-1] / count, strict=True))
     values = {name: float(value) for name, value in _figures(means).items()}
@@ -60,6 +51,31 @@ def summarise(
         else Estimate(value, None, None, count, too_few)
         for name, value in values.items()
     }
+
+
+def rate(
+    findings: ArrayLike, identities: Sequence[Hashable] | None = None, seed: int = 0
+) -> Estimate:
+    """The share of true findings, with its interval as in `summarise`."""
+    flags = fluid.finite("findings", findings)
+    if flags.ndim != 1 or not np.isin(flags, (0, 1)).all():
+        raise ValueError("findings must be true or false for each image")
+    groups = _groups(identities, len(flags))
+    if len(flags) == 0:
+        return Estimate(None, None, None, 0, NOTHING_SCORED)
+    totals, value = intervals.group_totals(flags[:, None], groups), float(flags.mean())
+    ends = [value]
+    if intervals.is_rare(value, len(totals)):
+        ends += intervals.exact_interval(value, len(totals))
+    if len(totals) >= intervals.FEWEST_GROUPS:
+        ends += intervals.percentile_interval(intervals.resampled_means(totals, seed), len(totals))
+    return Estimate(value, min(ends), max(ends), len(flags))
+
+
+def _groups(identities: Sequence[Hashable] | None, count: int) -> NDArray[np.intp]:
+    if identities is not None and len(identities) != count:
+        raise ValueError(f"{len(identities)} identities for {count} images")
+    return intervals.group_numbers([None] * count if identities is None else identities)
 
 
 def _columns(comparisons: Comparisons) -> tuple[dict[str, Floats], list[str]]:
@@ -79,7 +95,6 @@ def _columns(comparisons: Comparisons) -> tuple[dict[str, Floats], list[str]]:
     flags = {f"detect.{name}": found for name, found in sorted(comparisons.detected.items())}
     detectors = list(flags)
     flags |= {"emotion": comparisons.same_emotion, "gender": comparisons.same_gender}
-    flags |= sorted(comparisons.other_rates.items())
     rates = {name: checked(name, values) for name, values in flags.items()}
     for name, values in rates.items():
         if not np.isin(values, (0, 1)).all():
@@ -116,7 +131,7 @@ def _bounds(
     exact = {
         name: intervals.exact_interval(float(means[name]), people)
         for name in rates
-        if min(means[name], 1 - means[name]) * people < FEW_EVENTS
+        if intervals.is_rare(float(means[name]), people)
     }
     if people < intervals.FEWEST_GROUPS:
         return {name: list(ends) for name, ends in exact.items()}

@@ -39,7 +39,9 @@ def initialise(
                 layer.weight *= 0.06 / layer.weight.std()
 
 
-def export(name: str, network: nn.Module, options: argparse.Namespace) -> None:
+def export(
+    name: str, network: nn.Module, options: argparse.Namespace, notes: dict[str, str] | None = None
+) -> None:
     folder = options.out or WEIGHTS
     folder.mkdir(parents=True, exist_ok=True)
     # Half precision for the matrices only: a running variance can overflow it.
@@ -47,7 +49,7 @@ def export(name: str, network: nn.Module, options: argparse.Namespace) -> None:
         key: (value.half() if value.ndim > 1 else value).cpu().contiguous()
         for key, value in network.state_dict().items()
     }
-    save_file(weights, folder / f"{name}.safetensors")
+    save_file(weights, folder / f"{name}.safetensors", notes)
 
 
 class CosineMargin(nn.Module):

@@ -1,19 +1,35 @@
 """The training datasets, read from their official layouts, less everything that is held out."""
 
 import csv
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from facemodels.alignment import Points
+from facemodels.alignment import FACE, Placement, Points
+from facemodels.faces import Face, FaceInImage
+from facemodels.images import load_image
+
+TRAIN, VALIDATION = "0", "1"
+CALIBRATION_PHOTOS = 2500
 
 
 @dataclass(frozen=True)
 class Photo:
     path: Path
     landmarks: Points
+
+    def subject(self) -> FaceInImage:
+        box = Placement.fit(self.landmarks, FACE).bounds()
+        landmarks = tuple((x, y) for x, y in self.landmarks.tolist())
+        return FaceInImage(load_image(self.path), Face(box, landmarks))
+
+
+def in_batches(photos: Sequence[Photo], size: int = 64) -> Iterator[list[FaceInImage]]:
+    for start in range(0, len(photos), size):
+        yield [photo.subject() for photo in photos[start : start + size]]
 
 
 class TrainingData:
@@ -24,14 +40,14 @@ class TrainingData:
         self._held_identities = {row["identity"] for row in rows}
         self._held_hq_files = {row["mirror_file"] for row in rows}
 
-    def celeba(self) -> list[tuple[Photo, str]]:
-        """Photos of the official train partition, with their identities."""
+    def celeba(self, part: str = TRAIN) -> list[tuple[Photo, str]]:
+        """Photos of one official partition, with their identities."""
         partition = self._table("celeba/list_eval_partition.txt")
         identity = self._table("celeba/identity_CelebA.txt")
         return [
             (photo, identity[photo.path.name][0])
             for photo in self._photos("celeba")
-            if partition[photo.path.name] == ["0"]
+            if partition[photo.path.name] == [part]
             and identity[photo.path.name][0] not in self._held_identities
         ]
 
@@ -43,6 +59,11 @@ class TrainingData:
             for photo, _ in self.celeba()
             if photo.path.name in labels
         ]
+
+    def judge_attributes(self, to_calibrate: bool) -> list[tuple[Photo, NDArray[np.bool_]]]:
+        """The judge is calibrated on photos whose attributes it didn't learn."""
+        labelled = self.celeba_attributes()
+        return labelled[:CALIBRATION_PHOTOS] if to_calibrate else labelled[CALIBRATION_PHOTOS:]
 
     def celeba_poses(self) -> list[tuple[Photo, NDArray[np.float64]]]:
         """CelebAMask-HQ's yaw, pitch and roll in degrees, for the CelebA photos it derives from."""

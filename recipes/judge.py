@@ -59,7 +59,8 @@ def main() -> None:
     options = parse_training(__doc__, steps=800, rate=0.003)
     torch.manual_seed(options.seed)
     data = TrainingData(options.data, options.work, options.holdout)
-    celeba, fairface, fer2013 = data.celeba_attributes(), data.fairface(), data.fer2013()
+    celeba = data.judge_attributes(to_calibrate=False)
+    fairface, fer2013 = data.fairface(), data.fer2013()
     posed = calibrated_angles(data)
     # FairFace's eyes are too blurred for the iris points.
     gazing = [each for each in posed if "fairface" not in each[0].path.parts[-3:]]

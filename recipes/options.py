@@ -21,7 +21,7 @@ def parse_folders(description: str | None) -> argparse.Namespace:
     return _parse(_parser(description))
 
 
-def parse_training(description: str | None, steps: int, rate: float) -> argparse.Namespace:
+def holdout_parser(description: str | None) -> argparse.ArgumentParser:
     parser = _parser(description)
     parser.add_argument(
         "--holdout",
@@ -29,6 +29,11 @@ def parse_training(description: str | None, steps: int, rate: float) -> argparse
         required=True,
         help="CSV of the test images; its `identity` and `mirror_file` values are never trained on",
     )
+    return parser
+
+
+def parse_training(description: str | None, steps: int, rate: float) -> argparse.Namespace:
+    parser = holdout_parser(description)
     parser.add_argument("--out", type=Path, help="default: the package's own weights folder")
     parser.add_argument("--steps", type=int, default=steps)
     parser.add_argument("--rate", type=float, default=rate)

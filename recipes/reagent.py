@@ -32,7 +32,7 @@ def face_region(parsing: Path, view: View) -> Tensor:
 
 
 def main() -> None:
-    options = parse_training(__doc__, steps=1000, rate=0.004)
+    options = parse_training(__doc__, steps=800, rate=0.004)
     # Other batches than the recogniser's, so that the two share as little as they can.
     options.seed += 1_000_000
     torch.manual_seed(options.seed)

@@ -6,17 +6,19 @@ from typing import Generic, TypeVar
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facemodels.alignment import EYES, FACE, HEAD, Frame
+from facemodels.alignment import EYES, FACE, HEAD, INNER, Frame
 from facemodels.embedded import WEIGHTS
 from facemodels.embedded.networks import (
     AGE_BANDS,
     DEGREES_PER_UNIT,
     INPUT_SIZE,
+    SECOND_RECOGNISER_SIZE,
     JudgeNetwork,
     ReagentNetwork,
     RecogniserNetwork,
@@ -24,9 +26,12 @@ from facemodels.embedded.networks import (
 from facemodels.errors import ModelError
 from facemodels.faces import FaceInImage
 from facemodels.fingerprint import hash_file, hash_values
+from facemodels.protocols import OperatingPoint
+from facemodels.settings import load_settings
 from facemodels.tensors import to_tensor
 
 PREPROCESSING_VERSION = 1  # part of the fingerprints: raise it with any change to the crops
+THRESHOLDS = WEIGHTS / "thresholds.json"
 
 Network = TypeVar("Network", bound=nn.Module)
 Rows = NDArray[np.float32]
@@ -43,21 +48,46 @@ class _Embedded(Generic[Network]):
         self._network = network.eval().requires_grad_(False).to(device)
         self._device = device
 
-    def _crops(self, faces: Sequence[FaceInImage], frame: Frame, grey: bool = False) -> Tensor:
-        crops = [face.aligned(frame, INPUT_SIZE) for face in faces]
+    def _crops(
+        self, faces: Sequence[FaceInImage], frame: Frame, size: int = INPUT_SIZE, grey: bool = False
+    ) -> Tensor:
+        crops = [face.aligned(frame, size) for face in faces]
         if grey:
             crops = [crop.convert("L").convert("RGB") for crop in crops]
         return to_tensor(crops).to(self._device)
 
 
+class Thresholds(BaseModel):
+    """What `recipes.thresholds` measured, by the recogniser's fingerprint."""
+
+    points: dict[str, OperatingPoint]
+
+
 class EmbeddedRecogniser(_Embedded[RecogniserNetwork]):
+    NAME, FRAME, SIZE = "recogniser", FACE, INPUT_SIZE
+
     def __init__(self, device: torch.device) -> None:
-        super().__init__("recogniser", RecogniserNetwork(), device)
+        super().__init__(self.NAME, RecogniserNetwork(self.SIZE), device)
 
     def embed(self, faces: Sequence[FaceInImage]) -> Rows:
-        pixels = self._crops(faces, FACE)
+        pixels = self._crops(faces, self.FRAME, self.SIZE)
         both_ways = self._network(pixels) + self._network(pixels.flip(-1))
         return functional.normalize(both_ways).cpu().numpy()
+
+    def operating_point(self) -> OperatingPoint:
+        points = load_settings(THRESHOLDS, Thresholds).points
+        if self.fingerprint not in points:
+            raise ModelError(
+                f"{THRESHOLDS} has no threshold for the weights of {self.NAME}. Reinstall "
+                "deidbench or, after training, run `python -m recipes.thresholds`."
+            )
+        return points[self.fingerprint]
+
+
+class SecondEmbeddedRecogniser(EmbeddedRecogniser):
+    """It sees from the brows to the chin, where the first also sees the face's outline."""
+
+    NAME, FRAME, SIZE = "recogniser-2", INNER, SECOND_RECOGNISER_SIZE
 
 
 class EmbeddedJudge(_Embedded[JudgeNetwork]):

@@ -1,6 +1,6 @@
-"""The architectures of the embedded recogniser, reagent network and judge.
+"""The architectures of the embedded recognisers, reagent network and judge.
 
-Each has a trunk of its own, and takes 64 px RGB crops in [-1, 1].
+Each has a trunk of its own, and takes RGB crops in [-1, 1].
 """
 
 import torch
@@ -12,7 +12,8 @@ from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
 
 INPUT_SIZE = 64
 EMBEDDING_SIZE = 128
-FEATURES = 256 * 4 * 4
+SECOND_RECOGNISER_SIZE = 48
+STRIDE = 16
 # FairFace's nine bands, each with the age that stands for it.
 AGE_BANDS = {
     "0-2": 1.0, "3-9": 6.0, "10-19": 15.0, "20-29": 25.0, "30-39": 35.0, "40-49": 45.0,
@@ -37,12 +38,12 @@ class Trunk(nn.Module):
         return fine, middle, self.layer3(middle)
 
 
-def _head(width: int) -> nn.Sequential:
+def _head(width: int, size: int = INPUT_SIZE) -> nn.Sequential:
     # Flattened rather than pooled: in an aligned crop, where a feature lies says what it is.
     return nn.Sequential(
         nn.BatchNorm2d(256),
         nn.Flatten(),
-        nn.Linear(FEATURES, width, bias=False),
+        nn.Linear(256 * (size // STRIDE) ** 2, width, bias=False),
         nn.BatchNorm1d(width),
     )
 
@@ -52,10 +53,10 @@ def _predictor(outputs: int, width: int = 64) -> nn.Sequential:
 
 
 class RecogniserNetwork(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, size: int) -> None:
         super().__init__()
         self.trunk = Trunk()
-        self.identity = _head(EMBEDDING_SIZE)
+        self.identity = _head(EMBEDDING_SIZE, size)
 
     def forward(self, pixels: Tensor) -> Tensor:
         return functional.normalize(self.identity(self.trunk(pixels)[-1]))

@@ -1,5 +1,6 @@
 """Where an attribute model's scores lie for faces with and without each attribute."""
 
+import logging
 from bisect import bisect_right
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -8,12 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from facemodels.errors import FileError
 from facemodels.labels import ATTRIBUTES
 from facemodels.names import unknown_name
+from facemodels.settings import load_settings
 from methods.template.vocabulary import LEVELS
 
 SHIPPED = Path(__file__).with_name("calibrations")
 FEWEST_EXAMPLES = 5
+
+log = logging.getLogger("deidbench")
 
 Score = Annotated[float, Field(ge=0, le=1)]
 
@@ -70,3 +75,22 @@ def fit_means(scores: NDArray[np.float64], present: NDArray[np.bool_]) -> dict[s
             if positive > negative:
                 means[name] = Means(negative=negative, positive=positive)
     return means
+
+
+def warn_of_gaps(means: dict[str, Means]) -> None:
+    if gaps := [name for name in ATTRIBUTES if name not in means]:
+        log.warning("Not calibrated, so with even levels: %s", ", ".join(gaps))
+
+
+def load_means(given: Path | str | None, model: str, fingerprint: str) -> dict[str, Means]:
+    """From the given file or the shipped one, if it was fitted to these very weights."""
+    path = Path(given).expanduser() if given else SHIPPED / f"{model}.json"
+    if given or path.is_file():
+        calibration = load_settings(path, Calibration)
+        if calibration.fingerprint == fingerprint:
+            warn_of_gaps(calibration.means)
+            return calibration.means
+    if given:
+        raise FileError(f"{given} was fitted to other weights. Run `bench calibrate` again.")
+    log.warning("%s has no calibration, so levels are even: see `bench calibrate`", model)
+    return {}

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from facemodels.catalogue import Catalogue
@@ -48,19 +50,30 @@ class Extractor:
         self._demographics = catalogue.get(roles["demographics"], DemographicsJudge)
         self._emotion = catalogue.get(roles["emotion"], EmotionJudge)
         self._attributes = catalogue.get(roles["attributes"], AttributeJudge)
-        self.attribute_fingerprint = self._attributes.fingerprint
+        self.fingerprints = {
+            roles["demographics"]: self._demographics.fingerprint,
+            roles["emotion"]: self._emotion.fingerprint,
+            roles["attributes"]: self._attributes.fingerprint,
+        }
 
-    def record(self, subject: FaceInImage) -> Record:
-        region = [region_of_interest(subject, self._margins)]
-        gender, ethnicity, age = split_demographics(self._demographics.demographics(region)[0])
-        return Record(
-            age=int(age),
-            gender=_named(GENDERS, gender, 100),
-            emotion=_named(EMOTIONS, self._emotion.emotion(region)[0], 100),
-            ethnicity=_named(ETHNICITIES, ethnicity, 100),
-            attributes=self.attributes(subject),
-        )
+    def records(self, subjects: Sequence[FaceInImage]) -> list[Record]:
+        regions = [region_of_interest(subject, self._margins) for subject in subjects]
+        return [
+            Record(
+                age=int(age),
+                gender=_named(GENDERS, gender, 100),
+                emotion=_named(EMOTIONS, emotion, 100),
+                ethnicity=_named(ETHNICITIES, ethnicity, 100),
+                attributes=_named(ATTRIBUTES, attributes, 1),
+            )
+            for (gender, ethnicity, age), emotion, attributes in zip(
+                map(split_demographics, self._demographics.demographics(regions)),
+                self._emotion.emotion(regions),
+                self._attributes.attributes(regions),
+                strict=True,
+            )
+        ]
 
-    def attributes(self, subject: FaceInImage) -> dict[str, float]:
-        region = region_of_interest(subject, self._margins)
-        return _named(ATTRIBUTES, self._attributes.attributes([region])[0], 1)
+    def attributes(self, subjects: Sequence[FaceInImage]) -> NDArray[np.float64]:
+        regions = [region_of_interest(subject, self._margins) for subject in subjects]
+        return self._attributes.attributes(regions).astype(float)

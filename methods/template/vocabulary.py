@@ -8,8 +8,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from facemodels.fingerprint import hash_values
 from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
 from facemodels.names import unknown_name
+from facemodels.settings import load_settings
 
 DEFAULT_VOCABULARY = Path(__file__).with_name("vocabulary.toml")
 LEVELS = 5  # strong negative, negative, subtle, positive, strong positive
@@ -107,3 +109,11 @@ class Vocabulary(_Table):
         _check_known("slot", said, [*DEMOGRAPHIC_SLOTS, *filled])
         _check_known("slot", filled, [slot for slot in said if slot not in DEMOGRAPHIC_SLOTS])
         return self
+
+    @property
+    def fingerprint(self) -> str:
+        return hash_values(self.model_dump_json())  # the order of the keys orders the phrases
+
+
+def load_vocabulary(path: Path | str | None) -> Vocabulary:
+    return load_settings(Path(path or DEFAULT_VOCABULARY).expanduser(), Vocabulary)

@@ -59,11 +59,13 @@ def test_score_gives_a_table_for_each_published_method(cli, originals, method, s
 
 
 def test_list_shows_methods_and_parameters(cli):
-    listed = [line.split()[0] for line in cli("list").stdout.splitlines()[2:9]]
+    listed = [line.split()[0] for line in cli("list").stdout.splitlines()[2:11]]
     assert listed == [
         "fluid-tangent",
         "fluid-linear",
         "fluid-noedit",
+        "template",
+        "template-llm",
         "none",
         "blur",
         "pixelate",

@@ -24,7 +24,7 @@ def test_a_description_follows_its_record_and_is_the_same_each_time(cli, photos)
 
 
 def test_a_model_without_a_calibration_says_so(cli, photos, monkeypatch, tmp_path):
-    monkeypatch.setattr("bench.descriptions.SHIPPED", tmp_path)
+    monkeypatch.setattr("methods.template.calibration.SHIPPED", tmp_path)
     done = cli("describe", photos / "a.png")
     assert (done.exit_code, "levels are even" in done.stderr) == (0, True)
 

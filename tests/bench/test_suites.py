@@ -34,7 +34,9 @@ def test_a_suite_sets_defaults_which_a_parameter_overrides(photos, edited_suite)
 def test_figures_from_a_model_that_the_method_saw_are_marked(photos, cli, monkeypatch):
     monkeypatch.setattr("methods.baselines.EachPhoto.seen", ["embedded-recogniser"])
     run = bench.run("blur", photos)
-    assert {name for name, metric in run.metrics.items() if metric.seen} == {"sid", "overall"}
+    seen = {name for name, metric in run.metrics.items() if metric.seen}
+    assert {"sid", "overall", "reid.embedded-recogniser", "reid.consensus2"} <= seen
+    assert not {"gender", "detect", "reid.embedded-recogniser-2"} & seen
     assert cli("run", "--method", "blur", "--data", photos).stdout.splitlines()[2].count("*") == 2
 
 
@@ -46,6 +48,8 @@ def test_figures_from_a_model_that_the_method_saw_are_marked(photos, cli, monkey
         ('sid = "embedded-recogniser"', 'sid = "arcface"', "Unknown model 'arcface'"),
         ('sid = "embedded-recogniser"', 'sid = "mtcnn"', "mtcnn is no Recogniser"),
         ("[methods.fluid]", "[methods.fliud]", "Did you mean fluid"),
+        ("recogniser-2", "recogniser", "names a recogniser twice"),
+        ('"embedded-recogniser-2"', '"mtcnn"', "mtcnn is no Attacker"),
         ("frame =", "fram =", "Did you mean frame"),
         ("format_version = 1", "format_version = 2", "format_version"),
         ("[models]", "[models", "line"),

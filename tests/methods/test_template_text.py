@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.settings import load_settings
 from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES
+from facemodels.settings import load_settings
 from methods.template.calibration import EVEN_LEVELS, Means
 from methods.template.record import Record
 from methods.template.text import describe

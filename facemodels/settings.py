@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from bench.errors import UsageError
-from bench.text import read_text
+from facemodels.errors import FileError
 from facemodels.names import unknown_name
+from facemodels.text_files import read_text
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
@@ -19,9 +19,9 @@ def load_settings(path: Path, model: type[Settings]) -> Settings:
     try:
         return model.model_validate(parse(read_text(path)))
     except ValidationError as error:
-        raise UsageError(f"{path}: {_explain(error, model)}") from None
+        raise FileError(f"{path}: {_explain(error, model)}") from None
     except ValueError as error:
-        raise UsageError(f"{path}: {error}") from None
+        raise FileError(f"{path}: {error}") from None
 
 
 def _explain(error: ValidationError, model: type[BaseModel]) -> str:

@@ -1,0 +1,32 @@
+"""The `bench` command. It imports little at the top, so that `--help` answers at once."""
+
+import logging
+import sys
+
+import typer
+
+from bench.cli import runs, texts
+
+app = typer.Typer(
+    help="Measure how much identity a face de-identification method removes, and what it keeps.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _log_to_standard_error() -> None:
+    log = logging.getLogger("deidbench")
+    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.setLevel(logging.INFO)
+
+
+app.command()(runs.run)
+app.command()(runs.score)
+app.command("list")(runs.list_methods)
+app.command()(runs.contrast)
+app.command()(texts.describe)
+app.command()(texts.calibrate)
+app.command()(texts.prompts)

@@ -1,0 +1,79 @@
+"""The commands of the template pipeline's text stage."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from bench import defaults
+from bench.cli.common import (
+    AsJson,
+    Device,
+    Offline,
+    SuiteName,
+    VocabularyFile,
+    one_message_on_error,
+)
+
+
+def describe(
+    image: Annotated[Path, Argument(help="A photo. Its subject is described.")],
+    vocabulary: VocabularyFile = None,
+    calibration: Annotated[
+        Path | None,
+        Option(metavar="JSON", help="From `bench calibrate`. Default: the shipped one."),
+    ] = None,
+    suite: SuiteName = defaults.SUITE,
+    device: Device = defaults.DEVICE,
+    as_json: AsJson = False,
+) -> None:
+    """Print the judges' guesses about a face, and its description."""
+    with one_message_on_error():
+        from bench import descriptions
+        from bench.suite import load_suite
+
+        record, text = descriptions.describe(
+            image, load_suite(suite), vocabulary, calibration, device
+        )
+    if as_json:
+        typer.echo(json.dumps({"record": record.model_dump(), "description": text}, indent=2))
+    else:
+        typer.echo(f"{record.model_dump_json(indent=2)}\n\n{text}")
+
+
+def calibrate(
+    data: Annotated[Path, Option(metavar="DIR", help="CelebA, with list_attr_celeba.txt.")],
+    out: Annotated[Path, Option(metavar="JSON", help="The file to write.")],
+    vocabulary: VocabularyFile = None,
+    suite: SuiteName = defaults.SUITE,
+    limit: Annotated[int | None, Option(metavar="N", min=1, help="Only N images.")] = None,
+    device: Device = defaults.DEVICE,
+) -> None:
+    """Fit the intensity levels of descriptions to a suite's attribute model."""
+    with one_message_on_error():
+        from bench import descriptions
+        from bench.suite import load_suite
+
+        fitted = descriptions.calibrate(data, out, load_suite(suite), vocabulary, limit, device)
+    typer.echo(f"Fitted {len(fitted.means)} attributes on {fitted.images} faces. Saved in {out}")
+
+
+def prompts(
+    run: Annotated[Path | None, Argument(help="A template or template-llm run.")] = None,
+    vocabulary: VocabularyFile = None,
+    clip: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="A folder or hub id, such as openai/clip-vit-base-patch32."),
+    ] = None,
+    device: Device = defaults.DEVICE,
+    offline: Offline = False,
+    as_json: AsJson = False,
+) -> None:
+    """Measure how varied the descriptions can be, and how varied a run's are."""
+    with one_message_on_error():
+        from bench.prompts import analyse
+
+        found = analyse(run, vocabulary, clip, device, offline)
+    typer.echo(found.model_dump_json(indent=2) if as_json else found.as_text())

@@ -1,0 +1,58 @@
+"""Verification decisions, from section 6.3 of Lee, Bothe and Geierhos, Algorithms 19(3):176."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from metrics.fluid import Floats, finite
+
+
+def unit_rows(embeddings: ArrayLike) -> Floats:
+    rows = finite("embeddings", embeddings)
+    if rows.ndim != 2 or not (lengths := np.linalg.norm(rows, axis=1, keepdims=True)).all():
+        raise ValueError("embeddings must be rows, none of them all zeros")
+    return np.asarray(rows / lengths)
+
+
+def fit_threshold(
+    embeddings: ArrayLike, identities: Sequence[Hashable], false_match_rate: float
+) -> tuple[float, float, float]:
+    """The 1 - cosine that lets in this share of different people's pairs, and no more.
+
+    Also gives the false-match and true-match rates at it.
+    """
+    units, people = unit_rows(embeddings), np.array(identities)
+    pairs = np.triu_indices(len(units), 1)
+    distances, same = (1 - units @ units.T)[pairs], (people[:, None] == people)[pairs]
+    allowed = int(false_match_rate * (~same).sum())
+    if not (allowed and same.any()):
+        raise ValueError("there are too few pairs for a threshold")
+    threshold = float(np.nextafter(np.partition(distances[~same], allowed)[allowed], -np.inf))
+    matched = distances <= threshold
+    return threshold, float(matched[~same].mean()), float(matched[same].mean())
+
+
+def _decisions(matches: Mapping[str, ArrayLike]) -> NDArray[np.bool_]:
+    table = np.column_stack([finite(name, values) for name, values in matches.items()])
+    if not np.isin(table, (0, 1)).all():
+        raise ValueError("a match must be true or false")
+    return table.astype(bool)
+
+
+def consensus(matches: Mapping[str, ArrayLike], k: int) -> NDArray[np.bool_]:
+    """For each pair, whether at least k recognisers match it (Eq. 15 and 16)."""
+    if not 1 <= k <= len(matches):
+        raise ValueError(f"a consensus of {k} needs {k} recognisers, and there are {len(matches)}")
+    return np.asarray(_decisions(matches).sum(axis=1) >= k)
+
+
+def exclusive_combinations(matches: Mapping[str, ArrayLike]) -> dict[tuple[str, ...], int]:
+    """How many pairs each set of recognisers matches, and no other does (Table 5)."""
+    counts = Counter(
+        tuple(name for name, matched in zip(matches, row, strict=True) if matched)
+        for row in _decisions(matches)
+        if row.any()
+    )
+    return dict(sorted(counts.items(), key=lambda item: (-len(item[0]), -item[1], item[0])))

@@ -1,0 +1,54 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from transformers import CLIPModel, CLIPProcessor
+
+import bench
+from facemodels.images import load_image
+from methods.template.vocabulary import DEFAULT_VOCABULARY
+from tests import tiny_models
+
+
+@pytest.fixture
+def run(photos):
+    (photos / "sub").mkdir()
+    shutil.copy(photos / "a.png", photos / "sub/again.v2.png")
+    return bench.run("template", photos, parameters={"steps": 3}).folder
+
+
+def test_without_a_run_the_capacity_is_printed(cli):
+    assert cli("prompts").stdout.endswith("total 2.21e+26\n")
+
+
+def test_a_run_gives_similarity_bands_and_clips_figures(run, cli, tmp_path):
+    clip = tiny_models.save_clip(tmp_path / "clip")
+    found = json.loads(cli("prompts", run, "--clip", clip, "--json").stdout)
+    similarity = found["similarity"]
+    assert (similarity["identical"], similarity["pairs"]) == (1, 6)
+    assert sum(similarity["bands"].values()) == 6
+    assert (found["clip"]["cut_descriptions"], found["clip"]["window"]) == (4, 77)
+
+    images = [load_image(path) for path in (run / "images").rglob("*.png")]
+    inputs = CLIPProcessor.from_pretrained(clip)(text=["a"], images=images, return_tensors="pt")
+    units = CLIPModel.from_pretrained(clip)(**inputs).image_embeds.detach()
+    expected = 1 - ((units @ units.T).sum().item() - 4) / 12
+    assert found["clip"]["global_separation"] == pytest.approx(expected, abs=1e-5)
+    assert found["clip"]["collapse_rate"] >= 0.5
+    assert "4 descriptions were cut" in cli("prompts", run, "--clip", clip).stdout
+
+
+def test_what_would_give_wrong_figures_is_refused(run, cli, photos):
+    def error(*arguments):
+        done = cli("prompts", *arguments)
+        assert done.exit_code == 2
+        return done.stderr
+
+    Path("words.toml").write_text(DEFAULT_VOCABULARY.read_text().replace("profile ", ""))
+    assert "another vocabulary" in error(run, "--vocabulary", "words.toml")
+    assert "can't serve as CLIP" in error(run, "--clip", photos)
+    assert "needs a run" in error("--clip", "any")
+    assert "holds 0 descriptions" in error(bench.run("none", photos).folder)
+    shutil.rmtree(run / "records/b.png")
+    assert "holds 3 descriptions" in error(run)

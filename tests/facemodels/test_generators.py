@@ -1,0 +1,100 @@
+"""The loading and sampling code of the large generators, on tiny models of their classes."""
+
+import pytest
+import torch
+from diffusers import StableDiffusionPipeline
+from safetensors.torch import load_file, save_file
+from transformers import JanusForConditionalGeneration, JanusProcessor
+
+from facemodels.catalogue import Catalogue
+from facemodels.errors import ModelError
+from facemodels.generators import Sampling
+from facemodels.tensors import to_images
+from tests import tiny_models
+
+
+@pytest.fixture(scope="module")
+def janus(tmp_path_factory):
+    return tiny_models.save_janus(tmp_path_factory.mktemp("janus"), window=100)
+
+
+@pytest.fixture(scope="module")
+def pipeline(tmp_path_factory):
+    return tiny_models.save_stable_diffusion(tmp_path_factory.mktemp("pipeline"))
+
+
+@pytest.fixture(params=["janus", "pipeline"])
+def generator(request, catalogue):
+    sampling = Sampling(steps=2 if request.param == "pipeline" else None)
+    return catalogue.generator(str(request.getfixturevalue(request.param)), sampling)
+
+
+def test_an_image_depends_on_its_text_and_seed_alone(generator):
+    state = torch.get_rng_state()
+    first, reseeded, reworded, again = generator.generate(
+        ["a man", "a man", "an old woman", "a man"], [1, 2, 1, 1]
+    )
+    assert first.mode == "RGB"
+    assert reseeded != first == again != reworded
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_a_text_is_reported_exactly_when_it_is_cut(generator):
+    def draw(text):
+        return generator.generate([text], [0])
+
+    fits = "a" * next(n for n in range(200) if generator.caveat("a" * (n + 1)))
+    assert "cut to the" in generator.caveat(fits + "b")
+    assert draw(fits[:-1] + "b") != draw(fits)
+    assert draw(fits + "bb") == draw(fits + "cc")
+
+
+@torch.no_grad()
+def test_janus_samples_as_the_published_algorithm_does(janus, catalogue):
+    """Guidance 5 against a padded prompt, temperature 1, and every token a candidate."""
+    model = JanusForConditionalGeneration.from_pretrained(janus).eval()
+    tokenizer = JanusProcessor.from_pretrained(janus).tokenizer
+    ids = torch.tensor([tokenizer.encode("<s>User: a man Assistant:<boi>")] * 2)
+    ids[1, 1:-1] = tokenizer.pad_token_id
+    embedded, drawn = model.get_input_embeddings()(ids), []
+    torch.manual_seed(7)
+    for _ in range(16):
+        hidden = model.model.language_model(inputs_embeds=embedded).last_hidden_state[:, -1]
+        told, untold = model.model.generation_head(hidden)
+        drawn.append(torch.multinomial((untold + 5 * (told - untold)).softmax(0)[None], 1))
+        following = model.prepare_embeddings_for_image_generation(drawn[-1].repeat(2, 1))
+        embedded = torch.cat([embedded, following], dim=1)
+    expected = to_images(model.model.vqmodel.decode(torch.cat(drawn, dim=1)))
+    assert catalogue.generator(str(janus), Sampling()).generate(["a man"], [7]) == expected
+
+
+def test_an_image_that_the_safety_checker_withholds_is_a_failure(pipeline, catalogue, monkeypatch):
+    monkeypatch.setattr(
+        StableDiffusionPipeline, "run_safety_checker", lambda self, image, *_: (image * 0, [True])
+    )
+    with pytest.raises(RuntimeError, match="withheld"):
+        catalogue.generator(str(pipeline), Sampling(steps=1)).generate(["a man"], [0])
+
+
+def test_weights_that_janus_lacks_are_never_left_random(tmp_path, catalogue):
+    path = tiny_models.save_janus(tmp_path / "janus") / "model.safetensors"
+    weights = load_file(path)
+    del weights[max(weights)]
+    save_file(weights, path)
+    with pytest.raises(ModelError, match="its weights lack"):
+        catalogue.generator("janus", Sampling())
+
+
+def test_what_is_no_generator_is_refused(tmp_path, janus, monkeypatch):
+    offline = Catalogue(offline=True, downloads=tmp_path)
+    for name, sampling, message in [
+        (tiny_models.save_clip(tmp_path / "clip"), Sampling(), "can't serve as Janus-Pro"),
+        ("nobody/nothing", Sampling(), "not a folder, and not to be had"),
+        (janus, Sampling(steps=3), "Leave `steps` unset"),
+        (janus, Sampling(guidance=1), "above 1"),
+    ]:
+        with pytest.raises(ModelError, match=message):
+            offline.generator(str(name), sampling)
+    monkeypatch.setattr("facemodels.hub.find_spec", lambda name: None)
+    with pytest.raises(ModelError, match="`paper` extra"):
+        offline.generator(str(janus), Sampling())
