@@ -19,6 +19,7 @@ from facemodels.text_files import read_text
 from methods.template import diversity
 from methods.template.method import DESCRIPTION_FILE
 from methods.template.vocabulary import load_vocabulary
+from metrics.intervals import exact_interval
 from metrics.separation import COLLAPSE_COSINE, separation
 
 BATCH = 16
@@ -41,6 +42,8 @@ class ClipFigures(BaseModel):
     nearest_separation: float
     collapse_rate: float
     top1: float
+    intervals: dict[str, tuple[float, float]]
+    """Exact 95% bounds of the two rates."""
 
 
 class Analysis(BaseModel):
@@ -53,20 +56,23 @@ class Analysis(BaseModel):
         lines = []
         if self.capacity:
             factors = (f"{name} {count:.3g}" for name, count in self.capacity.items())
-            lines.append(f"Descriptions that the vocabulary allows, at most: {', '.join(factors)}")
+            lines.append(f"The vocabulary's capacity (Eq. 2): {', '.join(factors)}")
         if s := self.similarity:
             lines.append(
-                f"Similarity in % of the {s.pairs} pairs of {s.descriptions} descriptions:"
+                f"RapidFuzz ratio of the {s.pairs} pairs of {s.descriptions} descriptions:"
             )
             lines += [f"  {band:10}{count:10}" for band, count in s.bands.items()]
             lines.append(f"  Identical after normalising: {s.identical}")
         if c := self.clip:
+            span = {name: f"95% {low:.4f}-{high:.4f}" for name, (low, high) in c.intervals.items()}
             lines += [
                 f"CLIP ({c.model}) on {c.images} images:",
                 f"  Global separation             {c.global_separation:.4f}",
                 f"  Nearest-neighbour separation  {c.nearest_separation:.4f}",
-                f"  Collapse rate at {COLLAPSE_COSINE}         {c.collapse_rate:.4f}",
-                f"  Text-to-image top-1           {c.top1:.4f} (chance {1 / c.images:.4f})",
+                f"  Collapse rate at {COLLAPSE_COSINE}         {c.collapse_rate:.4f} "
+                f"({span['collapse_rate']})",
+                f"  Text-to-image top-1           {c.top1:.4f} ({span['top1']}; "
+                f"chance {1 / c.images:.4f})",
                 f"  {c.cut_descriptions} descriptions were cut to CLIP's {c.window} tokens.",
             ]
         return "\n".join(lines)
@@ -133,5 +139,9 @@ def _clip(name: str, described: dict[Path, str], catalogue: Catalogue) -> ClipFi
         images=len(paths),
         window=clip.window,
         cut_descriptions=sum(clip.count_tokens(text) > clip.window for text in described.values()),
+        intervals={
+            "collapse_rate": exact_interval(figures.collapse_rate, len(paths)),
+            "top1": exact_interval(figures.top1, len(paths)),
+        },
         **asdict(figures),
     )

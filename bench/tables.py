@@ -58,22 +58,28 @@ def _attacks(run: Run) -> list[str]:
         reasons.append(every.reason)
         if every.value is None:
             continue
-        rows.append([name, _share(every), f"{detected.matches or 0} of {detected.n}"])
+        rows.append([name, f"{detected.matches or 0} of {detected.n}", _share(every)])
         if point := found.panel.get(name):
-            others = [run.metrics[f"{kind}.{name}"] for kind in ("strangers", "stranger_outputs")]
+            others = [run.metrics[f"{kind}.{name}"] for kind in ("stranger_outputs", "strangers")]
             rows[-1] += [
                 *map(_share, others),
                 *map(_number, (point.threshold, point.true_match_rate)),
             ]
             reasons += [each.reason for each in others]
     header = [
-        "Attacker", "ReID", "With a\nface", "Like\nstrangers", "Their\noutputs", "Threshold",
-        "True-match\nrate",
+        "Attacker", "Of outputs\nwith a face", "ReID", "Strangers'\noutputs", "Strangers'\nphotos",
+        "Threshold", "True-match\nrate",
     ]  # fmt: skip
     exclusive = [f"{' + '.join(each.attackers)}: {each.matches}" for each in found.combinations]
+    compared = run.metrics[f"strangers.{next(iter(found.panel))}"].n
+    strangers = (
+        f"Strangers: other people of a source's gender, age group and ethnicity; {compared} "
+        "sources have one.\nReID above the rate of their outputs is leakage, and not resemblance."
+    )
     return [
         tabulate(rows, header, disable_numparse=True),
         "",
+        *[strangers] * bool(compared),
         "Lower is better. An attacker with a low true-match rate makes any method look private.",
         f"Matched by exactly: {'; '.join(exclusive) or 'none'}.",
         *(f"n/a: {why}." for why in dict.fromkeys(reasons) if why),

@@ -79,7 +79,7 @@ def _rates(blocks: Sequence[_Kind], weights: Floats) -> Floats:
 def _bounds(blocks: Sequence[_Kind], value: float, people: int) -> list[float]:
     """A person is resampled on both sides of their pairs at once."""
     ends: list[float] = []
-    if intervals.is_rare(value, people):
+    if intervals.is_rare(value, sum(int(block.strangers.sum()) for block in blocks) // 2):
         ends += intervals.exact_interval(value, people)
     if people >= intervals.FEWEST_GROUPS:
         rng, even = np.random.default_rng(0), np.full(people, 1 / people)

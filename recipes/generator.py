@@ -36,11 +36,14 @@ WITHOUT_TEXT = 0.12
 RAREST_TERM = 10
 RIDGE = 20.0
 YEARS_PER_UNIT = 40
+NEGATIONS = ("no", "not", "without")
 SYNONYMS = {"woman": "woman female she her", "man": "man male he his"}
 
 
 def records_of(photos: Sequence[Photo], describer: Describer, work: Path) -> list[Record]:
-    key = hash_values(describer.fingerprints, [photo.path.name for photo in photos])
+    key = hash_values(
+        describer.fingerprints, describer.wording, [photo.path.name for photo in photos]
+    )
     path = work / f"records-{key[:12]}.jsonl"
     if not path.exists():
         records = (each for faces in in_batches(photos) for each in describer.records(faces))
@@ -64,6 +67,8 @@ def plain_caption(record: Record, rng: np.random.Generator) -> str:
     )
     names = [name for name, score in record.attributes.items() if score > 0.5]
     kept = [name for name in (str(record.age), *others, *names) if rng.random() < 0.7]
+    absent = (name for name in record.attributes if name not in names and rng.random() < 0.06)
+    kept += [f"{rng.choice(NEGATIONS)} {name.removeprefix('Wearing_')}" for name in absent]
     return " ".join(rng.permutation([*kept, *rng.choice(SYNONYMS[gender].split(), 2)]))
 
 
@@ -106,6 +111,8 @@ def main() -> None:
     allowed = TrainingData(options.data, options.work, options.holdout).celeba()
     photos = [photo for photo, _ in allowed[:: max(1, len(allowed) // PHOTOS)]][:PHOTOS]
     describer = Describer(Catalogue(options.device), load_suite("embedded").models.model_dump())
+    if not describer.calibrated:
+        raise SystemExit("The judge has no calibration. Run `python -m recipes.calibration` first.")
     records = records_of(photos, describer, options.work)
     texts = [describer.text(record) for record in records]
     network = (
@@ -122,7 +129,8 @@ def main() -> None:
 
     unet = network.unet
     body = nn.ModuleList([unet.down_blocks, unet.mid_block, unet.up_blocks, unet.conv_in])
-    train("generator", network, body, losses, options)
+    # Other texts have another lexicon, which an earlier checkpoint would not fit.
+    train(f"generator-{hash_values(texts)[:8]}", network, body, losses, options)
     export("generator", network, options, {"lexicon": json.dumps(list(network.lexicon))})
 
 

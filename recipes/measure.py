@@ -57,7 +57,10 @@ class Measurements:
         self._data, self._every = data, every
         suite = load_suite("embedded").model_copy(update={"detectors": ["mtcnn"]})
         self._observer = Observer(suite, catalogue, cache)
-        self._recogniser = catalogue.get("embedded-recogniser", EmbeddedRecogniser)
+        self._recognisers = {
+            name.removeprefix("embedded-"): catalogue.get(name, EmbeddedRecogniser).embed
+            for name in suite.panel
+        }
         self._judge = catalogue.get("embedded-judge", EmbeddedJudge)
         self._reagent = catalogue.get("embedded-reagent", EmbeddedReagent)
 
@@ -71,7 +74,7 @@ class Measurements:
             for name, number in (pair[:2], (pair[0], pair[2]) if len(pair) == 3 else pair[2:])
         ]
         faces, figures = self._faces(files), {}
-        for name, embed in (("recogniser", self._recogniser.embed), ("reagent", self._identities)):
+        for name, embed in {**self._recognisers, "reagent": self._identities}.items():
             embeddings = _in_batches(embed, faces)
             distances = metrics.sid(embeddings[::2], embeddings[1::2])
             figures[f"{name}: LFW accuracy"] = _verification_accuracy(distances, same)

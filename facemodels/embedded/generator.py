@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
-from diffusers import DDIMScheduler
+from diffusers import DDPMScheduler
 from PIL import Image
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
@@ -27,7 +27,6 @@ OUTPUT_SIZE = 256
 TRAITS = len(ATTRIBUTES) + len(GENDERS) + len(EMOTIONS) + len(ETHNICITIES) + 1
 STEPS = 20
 GUIDANCE = 2.5
-ETA = 1.0
 MOST_UNKNOWN = 0.1  # the share of a text's words that may be ignored without a caveat
 
 
@@ -87,8 +86,11 @@ class EmbeddedGenerator:
         self._network.to(device).to(memory_format=torch.channels_last)
         self._device = device
         self._guidance = sampling.guidance or GUIDANCE
-        self._scheduler = DDIMScheduler(**schedule(), timestep_spacing="trailing")
-        self._scheduler.set_timesteps(sampling.steps or STEPS)
+        self._scheduler, steps = DDPMScheduler(**schedule()), sampling.steps or STEPS
+        # Listed, since diffusers' own spacing ends at -1 for some counts, which gives noise.
+        self._scheduler.set_timesteps(
+            timesteps=[1000 * n // steps - 1 for n in range(steps, 0, -1)]
+        )
         self.fingerprint = hash_file(PATH)
 
     def count_tokens(self, text: str) -> int:
@@ -112,6 +114,6 @@ class EmbeddedGenerator:
         for time in self._scheduler.timesteps:
             told, untold = self._network(cells.repeat(2, 1, 1, 1), time, both).chunk(2)
             velocity = untold + self._guidance * (told - untold)
-            cells = self._scheduler.step(velocity, time, cells, ETA, generator=random).prev_sample
+            cells = self._scheduler.step(velocity, time, cells, generator=random).prev_sample
         [image] = to_images(functional.pixel_shuffle(cells, PATCH))
         return image.resize((OUTPUT_SIZE, OUTPUT_SIZE), Image.Resampling.LANCZOS)

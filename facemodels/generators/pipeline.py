@@ -1,17 +1,22 @@
 """Any diffusers text-to-image pipeline."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 from diffusers import AutoPipelineForText2Image, DiffusionPipeline
+from diffusers.utils import logging
 from PIL import Image
+from torch import nn
 
 from facemodels.generators import Sampling, cut_to
 from facemodels.hub import Hub, hash_folder, loading
 from facemodels.tensors import to_images
+
+WITHHELD = ("nsfw_content_detected", "nsfw_detected", "watermark_detected")
 
 
 def download(hub_id: str, hub: Hub) -> Path:
@@ -47,6 +52,7 @@ class PipelineGenerator:
             ]
             if not self._windows:
                 raise ValueError("it has no tokenizer")
+        self._observed_windows: set[int] = set()
         self._pipeline.set_progress_bar_config(disable=True)
         self.fingerprint = hash_folder(folder)
 
@@ -54,7 +60,9 @@ class PipelineGenerator:
         return _length(self._windows[0][0], text)
 
     def caveat(self, text: str) -> str | None:
+        """Ask after `generate`: only then is a window known that a pipeline keeps to itself."""
         passed = [window for part, window in self._windows if _length(part, text) > window]
+        passed += [window for window in self._observed_windows if self._fewest(text) > window]
         return cut_to(min(passed)) if passed else None
 
     def generate(self, texts: Sequence[str], seeds: Sequence[int]) -> list[Image.Image]:
@@ -62,11 +70,44 @@ class PipelineGenerator:
 
     def _draw(self, text: str, seed: int) -> Image.Image:
         random = torch.Generator().manual_seed(seed)
-        made = self._pipeline(prompt=text, generator=random, output_type="np", **self._settings)
-        # The black picture that it gives instead would be scored as perfect privacy.
-        if any(getattr(made, "nsfw_content_detected", None) or ()):
+        with _quiet(), _tokens_read(self._pipeline) as read:
+            made = self._pipeline(prompt=text, generator=random, output_type="np", **self._settings)
+        self._observed_windows |= {count for count in read.values() if count < self._fewest(text)}
+        # The blank picture that it gives instead would be scored as perfect privacy.
+        if any(any(getattr(made, flag, None) or ()) for flag in WITHHELD):
             raise RuntimeError("the pipeline's safety checker withheld the image")
         return to_images(torch.from_numpy(made.images).permute(0, 3, 1, 2) * 2 - 1)[0]
+
+    def _fewest(self, text: str) -> int:
+        return min(_length(part, text) for part, _ in self._windows)
+
+
+@contextmanager
+def _tokens_read(pipeline: Any) -> Iterator[dict[nn.Module, int]]:
+    """The longest row of tokens that each of a pipeline's networks is given."""
+    read: dict[nn.Module, int] = {}
+
+    def note(network: nn.Module, inputs: tuple[Any, ...], named: dict[str, Any]) -> None:
+        ids = inputs[0] if inputs else named.get("input_ids")
+        if isinstance(ids, torch.Tensor) and ids.ndim == 2 and not ids.is_floating_point():
+            read[network] = max(read.get(network, 0), ids.shape[1])
+
+    with ExitStack() as hooks:
+        for part in pipeline.components.values():
+            if isinstance(part, nn.Module):
+                hooks.enter_context(part.register_forward_pre_hook(note, with_kwargs=True))
+        yield read
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """diffusers logs what it cuts from a prompt, which here describes a real person."""
+    level = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
 
 
 def _length(tokenizer: Any, text: str) -> int:

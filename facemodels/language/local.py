@@ -25,7 +25,7 @@ class LocalLanguageModel:
 
     def reply(self, prompt: str, seed: int) -> tuple[str, bool]:
         inputs, limit = self._inputs(prompt), self._decoding.max_tokens
-        echoed = 0 if self._config.is_encoder_decoder else inputs["input_ids"].shape[1]
+        echoed = 1 if self._config.is_encoder_decoder else inputs["input_ids"].shape[1]
         context = getattr(self._config, "max_position_embeddings", None)
         if context and echoed + limit > context:
             raise ModelError(
@@ -45,7 +45,11 @@ class LocalLanguageModel:
         if self._tokenizer.chat_template:
             chat = [{"role": "user", "content": prompt}]
             inputs = self._tokenizer.apply_chat_template(
-                chat, add_generation_prompt=True, return_dict=True, return_tensors="pt"
+                chat,
+                add_generation_prompt=True,
+                enable_thinking=False,
+                return_dict=True,
+                return_tensors="pt",
             )
         else:
             inputs = self._tokenizer(prompt, return_tensors="pt", verbose=False)

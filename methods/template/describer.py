@@ -24,6 +24,7 @@ class Describer(Extractor):
         model = roles["attributes"]
         self._means = load_means(calibration, model, self.fingerprints[model])
         means = {name: each.model_dump() for name, each in self._means.items()}
+        self.calibrated = bool(means)
         self.wording = {
             "vocabulary": self._vocabulary.fingerprint,
             "calibration": hash_values(means) if means else "none: even levels",

@@ -18,7 +18,7 @@ ROWS_AT_ONCE = 256
 
 
 def capacity(vocabulary: Vocabulary) -> dict[str, int]:
-    """The factors of Eq. 2 and their product, an upper bound. Equal phrases count once."""
+    """The factors of Eq. 2 and their product. Equal phrases count once."""
     said = {slot for forms in vocabulary.sentences for form in forms for slot in slots_in(form)}
     categories = vocabulary.categories.values()
 

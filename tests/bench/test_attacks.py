@@ -42,8 +42,20 @@ def test_a_rate_is_printed_beside_its_threshold_its_strength_and_the_strangers(d
         assert 0 < strangers.value < 0.3 < point.true_match_rate
         assert point.false_match_rate == pytest.approx(0.01, abs=1e-4)
         figures = [strangers.value, strangers.value, point.threshold, point.true_match_rate]
-        line = [name, "1.000", "60", "of", "60", *(f"{each:.3f}" for each in figures)]
+        line = [name, "60", "of", "60", "1.000", *(f"{each:.3f}" for each in figures)]
         assert line in [each.split() for each in done.stdout.splitlines()]
+
+
+def test_resemblance_is_told_from_leakage(data):
+    one_face = load_image(min((data / "celeba/img_align_celeba").iterdir()))
+    leaking, resembling = (
+        bench.run(method, data / "celeba", limit=60, new_layout=True).metrics
+        for method in (lambda image: image, lambda image: one_face)
+    )
+    assert leaking[f"reid.{FIRST}"].low > leaking[f"stranger_outputs.{FIRST}"].high
+    assert resembling[f"strangers.{FIRST}"] == leaking[f"strangers.{FIRST}"]
+    assert resembling[f"stranger_outputs.{FIRST}"] != leaking[f"stranger_outputs.{FIRST}"]
+    assert resembling[f"reid.{FIRST}"].low <= resembling[f"stranger_outputs.{FIRST}"].high
 
 
 def test_thresholds_are_part_of_the_protocol_and_tied_to_the_weights(photos, monkeypatch):

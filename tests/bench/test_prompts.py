@@ -2,10 +2,13 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from transformers import CLIPModel, CLIPProcessor
 
 import bench
+from bench.run_folder import image_path
+from facemodels.clip import Clip
 from facemodels.images import load_image
 from methods.template.vocabulary import DEFAULT_VOCABULARY
 from tests import tiny_models
@@ -37,6 +40,23 @@ def test_a_run_gives_similarity_bands_and_clips_figures(run, cli, tmp_path):
     assert found["clip"]["global_separation"] == pytest.approx(expected, abs=1e-5)
     assert found["clip"]["collapse_rate"] >= 0.5
     assert "4 descriptions were cut" in cli("prompts", run, "--clip", clip).stdout
+
+
+def test_each_text_is_matched_with_its_own_image(run, cli, tmp_path, monkeypatch):
+    made = {
+        load_image(image_path(run, file)).tobytes(): (run / "records" / file / "description.txt")
+        .read_text()
+        .strip()
+        for file in ("a.png", "b.png", "c.png")
+    }
+    codes = dict(zip(made.values(), np.eye(3), strict=True))
+
+    def perfect(self, images, texts):
+        return [codes[made[image.tobytes()]] for image in images], [codes[text] for text in texts]
+
+    monkeypatch.setattr(Clip, "embed", perfect)
+    found = cli("prompts", run, "--clip", tiny_models.save_clip(tmp_path / "clip"), "--json")
+    assert json.loads(found.stdout)["clip"]["top1"] == 0.75  # the two copies share their hits
 
 
 def test_what_would_give_wrong_figures_is_refused(run, cli, photos):

@@ -19,9 +19,9 @@ def measure(data):
         yield lambda every: Measurements(data, cache, every)
 
 
-def test_both_identity_networks_tell_people_apart(measure):
+def test_all_identity_networks_tell_people_apart(measure):
     figures = measure(every=12).identity()
-    for network in ("recogniser", "reagent"):
+    for network in ("recogniser", "recogniser-2", "reagent"):
         assert figures[f"{network}: LFW accuracy"] > 0.78
         assert figures[f"{network}: SID of strangers"] == pytest.approx(1, abs=0.2)
 

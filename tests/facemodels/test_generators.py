@@ -1,10 +1,12 @@
 """The loading and sampling code of the large generators, on tiny models of their classes."""
 
+import logging
+
 import pytest
 import torch
 from diffusers import StableDiffusionPipeline
 from safetensors.torch import load_file, save_file
-from transformers import JanusForConditionalGeneration, JanusProcessor
+from transformers import CLIPTokenizer, JanusForConditionalGeneration, JanusProcessor
 
 from facemodels.catalogue import Catalogue
 from facemodels.errors import ModelError
@@ -47,6 +49,26 @@ def test_a_text_is_reported_exactly_when_it_is_cut(generator):
     assert "cut to the" in generator.caveat(fits + "b")
     assert draw(fits[:-1] + "b") != draw(fits)
     assert draw(fits + "bb") == draw(fits + "cc")
+
+
+def test_a_window_that_a_pipeline_does_not_declare_is_found(
+    pipeline, catalogue, monkeypatch, caplog
+):
+    tokenise = CLIPTokenizer.__call__
+
+    def cut_early(self, text, **options):
+        return tokenise(
+            self, text, **options | ({"max_length": 20} if "max_length" in options else {})
+        )
+
+    monkeypatch.setattr(CLIPTokenizer, "__call__", cut_early)
+    monkeypatch.setattr(logging.getLogger("diffusers"), "propagate", True)
+    generator = catalogue.generator(str(pipeline), Sampling(steps=1))
+    caplog.clear()
+    generator.generate(["a" * 18, "a" * 19, "z" * 100], [0, 0, 0])
+    assert generator.caveat("a" * 18) is None
+    assert "cut to the 20 tokens" in generator.caveat("a" * 19)
+    assert "zzz" not in caplog.text
 
 
 @torch.no_grad()

@@ -1,6 +1,7 @@
 """The template method with the embedded networks, on real faces."""
 
 import json
+import re
 import stat
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from facemodels.embedded.generator import EmbeddedGenerator
 from facemodels.faces import Face, FaceInImage
 from facemodels.generators import Sampling
 from facemodels.images import load_image
-from facemodels.labels import ATTRIBUTES
+from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
 from facemodels.protocols import AttributeJudge, Detector
 from methods.template.vocabulary import DEFAULT_VOCABULARY
 from tests import tiny_models
@@ -46,9 +47,8 @@ def test_two_runs_give_the_same_bytes_and_keep_records_apart_from_images(photos,
     described = json.loads(cli("describe", photos / "a.png", "--json").stdout)
     assert json.loads(Path("one/records/a.png/combined.json").read_text()) == described["record"]
     assert Path("one/records/a.png/description.txt").read_text() == described["description"] + "\n"
-    assert (
-        "year-old" not in Path("one/result.json").read_text() + Path("one/samples.csv").read_text()
-    )
+    shared = Path("one/result.json").read_text() + Path("one/samples.csv").read_text()
+    assert not {"old", *GENDERS, *EMOTIONS, *ETHNICITIES} & set(re.findall(r"\w+", shared))
 
 
 def test_two_photos_with_one_description_give_one_image(photos, monkeypatch):
