@@ -85,7 +85,7 @@ def _models_behind(metric: str, observer: Observer) -> set[str]:
     if kind == "detect":
         return {detail} if detail else set(observer.detector_names)
     if kind in ("reid", "reid_detected", "strangers", "stranger_outputs"):
-        return {detail} if detail in observer.panel else set(observer.panel)
+        return {detail} if detail in observer.attackers else set(observer.panel)
     if kind == "agreement":
         return _models_behind(detail, observer)
     parts = {

@@ -2,17 +2,18 @@
 
 import os
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
 from PIL import Image
 
 from bench import defaults
-from bench.cache import Cache, home
+from bench.attackers import parse_attackers
+from bench.cache import Cache
 from bench.datasets import load_dataset
 from bench.errors import UsageError, as_usage_errors
-from bench.observe import Observer
+from bench.observe import Observer, scoring_models
 from bench.outputs import FolderOutputs, MethodOutputs
 from bench.result import MethodRecord, Run
 from bench.runner import execute
@@ -20,6 +21,7 @@ from bench.siblings import ROOT
 from bench.suite import load_suite
 from facemodels.catalogue import Catalogue
 from facemodels.fingerprint import hash_file, hash_values
+from facemodels.needs import Needs
 from methods.base import Context, Parameters
 from methods.baselines import EachPhoto
 from methods.registry import find_method
@@ -36,12 +38,14 @@ def run(
     new_layout: bool = False,
     out: PathLike | None = None,
     suite: PathLike = defaults.SUITE,
+    attackers: Sequence[PathLike] | PathLike = (),
     labels: PathLike | None = None,
     limit: int | None = None,
     seed: int | None = None,
     device: str = defaults.DEVICE,
-    batch_size: int = defaults.BATCH_SIZE,
+    batch_size: int | None = None,
     offline: bool = False,
+    allow_mismatched_weights: bool = False,
     cache: bool = True,
     progress: bool = True,
 ) -> Run:
@@ -62,17 +66,19 @@ def run(
         if new_layout and isinstance(method, str):
             raise UsageError("new_layout is for functions. The built-in methods declare their own.")
         dataset = load_dataset(_path(data), _path(labels), limit)
-        catalogue = Catalogue(device, offline, home() / "hub")
-        observer = Observer(chosen, catalogue, store)
-        context = Context(catalogue, chosen.models.model_dump(), seed, batch_size)
+        extras, roles = parse_attackers(_texts(attackers), chosen), chosen.models.model_dump()
+        catalogue = Catalogue(device, offline, allow_mismatched_weights)
+        catalogue.require(settings.needs(roles).and_models(*scoring_models(chosen, extras)))
+        observer = Observer(chosen, catalogue, store, extras)
+        context = Context(catalogue, roles, seed, batch_size or chosen.batch_size)
         outputs = (
             _built_in(method, settings, context)
             if isinstance(method, str)
             else _function(method, new_layout)
         )
         return execute(
-            dataset, outputs, observer, suite_name=chosen.name, out=_path(out), seed=seed,
-            device=str(catalogue.device), batch_size=batch_size, progress=progress,
+            dataset, outputs, observer, catalogue, suite_name=chosen.name, out=_path(out),
+            seed=seed, batch_size=context.batch_size, progress=progress,
         )  # fmt: skip
 
 
@@ -84,12 +90,14 @@ def score(
     new_layout: bool = False,
     out: PathLike | None = None,
     suite: PathLike = defaults.SUITE,
+    attackers: Sequence[PathLike] | PathLike = (),
     labels: PathLike | None = None,
     limit: int | None = None,
     seed: int | None = None,
     device: str = defaults.DEVICE,
-    batch_size: int = defaults.BATCH_SIZE,
+    batch_size: int | None = None,
     offline: bool = False,
+    allow_mismatched_weights: bool = False,
     cache: bool = True,
     progress: bool = True,
 ) -> Run:
@@ -105,12 +113,19 @@ def score(
         files = FolderOutputs(
             Path(outputs), dataset, name or Path(outputs).resolve().name, new_layout
         )
-        catalogue = Catalogue(device, offline)
+        extras = parse_attackers(_texts(attackers), chosen)
+        catalogue = Catalogue(device, offline, allow_mismatched_weights)
+        catalogue.require(Needs().and_models(*scoring_models(chosen, extras)))
         return execute(
-            dataset, files, Observer(chosen, catalogue, store), suite_name=chosen.name,
-            out=_path(out), seed=seed, device=str(catalogue.device), batch_size=batch_size,
-            progress=progress,
+            dataset, files, Observer(chosen, catalogue, store, extras), catalogue,
+            suite_name=chosen.name, out=_path(out), seed=seed,
+            batch_size=batch_size or chosen.batch_size, progress=progress,
         )  # fmt: skip
+
+
+def _texts(given: Sequence[PathLike] | PathLike) -> list[str]:
+    several = [given] if isinstance(given, str | os.PathLike) else given
+    return [os.fspath(each) for each in several]
 
 
 def _path(path: PathLike | None) -> Path | None:
@@ -127,7 +142,7 @@ def _seed(option: int | None, parameter: object) -> int:
     return int(seed)
 
 
-def _check_counts(limit: int | None, batch_size: int) -> None:
+def _check_counts(limit: int | None, batch_size: int | None) -> None:
     for option, count in (("--limit", limit), ("--batch-size", batch_size)):
         if count is not None and count < 1:
             raise UsageError(f"{option} must be 1 or more, not {count}.")

@@ -1,18 +1,13 @@
 """The store of observations. It holds embeddings, which are biometric data, so it is private."""
 
 import logging
-import os
 import sqlite3
 from collections.abc import Mapping
 from pathlib import Path
 
-from platformdirs import user_cache_path
+from facemodels.places import cache_home
 
 log = logging.getLogger("deidbench")
-
-
-def home() -> Path:
-    return Path(os.environ.get("BENCH_HOME") or user_cache_path("deidbench")).expanduser()
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
@@ -28,7 +23,7 @@ class Cache:
     """Bytes by key. Trouble with the file costs time, and never the run."""
 
     def __init__(self, persistent: bool) -> None:
-        self._path = home() / "observations.sqlite"
+        self._path = cache_home() / "observations.sqlite"
         self._database = _connect(":memory:")
         if persistent:
             try:

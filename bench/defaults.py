@@ -3,4 +3,3 @@
 SUITE = "embedded"
 SEED = 1006  # FLUID's
 DEVICE = "cpu"
-BATCH_SIZE = 8

@@ -11,16 +11,18 @@ from bench.datasets import load_dataset
 from bench.errors import UsageError
 from bench.files import pairing_key
 from bench.labels import read_attributes
-from bench.observe import Observer
 from bench.progress import progress_display
 from bench.run_folder import write_atomically
+from bench.scenes import FaceFinder
 from bench.suite import Suite
 from facemodels.catalogue import Catalogue
 from facemodels.errors import ImageError
 from facemodels.faces import FaceInImage
 from facemodels.images import load_image
+from facemodels.needs import Needs
 from methods.template.calibration import FEWEST_EXAMPLES, Calibration, fit_means, warn_of_gaps
 from methods.template.describer import Describer
+from methods.template.parameters import DESCRIBING_ROLES
 from methods.template.record import Extractor, Record
 from methods.template.vocabulary import load_vocabulary
 
@@ -32,10 +34,18 @@ def _template_file(suite: Suite, parameter: str, given: Path | None) -> Path | s
     return given or suite.methods.get("template", {}).get(parameter)
 
 
+def _require_judges(suite: Suite, catalogue: Catalogue) -> None:
+    catalogue.require(Needs(tuple(getattr(suite.models, role) for role in DESCRIBING_ROLES)))
+
+
 def describe(
-    image: Path, suite: Suite, vocabulary: Path | None, calibration: Path | None, device: str
+    image: Path,
+    suite: Suite,
+    vocabulary: Path | None,
+    calibration: Path | None,
+    catalogue: Catalogue,
 ) -> tuple[Record, str]:
-    catalogue = Catalogue(device)
+    _require_judges(suite, catalogue)
     describer = Describer(
         catalogue,
         suite.models.model_dump(),
@@ -44,28 +54,36 @@ def describe(
     )
     with closing(Cache(persistent=False)) as cache:
         try:
-            [record] = describer.records([_subject(Observer(suite, catalogue, cache), image)])
+            [record] = describer.records(
+                [_subject(FaceFinder(suite.detectors, catalogue, cache), image)]
+            )
         except ImageError as error:
             raise UsageError(f"Can't describe {image}: {error}.") from None
     return record, describer.text(record)
 
 
 def calibrate(
-    celeba: Path, out: Path, suite: Suite, vocabulary: Path | None, limit: int | None, device: str
+    celeba: Path,
+    out: Path,
+    suite: Suite,
+    vocabulary: Path | None,
+    limit: int | None,
+    catalogue: Catalogue,
 ) -> Calibration:
     if out.suffix.lower() != ".json" or out.exists():
         raise UsageError(f"--out must name a new .json file, not {out}.")
     margins = load_vocabulary(_template_file(suite, "vocabulary", vocabulary)).margins
-    catalogue, labels = Catalogue(device), read_attributes(celeba)
+    labels = read_attributes(celeba)
+    _require_judges(suite, catalogue)
     extractor = Extractor(catalogue, suite.models.model_dump(), margins)
     everything = load_dataset(celeba, None, None).items
     items = [item for item in everything if pairing_key(item.file) in labels][:limit]
     scores, present = [], []
     with closing(Cache(False)) as cache, progress_display("calibrate", len(items), True) as show:
-        observer = Observer(suite, catalogue, cache)
+        finder = FaceFinder(suite.detectors, catalogue, cache)
         for done, item in enumerate(items, start=1):
             try:
-                subject = _subject(observer, item.path)
+                subject = _subject(finder, item.path)
             except ImageError as error:
                 log.warning("Left out %s: %s", item.file, error)
             else:
@@ -89,8 +107,8 @@ def calibrate(
     return calibration
 
 
-def _subject(observer: Observer, path: Path) -> FaceInImage:
-    scene = observer.scene(load_image(path))
+def _subject(finder: FaceFinder, path: Path) -> FaceInImage:
+    scene = finder.scene(load_image(path))
     if not scene.faces:
         raise ImageError("no detector found a face")
     return FaceInImage(scene.image, scene.faces[0])

@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from bench.errors import UsageError
 from bench.files import pairing_key
@@ -28,6 +30,42 @@ def read_identities(path: Path) -> dict[str, str]:
         if file and identity and identities.setdefault(pairing_key(file), identity) != identity:
             raise UsageError(f"{path}, line {line}: {file} has a second identity. Remove one.")
     return identities
+
+
+def read_rows(path: Path, columns: Mapping[str, Callable[[str], Any]]) -> list[tuple[Any, ...]]:
+    """Each row's `file`, and then each of `columns` as its function reads it."""
+    header, rows = _table(path)
+    for name in columns:
+        if header.count(name) != 1:
+            raise UsageError(f"{path} needs exactly one column named `{name}`.")
+    found = []
+    for line, cells in (row for row in rows if any(row[1])):
+        if any(cells[len(header) :]):
+            raise UsageError(f"{path}, line {line}: more cells than columns. Quote the cell.")
+        row, values = dict(zip(header, cells, strict=False)), []
+        for name, read in columns.items():
+            try:
+                values.append(read(row.get(name, "")))
+            except (KeyError, ValueError):
+                raise UsageError(f"{path}, line {line}: {row.get(name)!r} is no {name}.") from None
+        found.append((row.get("file", ""), *values))
+    return found
+
+
+def read_pairs(path: Path) -> list[tuple[str, str, bool]]:
+    """LFW's list: two images' paths without extension, and whether they show one person."""
+    pairs = []
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        cells = line.split()
+        if all(map(str.isdecimal, cells)):  # the counts at the top, or an empty line
+            continue
+        if same := len(cells) == 3:
+            cells.insert(2, cells[0])
+        if len(cells) != 4 or not (cells[1].isdecimal() and cells[3].isdecimal()):
+            raise UsageError(f"{path}, line {number}: expected NAME N N, or NAME N NAME N.")
+        first, second = (f"{name}/{name}_{int(n):04}" for name, n in (cells[:2], cells[2:]))
+        pairs.append((first, second, same))
+    return pairs
 
 
 def read_columns(path: Path, key: int, value: int) -> dict[str, str]:

@@ -1,26 +1,25 @@
 """What a suite's judges say about one image. Each answer is computed once, and cached."""
 
-import json
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
-from functools import cached_property
+from dataclasses import astuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
+from bench.attackers import ExtraAttacker
 from bench.cache import Cache
+from bench.scenes import FaceFinder, Scene
+from bench.strengths import with_strength
 from bench.suite import Suite
 from facemodels import protocols
 from facemodels.catalogue import Catalogue
 from facemodels.errors import ModelError
-from facemodels.faces import Face, FaceInImage, by_prominence, merged
+from facemodels.faces import Face, FaceInImage
 from facemodels.fingerprint import hash_values
-from facemodels.images import hash_pixels
 
 Row = NDArray[np.float32]
 Observation = dict[str, Row]
-"""One face's row from each role in `QUESTIONS`, and from each recogniser of the panel by name."""
+"""One face's row from each role in `QUESTIONS`, and from each attacker by name."""
 
 # For each role that scoring needs, its protocol and the method to call.
 QUESTIONS: dict[str, tuple[type[protocols.Model], str]] = {
@@ -33,75 +32,63 @@ QUESTIONS: dict[str, tuple[type[protocols.Model], str]] = {
 }
 
 
-@dataclass(frozen=True)
-class Scene:
-    """An image, and what each detector found in it."""
-
-    image: Image.Image
-    pixel_hash: str
-    detections: dict[str, list[Face]]
-
-    @cached_property
-    def faces(self) -> list[Face]:
-        """The subject first."""
-        return by_prominence(merged(self.detections.values()), self.image.size)
+def scoring_models(suite: Suite, extras: Sequence[ExtraAttacker] = ()) -> list[str]:
+    judges = (getattr(suite.models, role) for role in QUESTIONS)
+    return [*suite.detectors, *judges, *suite.panel, *(each.model for each in extras)]
 
 
 class Observer:
-    def __init__(self, suite: Suite, catalogue: Catalogue, cache: Cache) -> None:
-        self._cache = cache
-        self._detectors = {
-            name: catalogue.get(name, protocols.Detector) for name in suite.detectors
-        }
+    def __init__(
+        self, suite: Suite, catalogue: Catalogue, cache: Cache, extras: Sequence[ExtraAttacker] = ()
+    ) -> None:
+        self._cache, finder = cache, FaceFinder(suite.detectors, catalogue, cache)
+        self.scene, self.detector_names = finder.scene, list(finder.detectors)
         self.judge_names: dict[str, str] = {role: getattr(suite.models, role) for role in QUESTIONS}
-        self._judges = {
+        self.judges = {
             role: catalogue.get(name, QUESTIONS[role][0]) for role, name in self.judge_names.items()
         }
-        panel = {name: catalogue.get(name, protocols.Attacker) for name in suite.panel}
-        self.panel = {name: attacker.operating_point() for name, attacker in panel.items()}
-        self._judges |= panel
-        self.detector_names = list(self._detectors)
-        self.fingerprints = {name: model.fingerprint for name, model in self._detectors.items()}
-        self.fingerprints |= {self._name(r): m.fingerprint for r, m in self._judges.items()}
-
-    def scene(self, image: Image.Image) -> Scene:
-        pixel_hash, detections = hash_pixels(image), {}
-        for name, detector in self._detectors.items():
-            key = hash_values(pixel_hash, detector.fingerprint)
-            if (stored := self._cache.get(key)) is None:
-                stored = json.dumps([astuple(face) for face in detector.detect(image)]).encode()
-                self._cache.put({key: stored})
-            detections[name] = [
-                Face(tuple(box), landmarks and tuple(map(tuple, landmarks)))
-                for box, landmarks in json.loads(stored)
-            ]
-        return Scene(image, pixel_hash, detections)
+        """By role, and the attackers by name."""
+        self.panel = list(suite.panel)
+        self.attackers: dict[str, protocols.OperatingPoint] = {}
+        """The panel, and then the extra ones."""
+        for each in (*(ExtraAttacker(name, name, None) for name in self.panel), *extras):
+            self.judges[each.name] = model = catalogue.get(each.model, protocols.Attacker)
+            point = model.operating_point()
+            if each.threshold and each.threshold != point.threshold:
+                point = protocols.OperatingPoint(each.threshold, distance=point.distance)
+            self.attackers[each.name] = with_strength(point, model.fingerprint)
+        self.fingerprints = {name: model.fingerprint for name, model in finder.detectors.items()}
+        """Of the suite's own models."""
+        self.fingerprints |= {
+            self._name(key): self.judges[key].fingerprint for key in (*QUESTIONS, *self.panel)
+        }
 
     def observe(self, subjects: Sequence[tuple[Scene, Face]]) -> list[Observation]:
-        answers = {role: self._ask(role, subjects) for role in self._judges}
-        return [{role: rows[i] for role, rows in answers.items()} for i in range(len(subjects))]
+        answers = {key: self.ask(key, subjects) for key in self.judges}
+        return [{key: rows[i] for key, rows in answers.items()} for i in range(len(subjects))]
 
-    def _name(self, role: str) -> str:
-        return self.judge_names.get(role, role)
-
-    def _ask(self, role: str, subjects: Sequence[tuple[Scene, Face]]) -> list[Row]:
-        judge, (_, question) = self._judges[role], QUESTIONS["sid" if role in self.panel else role]
-        keys = [
+    def ask(self, key: str, subjects: Sequence[tuple[Scene, Face]]) -> list[Row]:
+        """One of `judges`."""
+        judge, (_, question) = self.judges[key], QUESTIONS["sid" if key in self.attackers else key]
+        hashes = [
             hash_values(scene.pixel_hash, astuple(face), judge.fingerprint, question)
             for scene, face in subjects
         ]
-        stored = {key: value for key in keys if (value := self._cache.get(key)) is not None}
+        stored = {each: value for each in hashes if (value := self._cache.get(each)) is not None}
         unseen = {
-            key: FaceInImage(scene.image, face)
-            for key, (scene, face) in zip(keys, subjects, strict=True)
-            if key not in stored
+            each: FaceInImage(scene.image, face)
+            for each, (scene, face) in zip(hashes, subjects, strict=True)
+            if each not in stored
         }
         if unseen:
             ask: Callable[[list[FaceInImage]], Row] = getattr(judge, question)
             rows = ask(list(unseen.values())).astype("<f4")
-            if not np.isfinite(rows).all():
-                raise ModelError(f"{self._name(role)} returned NaN. Check its weights.")
-            fresh = {key: row.tobytes() for key, row in zip(unseen, rows, strict=True)}
+            if not np.isfinite(rows).all() or (question == "embed" and not rows.any(axis=1).all()):
+                raise ModelError(f"{self._name(key)} returned NaN or zeros. Check its weights.")
+            fresh = {each: row.tobytes() for each, row in zip(unseen, rows, strict=True)}
             self._cache.put(fresh)
             stored |= fresh
-        return [np.frombuffer(stored[key], "<f4") for key in keys]
+        return [np.frombuffer(stored[each], "<f4") for each in hashes]
+
+    def _name(self, key: str) -> str:
+        return self.judge_names.get(key, key)

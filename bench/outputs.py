@@ -14,8 +14,8 @@ from PIL import Image
 from bench.datasets import Dataset, Item, hash_if_readable, photo_folder
 from bench.errors import UsageError
 from bench.files import find_images, pairing_key
-from bench.observe import Scene
 from bench.result import MethodRecord, Status
+from bench.scenes import Scene
 from facemodels.errors import ImageError
 from facemodels.fingerprint import hash_values
 from facemodels.images import load_image, to_rgb

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from bench import scoring
 from bench.datasets import Item
-from bench.observe import Observation, Observer, Scene
+from bench.observe import Observation, Observer
 from bench.outputs import Failure, Outputs
 from bench.result import Sample
 from bench.run_folder import RunFolder, write_atomically
+from bench.scenes import Scene
 from facemodels.errors import ImageError
 from facemodels.images import encode_png, load_image
 from methods.base import Progress

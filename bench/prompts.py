@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from bench.cache import home
 from bench.errors import UsageError
 from bench.progress import progress_display
 from bench.run_folder import RECORDS, image_path, load_result
 from facemodels.catalogue import Catalogue
 from facemodels.errors import ImageError
-from facemodels.hub import TRANSFORMERS_WEIGHTS, require_transformers
+from facemodels.hub import TRANSFORMERS_WEIGHTS
 from facemodels.images import load_image
+from facemodels.packages import require_package
 from facemodels.text_files import read_text
 from methods.template import diversity
 from methods.template.method import DESCRIPTION_FILE
@@ -105,7 +105,7 @@ def analyse(
             identical=diversity.identical_pairs(texts),
             bands=diversity.similarity_bands(texts),
         ),
-        clip=_clip(clip, described, Catalogue(device, offline, home() / "hub")) if clip else None,
+        clip=_clip(clip, described, Catalogue(device, offline)) if clip else None,
     )
 
 
@@ -118,7 +118,7 @@ def _descriptions(run: Path) -> dict[Path, str]:
 
 
 def _clip(name: str, described: dict[Path, str], catalogue: Catalogue) -> ClipFigures:
-    require_transformers("--clip")
+    require_package("transformers")
     from facemodels.clip import Clip
 
     clip = Clip(catalogue.hub.folder(name, TRANSFORMERS_WEIGHTS), catalogue.device)

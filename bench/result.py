@@ -72,13 +72,23 @@ class SuiteRecord(_Record):
     fingerprints: dict[str, str]
 
 
+class WeightsRecord(_Record):
+    sha256: str
+    """Of a file's bytes, or of the files that make up a folder's model."""
+    trust: Literal["verified", "unverified", "mismatched"]
+    """Whether it equals a pinned hash, has none, or contradicts one and was allowed anyway."""
+
+
 class AttackerRecord(_Record):
+    fingerprint: str
+    distance: Literal["cosine", "euclidean"]
     threshold: float
-    """A pair matches if its 1 - cosine is at most this."""
-    false_match_rate: float
-    true_match_rate: float
+    """A pair matches if its distance is at most this."""
+    false_match_rate: float | None
+    true_match_rate: float | None
     """The attacker's strength: the share of unprotected pairs of one person that it matches."""
-    measured_on: str
+    measured_on: str | None
+    """Null, as both rates are, until `bench validate` has measured this attacker."""
 
 
 class Combination(_Record):
@@ -89,6 +99,8 @@ class Combination(_Record):
 
 class Reidentification(_Record):
     panel: dict[str, AttackerRecord]
+    extra: dict[str, AttackerRecord]
+    """Those of `--attacker`, which take no part in the combinations or the consensus."""
     combinations: list[Combination]
     consensus_matches: dict[str, list[str] | None]
     """For each k, the files that k or more attackers match; null if the panel is smaller."""
@@ -116,8 +128,12 @@ class Result(_Record):
     method: MethodRecord
     dataset: DatasetRecord
     suite: SuiteRecord
+    weights: dict[str, WeightsRecord]
+    """Other people's weights that were loaded, by their publishers' names."""
     seed: int
     device: str
+    devices: dict[str, str]
+    """Where each model ran: dlib's use the CPU whatever `device` is."""
     versions: dict[str, str]
     seconds_per_image: float | None
     """The method's time, without loading or scoring; null for outputs made elsewhere."""

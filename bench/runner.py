@@ -26,14 +26,16 @@ from bench.result import (
     Sample,
     Status,
     SuiteRecord,
+    WeightsRecord,
     samples_csv,
 )
 from bench.run_folder import RunFolder, write_atomically
+from facemodels.catalogue import Catalogue
 from facemodels.fingerprint import hash_values
 
 PACKAGES = (
     "deidbench", "torch", "torchvision", "diffusers", "transformers", "facenet-pytorch", "numpy",
-    "scipy", "pillow",
+    "scipy", "pillow", "dlib-bin", "deepface", "insightface", "onnxruntime",
 )  # fmt: skip
 
 
@@ -41,11 +43,11 @@ def execute(
     dataset: Dataset,
     outputs: Outputs,
     observer: Observer,
+    catalogue: Catalogue,
     *,
     suite_name: str,
     out: Path | None,
     seed: int,
-    device: str,
     batch_size: int,
     progress: bool,
 ) -> Run:
@@ -53,12 +55,14 @@ def execute(
     identities = dict.fromkeys(item.identity for item in items if item.identity is not None)
     people: dict[str | None, int] = {identity: i for i, identity in enumerate(identities)}
     versions = {"python": platform.python_version()} | dict(_installed(PACKAGES))
+    weights, device = catalogue.weights, str(catalogue.device)
+    mismatched = [each.sha256 for each in weights.values() if each.trust == "mismatched"]
     recipe = {
         "method": hash_values(outputs.record.model_dump()),
         "code or output files": outputs.version,
         "images": dataset.content_hash(),
         "identities": hash_values([people.get(item.identity) for item in items]),
-        "protocol": scoring.protocol(observer),
+        "protocol": scoring.protocol(observer, mismatched),
         "seed": str(seed),
         "device": device,
         "package versions": hash_values(versions),
@@ -101,8 +105,13 @@ def execute(
             judges=observer.judge_names,
             fingerprints=observer.fingerprints,
         ),
+        weights={
+            name: WeightsRecord(sha256=each.sha256, trust=each.trust)
+            for name, each in weights.items()
+        },
         seed=seed,
         device=device,
+        devices=catalogue.devices,
         versions=versions,
         seconds_per_image=outputs.seconds_per_image or _earlier_seconds(folder.path),
         counts=counts,

@@ -9,11 +9,13 @@ import numpy as np
 from pydantic import JsonValue
 
 import metrics
-from bench.observe import Observation, Observer, Scene
+from bench.observe import Observation, Observer
+from bench.scenes import Scene
 from facemodels.faces import Face, Size, in_same_place
 from facemodels.fingerprint import hash_values
 from facemodels.labels import split_demographics
 from metrics.distributions import JSD_BINS, JSD_LOG_BASE
+from metrics.reidentification import pair_distances
 from metrics.summary import ANGLES
 
 NEW_LAYOUT_HINT = "if the method makes a new picture, pass --new-layout (new_layout in Python)"
@@ -41,17 +43,20 @@ class Look:
     detected: dict[str, bool]
 
 
-def protocol(observer: Observer) -> str:
+def protocol(observer: Observer, mismatched: Sequence[str]) -> str:
+    """`mismatched` are the hashes of weights, in any role, that contradict a pinned one."""
     judges = {role: observer.fingerprints[name] for role, name in observer.judge_names.items()}
     detectors = sorted(observer.fingerprints[name] for name in observer.detector_names)
-    panel = sorted((observer.fingerprints[n], at.threshold) for n, at in observer.panel.items())
-    return hash_values(RULES, judges, detectors, panel)[:16]
+    panel = sorted(
+        (observer.fingerprints[n], observer.attackers[n].threshold) for n in observer.panel
+    )
+    return hash_values(RULES, judges, detectors, panel, sorted(mismatched))[:16]
 
 
 def figure_names(observer: Observer) -> list[str]:
     angles = [f"{kind}.{angle}_deg" for kind, names in ANGLES.items() for angle in names]
     detections = [f"detect.{name}" for name in observer.detector_names]
-    attacks = [f"{kind}.{name}" for kind in ("distance", "reid") for name in observer.panel]
+    attacks = [f"{kind}.{name}" for kind in ("distance", "reid") for name in observer.attackers]
     return ["sid", *detections, *GUESSES, *angles, *attacks]
 
 
@@ -64,7 +69,10 @@ def look_at(source: Scene, output: Scene, new_layout: bool) -> Look:
     else:
         expected = _expected_faces(source, size)
         found = in_same_place(expected[0], output.faces)
-        if found is None and any(_is_stray(each, output, expected) for each in output.faces):
+        reshaped = not isclose(
+            size[0] / size[1], source.image.width / source.image.height, rel_tol=0.05
+        )
+        if found is None and any(_is_stray(f, output, expected, reshaped) for f in output.faces):
             # The judges would look at the background, and the face beside it would pass for gone.
             raise LayoutError(f"the output's face is not where the source's was; {NEW_LAYOUT_HINT}")
         # Aligning one side by landmarks and the other by a bare box would itself be a difference.
@@ -87,15 +95,15 @@ def _expected_faces(source: Scene, size: Size) -> list[Face]:
     return [face.scaled(size[0] / width, size[1] / height) for face in source.faces]
 
 
-def _is_stray(face: Face, output: Scene, expected: Sequence[Face]) -> bool:
+def _is_stray(face: Face, output: Scene, expected: Sequence[Face], reshaped: bool) -> bool:
     """Whether this looks like the subject in another place, and not like a detector's slip."""
     size = output.image.size
     cut_off_bystander = face.crosses_edge(size) and not face.overlap(Face.central(size))
     if cut_off_bystander or in_same_place(face, expected):
         return False
     undisputed = all(in_same_place(face, faces) for faces in output.detections.values())
-    large_and_apart = face.area > expected[0].area / 4 and max(map(face.overlap, expected)) < 0.15
-    return undisputed or large_and_apart
+    apart = reshaped or max(map(face.overlap, expected)) < 0.15
+    return undisputed or (apart and face.area > expected[0].area / 4)
 
 
 def guesses(observation: Observation) -> list[int]:
@@ -111,13 +119,16 @@ def compare(
     source: Observation, output: Observation, look: Look, observer: Observer
 ) -> dict[str, float]:
     """One image's figures, under `figure_names`."""
-    distances = {name: float(metrics.sid(source[name], output[name])) for name in observer.panel}
+    distances = {
+        name: float(pair_distances(source[name], output[name], point.distance))
+        for name, point in observer.attackers.items()
+    }
     values: list[float] = [
         float(metrics.sid(source["sid"], output["sid"])),
         *look.detected.values(),
         *np.equal(guesses(source), guesses(output)),
         *np.concatenate([metrics.angle_deviation_deg(source[k], output[k]) for k in ANGLES]),
         *distances.values(),
-        *(distances[name] <= point.threshold for name, point in observer.panel.items()),
+        *(distances[name] <= point.threshold for name, point in observer.attackers.items()),
     ]
     return dict(zip(figure_names(observer), map(float, values), strict=True))

@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from bench.errors import UsageError
-from facemodels.catalogue import MODELS
 from facemodels.names import unknown_name
+from facemodels.registry import MODELS
 from facemodels.settings import load_settings
 from methods.base import Parameters
 from methods.registry import METHODS, find_method
@@ -39,6 +39,8 @@ class Suite(BaseModel):
     detectors: list[str] = Field(min_length=1)
     panel: list[str] = Field(min_length=1)
     """The recognisers that try to re-identify."""
+    batch_size: int = Field(8, ge=1)
+    """The default of --batch-size."""
     models: Roles
     methods: dict[str, dict[str, Any]] = {}
 

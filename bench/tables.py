@@ -15,6 +15,7 @@ COLUMNS = {
     "gaze": "Gaze", "overall": "Overall",
 }  # fmt: skip
 LISTED_IMAGES = 10
+UNMEASURED = "`bench validate` has not measured this attacker's true-match rate here"
 
 
 def _number(value: float | None, digits: int = 3) -> str:
@@ -53,19 +54,22 @@ def _share(metric: Metric) -> str:
 def _attacks(run: Run) -> list[str]:
     """Each rate beside its threshold, its attacker's strength, and what strangers give."""
     found, rows, reasons = run.reidentification, [], []
-    for name in (*found.panel, *(f"consensus{k}" for k in found.consensus_matches)):
+    consensus = [f"consensus{k}" for k in found.consensus_matches]
+    for name in (*found.panel, *consensus, *found.extra):
         every, detected = run.metrics[f"reid.{name}"], run.metrics[f"reid_detected.{name}"]
         reasons.append(every.reason)
         if every.value is None:
             continue
         rows.append([name, f"{detected.matches or 0} of {detected.n}", _share(every)])
-        if point := found.panel.get(name):
+        if point := found.panel.get(name) or found.extra.get(name):
             others = [run.metrics[f"{kind}.{name}"] for kind in ("stranger_outputs", "strangers")]
             rows[-1] += [
                 *map(_share, others),
-                *map(_number, (point.threshold, point.true_match_rate)),
+                _number(point.threshold) + "\nEuclidean" * (point.distance == "euclidean"),
+                _number(point.true_match_rate),
             ]
             reasons += [each.reason for each in others]
+            reasons += [UNMEASURED] * (point.true_match_rate is None)
     header = [
         "Attacker", "Of outputs\nwith a face", "ReID", "Strangers'\noutputs", "Strangers'\nphotos",
         "Threshold", "True-match\nrate",
@@ -120,6 +124,12 @@ def run_summary(run: Run) -> str:
         lines += ["", *_attacks(run), ""]
     if any(each.seen for each in run.metrics.values()):
         lines.append("* From a model that the method optimised against or followed.")
+    for trust, meaning in (
+        ("unverified", "Unverified weights, whose hash is not known"),
+        ("mismatched", "NOT THE PUBLISHERS' WEIGHTS, since they contradict a pinned hash"),
+    ):
+        if names := [name for name, each in run.weights.items() if each.trust == trust]:
+            lines.append(f"{meaning}: {', '.join(names)}.")
     lines.append(f"Suite {run.suite.name}, protocol {run.protocol}. Saved in {run.folder}")
     return "\n".join(lines)
 

@@ -1,77 +1,74 @@
-"""The models that a suite can name, each loaded once and only when it is needed."""
+"""Loads each model once and only when it is needed, and knows which weights were loaded."""
 
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TypeVar
 
 from facemodels.errors import ModelError
+from facemodels.fingerprint import hash_file
 from facemodels.generators import Sampling
-from facemodels.hub import TRANSFORMERS_WEIGHTS, Hub, require_transformers
+from facemodels.hub import Hub
 from facemodels.language import Decoding
-from facemodels.names import unknown_name
+from facemodels.needs import Needs, onnx_path, require
+from facemodels.places import cache_home, own_weights
 from facemodels.protocols import DiffusionPrior, LanguageModel, Model, TextToImage
-
-# Each is called with the device.
-MODELS = {
-    "dlib-hog": "facemodels.detectors:DlibHog",
-    "mtcnn": "facemodels.detectors:Mtcnn",
-    "embedded-recogniser": "facemodels.embedded.models:EmbeddedRecogniser",
-    "embedded-recogniser-2": "facemodels.embedded.models:SecondEmbeddedRecogniser",
-    "embedded-judge": "facemodels.embedded.models:EmbeddedJudge",
-    "embedded-reagent": "facemodels.embedded.models:EmbeddedReagent",
-    "embedded-prior": "facemodels.prior:UNetPrior.embedded",
-}
-EMBEDDED_GENERATOR = "embedded-generator"
-OLLAMA = "ollama:"
+from facemodels.registry import EMBEDDED_GENERATOR, MODELS, OLLAMA, entry_of, is_onnx_file
+from facemodels.store.lookup import Store, Weights
 
 Role = TypeVar("Role", bound=Model)
 
 
 class Catalogue:
     def __init__(
-        self, device: str = "cpu", offline: bool = False, downloads: Path | None = None
+        self, device: str = "cpu", offline: bool = False, allow_mismatched_weights: bool = False
     ) -> None:
         from facemodels.devices import resolve_device  # torch takes seconds to import
 
-        self.device = resolve_device(device)
-        self.hub = Hub(offline, downloads)
+        self.device, own = resolve_device(device), own_weights()
+        self.hub = Hub(offline, cache_home() / "hub", own)
+        self.store = Store(own, cache_home() / "weights", offline, allow_mismatched_weights)
+        self.weights: dict[str, Weights] = {}
+        """Other people's files and folders that were loaded, by name."""
+        self.devices: dict[str, str] = {}
+        """Where each loaded model runs."""
         self._loaded: dict[str, Model] = {}
 
+    def require(self, needs: Needs) -> None:
+        require(needs, self.store, self.hub)
+
     def get(self, name: str, role: type[Role]) -> Role:
-        if name not in MODELS:
-            raise ModelError(unknown_name("model", name, MODELS))
+        """A model of the registry, or the path of an ONNX recogniser."""
         if name not in self._loaded:
-            self._loaded[name] = resolve_name(MODELS[name])(self.device)
+            self._loaded[name] = self._load(name)
         model = self._loaded[name]
         if not isinstance(model, role):
             raise ModelError(f"The model {name} is no {role.__name__}. Give the role to another.")
         return model
 
     def prior(self, name: str) -> DiffusionPrior:
-        """A model of the catalogue, a diffusers folder or a hub id."""
+        """A model of the registry, a diffusers folder or a hub id."""
         if name in MODELS:
             return self.get(name, DiffusionPrior)
-        from facemodels.prior import WEIGHT_FILES, UNetPrior
+        from facemodels.prior import UNetPrior
 
-        return UNetPrior(self.hub.folder(name, WEIGHT_FILES), self.device)
+        folder = self._folder(Needs(prior=name))
+        return self._recorded(name, folder, UNetPrior(folder, self.device))
 
     def generator(self, name: str, sampling: Sampling) -> TextToImage:
         """The embedded one, or the folder or hub id of Janus-Pro or of a diffusers pipeline."""
         if name == EMBEDDED_GENERATOR:
             from facemodels.embedded.generator import EmbeddedGenerator
 
+            self.devices[name] = str(self.device)
             return EmbeddedGenerator(sampling, self.device)
-        require_transformers("Any generator but the embedded one")
-        folder = self.hub.folder(name)
+        folder = self._folder(Needs(generator=name))
         if (folder / "model_index.json").is_file():
-            from facemodels.generators.pipeline import PipelineGenerator, download
+            from facemodels.generators.pipeline import PipelineGenerator
 
-            if folder != Path(name).expanduser():
-                folder = download(name, self.hub)
-            return PipelineGenerator(folder, sampling, self.device)
+            return self._recorded(name, folder, PipelineGenerator(folder, sampling, self.device))
         from facemodels.generators.janus import JanusGenerator
 
-        return JanusGenerator(self.hub.folder(name, TRANSFORMERS_WEIGHTS), sampling, self.device)
+        return self._recorded(name, folder, JanusGenerator(folder, sampling, self.device))
 
     def language_model(self, name: str, decoding: Decoding) -> LanguageModel:
         """`ollama:MODEL`, or the folder or hub id of a transformers model."""
@@ -79,8 +76,36 @@ class Catalogue:
             from facemodels.language.ollama import Ollama
 
             return Ollama(name.removeprefix(OLLAMA), decoding, self.hub.offline)
-        require_transformers("A language model outside Ollama")
+        folder = self._folder(Needs(language_model=name))
         from facemodels.language.local import LocalLanguageModel
 
-        folder = self.hub.folder(name, TRANSFORMERS_WEIGHTS)
-        return LocalLanguageModel(folder, decoding, self.device)
+        return self._recorded(name, folder, LocalLanguageModel(folder, decoding, self.device))
+
+    def _load(self, name: str) -> Model:
+        self.require(Needs((name,)))
+        entry = entry_of(name)
+        weights = [self.store.get(choice) for choice in entry.files]
+        if is_onnx_file(name):
+            path = onnx_path(name)
+            weights = [Weights(path.name, path, hash_file(path), "unverified")]
+        try:
+            factory = resolve_name(entry.factory)
+        except ImportError as error:  # such as OpenCV's, on a server without libGL
+            raise ModelError(
+                f"{name} can't be imported: {error}. Install what it names."
+            ) from error
+        model: Model = factory(self.device, *weights)
+        self.weights |= {each.name: each for each in weights}
+        self.devices[Path(name).name] = "cpu" if entry.cpu_only else str(self.device)
+        return model
+
+    def _folder(self, need: Needs) -> Path:
+        self.require(need)
+        [get] = need.folders().values()
+        return get(self.hub)
+
+    def _recorded(self, name: str, folder: Path, model: Role) -> Role:
+        name = Path(name).name
+        self.weights[name] = Weights(name, folder, model.fingerprint, "unverified")
+        self.devices[name] = str(self.device)
+        return model

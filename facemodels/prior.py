@@ -15,10 +15,9 @@ from torch.nn import functional
 from facemodels.embedded import WEIGHTS
 from facemodels.errors import ModelError
 from facemodels.fingerprint import hash_file, hash_values
+from facemodels.hub import DIFFUSERS_WEIGHTS
 
 log = logging.getLogger("deidbench")
-
-WEIGHT_FILES = ("diffusion_pytorch_model*.safetensors", "diffusion_pytorch_model*.bin")
 
 
 class UNetPrior:
@@ -86,7 +85,7 @@ def _load_unet(folder: Path) -> tuple[Any, list[Path]]:
     kind = _read_json(folder / "config.json").get("_class_name")
     if kind != "UNet2DModel":
         raise ValueError(f"its class is {kind}")
-    safetensors, pickles = (sorted(folder.glob(pattern)) for pattern in WEIGHT_FILES)
+    safetensors, pickles = (sorted(folder.glob(pattern)) for pattern in DIFFUSERS_WEIGHTS)
     unet, report = UNet2DModel.from_pretrained(
         folder,
         use_safetensors=bool(safetensors),

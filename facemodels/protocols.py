@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -39,12 +39,14 @@ class Recogniser(Model, Protocol):
 
 @dataclass(frozen=True)
 class OperatingPoint:
-    """Two faces match if 1 - cosine is at most `threshold`. The rates were measured at it."""
+    """Two faces match if their distance is at most `threshold`. The rates were measured at it."""
 
     threshold: float
-    false_match_rate: float
-    true_match_rate: float
-    measured_on: str
+    false_match_rate: float | None = None
+    true_match_rate: float | None = None
+    measured_on: str | None = None
+    distance: Literal["cosine", "euclidean"] = "cosine"
+    """The cosine distance is 1 - cosine."""
 
 
 @runtime_checkable

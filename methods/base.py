@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
+from facemodels.needs import Needs
+
 if TYPE_CHECKING:
     from PIL import Image
 
@@ -24,6 +26,10 @@ class ParameterError(Exception):
 
 class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def needs(self, roles: Mapping[str, str]) -> Needs:
+        """The models that the method will load, given the suite's model for each role."""
+        return Needs()
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,16 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.distance import cdist
 
-from metrics.fluid import Floats, finite
+from metrics.fluid import Floats, finite, sid
+
+Distance = Literal["cosine", "euclidean"]
+FOLDS = 10
 
 
 def unit_rows(embeddings: ArrayLike) -> Floats:
@@ -14,6 +19,21 @@ def unit_rows(embeddings: ArrayLike) -> Floats:
     if rows.ndim != 2 or not (lengths := np.linalg.norm(rows, axis=1, keepdims=True)).all():
         raise ValueError("embeddings must be rows, none of them all zeros")
     return np.asarray(rows / lengths)
+
+
+def pair_distances(first: ArrayLike, second: ArrayLike, distance: Distance) -> Floats:
+    """Between the embeddings in the same place of both."""
+    if distance == "cosine":
+        return sid(first, second)
+    difference = finite("embeddings", first) - finite("embeddings", second)
+    return np.asarray(np.linalg.norm(difference, axis=-1))
+
+
+def all_distances(first: ArrayLike, second: ArrayLike, distance: Distance) -> Floats:
+    """From each row of the first to each row of the second."""
+    if distance == "cosine":
+        return np.asarray(1 - unit_rows(first) @ unit_rows(second).T)
+    return np.asarray(cdist(finite("embeddings", first), finite("embeddings", second)))
 
 
 def fit_threshold(
@@ -32,6 +52,19 @@ def fit_threshold(
     threshold = float(np.nextafter(np.partition(distances[~same], allowed)[allowed], -np.inf))
     matched = distances <= threshold
     return threshold, float(matched[~same].mean()), float(matched[same].mean())
+
+
+def cross_validated(distances: Floats, same: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Whether each pair is decided rightly, at the threshold that is best on the other folds."""
+    folds, correct = np.arange(len(same)) % FOLDS, np.zeros(len(same), bool)
+    for fold in np.unique(folds):
+        held = folds == fold
+        order = np.argsort(distances[~held])
+        ranked, gains = distances[~held][order], np.cumsum(np.where(same[~held][order], 1, -1))
+        gains[:-1][np.diff(ranked) == 0] = -len(same)  # no threshold parts equal distances
+        threshold = ranked[gains.argmax() :][:2].mean()
+        correct[held] = (distances[held] <= threshold) == same[held]
+    return correct
 
 
 def _decisions(matches: Mapping[str, ArrayLike]) -> NDArray[np.bool_]:

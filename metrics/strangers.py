@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from metrics import intervals
 from metrics.estimate import Estimate
 from metrics.fluid import Floats
-from metrics.reidentification import unit_rows
+from metrics.reidentification import Distance, all_distances
 
 MOST_STRANGERS = 256  # of one kind, so that the work grows linearly with the dataset
 RESAMPLES_AT_ONCE = 100
@@ -36,6 +36,7 @@ def stranger_rate(
     kinds: Sequence[Hashable],
     identities: Sequence[Hashable],
     threshold: float,
+    distance: Distance = "cosine",
 ) -> Estimate:
     """The mean, over sources, of the share of their strangers' candidates that match them.
 
@@ -50,13 +51,13 @@ def stranger_rate(
     if not mixed:
         return Estimate(None, None, None, 0, NO_STRANGERS)
 
-    left, right, blocks = unit_rows(sources), unit_rows(candidates), []
+    left, right, blocks = np.asarray(sources), np.asarray(candidates), []
     numbers: dict[Hashable, int] = {}
     for members in mixed:
         people = np.array([numbers.setdefault(identities[row], len(numbers)) for row in members])
         pool = slice(None, None, -(-len(members) // MOST_STRANGERS))
         strangers = people[:, None] != people[pool]
-        matched = 1 - left[members] @ right[members][pool].T <= threshold
+        matched = all_distances(left[members], right[members][pool], distance) <= threshold
         blocks.append(_Kind(people, people[pool], strangers, matched & strangers))
 
     [value] = _rates(blocks, np.ones((1, len(numbers))))

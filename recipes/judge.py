@@ -7,8 +7,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from facemodels.alignment import EYES, FACE, HEAD, Frame
-from facemodels.embedded.networks import AGE_BANDS, DEGREES_PER_UNIT, INPUT_SIZE, JudgeNetwork
-from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
+from facemodels.embedded.networks import DEGREES_PER_UNIT, INPUT_SIZE, JudgeNetwork
+from facemodels.labels import (
+    AGE_BANDS,
+    ATTRIBUTES,
+    EMOTIONS,
+    ETHNICITIES,
+    ETHNICITY_OF_RACE,
+    GENDER_OF_LABEL,
+    GENDERS,
+)
 from facemodels.tensors import to_tensor
 from recipes.augment import View, degraded_crops, draw
 from recipes.backbone import export, initialise
@@ -17,11 +25,6 @@ from recipes.loop import train
 from recipes.options import parse_training
 
 BATCH = {"attributes": 20, "demographics": 34, "gender": 6, "pose": 14, "emotion": 38, "gaze": 16}
-ETHNICITY_OF_RACE = {
-    "East Asian": "asian", "Southeast Asian": "asian", "Indian": "indian", "Black": "black",
-    "White": "white", "Middle Eastern": "middle eastern", "Latino_Hispanic": "latino hispanic",
-}  # fmt: skip
-GENDER_OF_LABEL = {"Female": "woman", "Male": "man"}
 
 Angles = list[tuple[Photo, NDArray[np.float64]]]
 

@@ -5,6 +5,8 @@ Angles are in degrees: pitch is positive upwards, yaw towards the image's left, 
 Pitch and yaw are taken after undoing the roll, as they appear in an aligned crop.
 """
 
+from pathlib import Path
+
 import numpy as np
 from mediapipe.python.solutions.face_mesh import FaceMesh
 from numpy.typing import NDArray
@@ -50,6 +52,15 @@ def angles_deg(points: Vector) -> Vector:
     return np.degrees([*_pitch_and_yaw(forward), roll, *_pitch_and_yaw(gaze)])
 
 
+def label(mesh: FaceMesh, path: Path, margin: float = 0) -> Vector | None:
+    with Image.open(path) as image:
+        padded = ImageOps.expand(image.convert("RGB"), int(margin * image.width), "grey")
+    if not (found := mesh.process(np.asarray(padded)).multi_face_landmarks):
+        return None
+    points = np.array([[p.x, p.y, p.z] for p in found[0].landmark])
+    return angles_deg(points * [*padded.size, padded.width])
+
+
 def main() -> None:
     folders = parse_folders(__doc__)
     mapping = (folders.data / "CelebAMask-HQ/CelebA-HQ-to-CelebA-mapping.txt").read_text()
@@ -61,13 +72,10 @@ def main() -> None:
             if dataset == "celeba":  # those with a published pose, to calibrate against
                 files = [file for file in files if file.rpartition("/")[2] in with_pose]
             for file in files[:count]:
-                with Image.open(folders.data / file) as image:
-                    # The mesh's detector misses a face that fills the picture.
-                    border = image.width // 4 if dataset == "fairface" else 0
-                    padded = ImageOps.expand(image.convert("RGB"), border, "grey")
-                if found := mesh.process(np.asarray(padded)).multi_face_landmarks:
-                    points = np.array([[p.x, p.y, p.z] for p in found[0].landmark])
-                    labelled[file] = angles_deg(points * [*padded.size, padded.width])
+                # The mesh's detector misses a face that fills the picture.
+                angles = label(mesh, folders.data / file, margin=0.25 * (dataset == "fairface"))
+                if angles is not None:
+                    labelled[file] = angles
             print(f"{dataset} done: {len(labelled)} images labelled in all", flush=True)
     np.savez(
         folders.work / "mesh-angles.npz", files=list(labelled), angles_deg=list(labelled.values())

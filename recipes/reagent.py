@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from facemodels.alignment import PORTRAIT
 from facemodels.embedded.networks import INPUT_SIZE, ReagentNetwork
+from facemodels.labels import FACE_CLASSES
 from facemodels.tensors import to_tensor
 from recipes.augment import View, degraded_crops, draw
 from recipes.backbone import CosineMargin, export, initialise
@@ -21,8 +22,6 @@ CELEBA_BATCH = 120
 MASK_BATCH = 8
 ATTRIBUTE_WEIGHT = 20.0
 MASK_WEIGHT = 10.0
-# CelebAMask-HQ's skin, nose, glasses, eyes, brows, mouth and lips.
-FACE_CLASSES = (1, 2, 3, 4, 5, 6, 7, 10, 11, 12)
 
 
 def face_region(parsing: Path, view: View) -> Tensor:

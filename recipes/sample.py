@@ -1,30 +1,19 @@
 """Draw the sample's synthetic faces from the embedded prior: `python -m recipes.sample`."""
 
 import torch
-from PIL import Image
 
 from bench.datasets import SYNTHETIC
 from facemodels.detectors import DlibHog, Mtcnn
 from facemodels.prior import UNetPrior
-from facemodels.tensors import to_images
-from methods.fluid.chain import Chain, Latent
-from methods.fluid.parameters import ChainParameters
-from methods.fluid.randomness import PerImageRandom
+from methods.fluid.sampling import draw
 
 SEEDS = [9, 12, 17, 23]  # the most face-like of the first 32
 TEMPERATURE = 0.8  # a small prior draws cleaner faces from weaker noise
 
 
-def draw(prior: UNetPrior, seeds: list[int]) -> list[Image.Image]:
-    parameters = ChainParameters.model_validate({"t_start": 999, "denoise_steps": 20})
-    noise = PerImageRandom(seeds, torch.device("cpu")).normal((3, *reversed(prior.size)))
-    start = Latent(TEMPERATURE * noise, z=torch.empty(0), boost_noise={})
-    return to_images(Chain(prior, parameters).decode(start))
-
-
 def main() -> None:
     cpu = torch.device("cpu")
-    faces = draw(UNetPrior.embedded(cpu), SEEDS)
+    faces = draw(UNetPrior.embedded(cpu), SEEDS, cpu, TEMPERATURE)
     for detector in (DlibHog(cpu), Mtcnn(cpu)):
         if any(len(detector.detect(image)) != 1 for image in faces):
             raise SystemExit("A draw doesn't show exactly one face: choose other SEEDS.")

@@ -10,6 +10,7 @@ from bench.cli import app
 from facemodels.catalogue import Catalogue
 
 ROOT = Path(__file__).parent.parent
+REAL_WEIGHTS = os.environ.get("BENCH_WEIGHTS") and Path(os.environ["BENCH_WEIGHTS"]).resolve()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -19,6 +20,7 @@ settings.load_profile("seeded")
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BENCH_HOME", str(tmp_path_factory.mktemp("bench-home")))
+        patch.delenv("BENCH_WEIGHTS", raising=False)
         yield
 
 
@@ -68,3 +70,41 @@ def cli():
         return CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
 
     return invoke
+
+
+@pytest.fixture(scope="session")
+def _quick_stand_ins(tmp_path_factory):
+    from tests import stand_ins
+
+    folder = tmp_path_factory.mktemp("stand-ins")
+    stand_ins.save_quick(folder)
+    yield folder
+    shutil.rmtree(folder)  # pytest would keep gigabytes from each of its last runs
+
+
+@pytest.fixture(scope="session")
+def _all_stand_ins(_quick_stand_ins):
+    from tests import stand_ins
+
+    stand_ins.save_large(_quick_stand_ins)
+    return _quick_stand_ins
+
+
+@pytest.fixture
+def quick_weights(_quick_stand_ins, monkeypatch):
+    """BENCH_WEIGHTS holds dlib's real weights, and stand-ins for the other small files."""
+    monkeypatch.setenv("BENCH_WEIGHTS", str(_quick_stand_ins))
+    return _quick_stand_ins
+
+
+@pytest.fixture
+def all_weights(_all_stand_ins, quick_weights):
+    return quick_weights
+
+
+@pytest.fixture
+def real_weights(monkeypatch):
+    if not REAL_WEIGHTS:
+        pytest.skip("needs the publishers' checkpoints in BENCH_WEIGHTS")
+    monkeypatch.setenv("BENCH_WEIGHTS", str(REAL_WEIGHTS))
+    return REAL_WEIGHTS

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bench.cli import runs, texts
+from bench.cli import models, runs, texts
 
 app = typer.Typer(
     help="Measure how much identity a face de-identification method removes, and what it keeps.",
@@ -30,3 +30,9 @@ app.command()(runs.contrast)
 app.command()(texts.describe)
 app.command()(texts.calibrate)
 app.command()(texts.prompts)
+app.command()(models.validate)
+
+weights = typer.Typer(help="Fetch and verify other people's weights.", no_args_is_help=True)
+weights.command()(models.fetch)
+weights.command()(models.verify)
+app.add_typer(weights, name="models")

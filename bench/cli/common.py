@@ -17,8 +17,21 @@ Labels = Annotated[Path | None, Option(metavar="CSV", help="Columns `file` and `
 Limit = Annotated[int | None, Option(metavar="N", help="Only the first N images.")]
 Seed = Annotated[int | None, Option(metavar="N", help=f"Default: {defaults.SEED}.")]
 Device = Annotated[str, Option(metavar="D", help="cpu, cuda or cuda:N.")]
-BatchSize = Annotated[int, Option(metavar="N", help="Images at a time.")]
+BatchSize = Annotated[
+    int | None, Option(metavar="N", help="Images at a time. Default: the suite's.")
+]
 Offline = Annotated[bool, Option("--offline", help="Download nothing.")]
+Attackers = Annotated[
+    list[str] | None,
+    Option(
+        "--attacker",
+        metavar="NAME[@T]",
+        help="Add dlib, arcface, facenet or an .onnx file, at its own threshold or at T.",
+    ),
+]
+AllowMismatched = Annotated[
+    bool, Option("--allow-mismatched-weights", help="Load weights that contradict a pinned hash.")
+]
 NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor store observations.")]
 VocabularyFile = Annotated[Path | None, Option(metavar="TOML", help="Your own wording and rules.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]

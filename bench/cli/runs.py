@@ -8,7 +8,9 @@ from typer import Argument, Option
 
 from bench import defaults
 from bench.cli.common import (
+    AllowMismatched,
     AsJson,
+    Attackers,
     BatchSize,
     Device,
     Labels,
@@ -37,12 +39,14 @@ def run(
     ] = None,
     out: Out = None,
     suite: SuiteName = defaults.SUITE,
+    attackers: Attackers = None,
     labels: Labels = None,
     limit: Limit = None,
     seed: Seed = None,
     device: Device = defaults.DEVICE,
-    batch_size: BatchSize = defaults.BATCH_SIZE,
+    batch_size: BatchSize = None,
     offline: Offline = False,
+    allow_mismatched_weights: AllowMismatched = False,
     no_cache: NoCache = False,
     as_json: AsJson = False,
 ) -> None:
@@ -53,7 +57,8 @@ def run(
         finished = api.run(
             method, data, parameters=_key_values(parameter or []), out=out, suite=suite,
             labels=labels, limit=limit, seed=seed, device=device, batch_size=batch_size,
-            offline=offline, cache=not no_cache,
+            attackers=attackers or (), offline=offline, cache=not no_cache,
+            allow_mismatched_weights=allow_mismatched_weights,
         )  # fmt: skip
     _report(finished, as_json)
 
@@ -67,12 +72,14 @@ def score(
     ] = False,
     out: Out = None,
     suite: SuiteName = defaults.SUITE,
+    attackers: Attackers = None,
     labels: Labels = None,
     limit: Limit = None,
     seed: Seed = None,
     device: Device = defaults.DEVICE,
-    batch_size: BatchSize = defaults.BATCH_SIZE,
+    batch_size: BatchSize = None,
     offline: Offline = False,
+    allow_mismatched_weights: AllowMismatched = False,
     no_cache: NoCache = False,
     as_json: AsJson = False,
 ) -> None:
@@ -83,7 +90,8 @@ def score(
         finished = api.score(
             originals, outputs, name=name, new_layout=new_layout, out=out, suite=suite,
             labels=labels, limit=limit, seed=seed, device=device, batch_size=batch_size,
-            offline=offline, cache=not no_cache,
+            attackers=attackers or (), offline=offline, cache=not no_cache,
+            allow_mismatched_weights=allow_mismatched_weights,
         )  # fmt: skip
     _report(finished, as_json)
 

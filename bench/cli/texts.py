@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from bench import defaults
 from bench.cli.common import (
+    AllowMismatched,
     AsJson,
     Device,
     Offline,
@@ -27,15 +28,19 @@ def describe(
     ] = None,
     suite: SuiteName = defaults.SUITE,
     device: Device = defaults.DEVICE,
+    offline: Offline = False,
+    allow_mismatched_weights: AllowMismatched = False,
     as_json: AsJson = False,
 ) -> None:
     """Print the judges' guesses about a face, and its description."""
     with one_message_on_error():
         from bench import descriptions
         from bench.suite import load_suite
+        from facemodels.catalogue import Catalogue
 
+        catalogue = Catalogue(device, offline, allow_mismatched_weights)
         record, text = descriptions.describe(
-            image, load_suite(suite), vocabulary, calibration, device
+            image, load_suite(suite), vocabulary, calibration, catalogue
         )
     if as_json:
         typer.echo(json.dumps({"record": record.model_dump(), "description": text}, indent=2))
@@ -50,13 +55,17 @@ def calibrate(
     suite: SuiteName = defaults.SUITE,
     limit: Annotated[int | None, Option(metavar="N", min=1, help="Only N images.")] = None,
     device: Device = defaults.DEVICE,
+    offline: Offline = False,
+    allow_mismatched_weights: AllowMismatched = False,
 ) -> None:
     """Fit the intensity levels of descriptions to a suite's attribute model."""
     with one_message_on_error():
         from bench import descriptions
         from bench.suite import load_suite
+        from facemodels.catalogue import Catalogue
 
-        fitted = descriptions.calibrate(data, out, load_suite(suite), vocabulary, limit, device)
+        catalogue = Catalogue(device, offline, allow_mismatched_weights)
+        fitted = descriptions.calibrate(data, out, load_suite(suite), vocabulary, limit, catalogue)
     typer.echo(f"Fitted {len(fitted.means)} attributes on {fitted.images} faces. Saved in {out}")
 
 

@@ -15,7 +15,6 @@ from torch.nn import functional
 from facemodels.alignment import EYES, FACE, HEAD, INNER, Frame
 from facemodels.embedded import WEIGHTS
 from facemodels.embedded.networks import (
-    AGE_BANDS,
     DEGREES_PER_UNIT,
     INPUT_SIZE,
     SECOND_RECOGNISER_SIZE,
@@ -26,6 +25,7 @@ from facemodels.embedded.networks import (
 from facemodels.errors import ModelError
 from facemodels.faces import FaceInImage
 from facemodels.fingerprint import hash_file, hash_values
+from facemodels.labels import AGE_BANDS
 from facemodels.protocols import OperatingPoint
 from facemodels.settings import load_settings
 from facemodels.tensors import to_tensor

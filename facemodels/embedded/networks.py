@@ -8,17 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.models import resnet18
 
-from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
+from facemodels.labels import AGE_BANDS, ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
 
 INPUT_SIZE = 64
 EMBEDDING_SIZE = 128
 SECOND_RECOGNISER_SIZE = 48
 STRIDE = 16
-# FairFace's nine bands, each with the age that stands for it.
-AGE_BANDS = {
-    "0-2": 1.0, "3-9": 6.0, "10-19": 15.0, "20-29": 25.0, "30-39": 35.0, "40-49": 45.0,
-    "50-59": 55.0, "60-69": 65.0, "more than 70": 75.0,
-}  # fmt: skip
 DEGREES_PER_UNIT = 20.0
 
 

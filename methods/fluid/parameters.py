@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from facemodels.labels import ATTRIBUTES
 from facemodels.names import unknown_name
+from facemodels.needs import Needs
 from methods.base import Parameters
 
 
@@ -28,6 +29,10 @@ class ChainParameters(Parameters):
         None, ge=2, description="The same for inversion; denoise_steps if not set"
     )
     clip: bool = Field(False, description="Clip each step's predicted image to the pixel range")
+
+    def needs(self, roles: Mapping[str, str]) -> Needs:
+        reagents = (roles["identity_loss"], roles["attribute_loss"])
+        return Needs(reagents, prior=self.prior or roles["prior"])
 
     @model_validator(mode="after")
     def _times_fit(self) -> Self:

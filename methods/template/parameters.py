@@ -1,8 +1,14 @@
 """The parameters of `template` and `template-llm`."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from pydantic import Field
 
+from facemodels.needs import Needs
 from methods.base import Parameters
+
+DESCRIBING_ROLES = ("demographics", "emotion", "attributes")
 
 
 class GenerationParameters(Parameters):
@@ -21,6 +27,10 @@ class GenerationParameters(Parameters):
         None, min_length=1, description="A TOML file of your own margins, rules and wording"
     )
 
+    def needs(self, roles: Mapping[str, str]) -> Needs:
+        judges = tuple(roles[role] for role in DESCRIBING_ROLES)
+        return Needs(judges, generator=self.generator or roles["generator"])
+
 
 class TemplateParameters(GenerationParameters):
     calibration: str | None = Field(
@@ -37,3 +47,6 @@ class ProseParameters(GenerationParameters):
     llm_max_tokens: int = Field(512, ge=1, description="The longest answer")
     llm_temperature: float = Field(0.0, ge=0, le=2, description="0 takes the likeliest words")
     llm_timeout: float = Field(300.0, gt=0, le=86400, description="Seconds to wait for Ollama")
+
+    def needs(self, roles: Mapping[str, str]) -> Needs:
+        return replace(super().needs(roles), language_model=self.llm)

@@ -45,7 +45,7 @@ def test_figures_from_a_model_that_the_method_saw_are_marked(photos, cli, monkey
     [
         ("gaze =", "gase =", "Did you mean gaze"),
         ('gaze = "embedded-judge"', "", "models.gaze: Field required"),
-        ('sid = "embedded-recogniser"', 'sid = "arcface"', "Unknown model 'arcface'"),
+        ('sid = "embedded-recogniser"', 'sid = "arcfaec"', "Did you mean arcface"),
         ('sid = "embedded-recogniser"', 'sid = "mtcnn"', "mtcnn is no Recogniser"),
         ("[methods.fluid]", "[methods.fliud]", "Did you mean fluid"),
         ("recogniser-2", "recogniser", "names a recogniser twice"),

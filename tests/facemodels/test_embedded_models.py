@@ -1,51 +1,64 @@
 """The shipped weights on a thinned test set. The bounds catch broken weights or preprocessing."""
 
-from contextlib import closing
+import json
 
 import numpy as np
 import pytest
 from PIL import ImageOps
 
-from bench.cache import Cache
 from facemodels.faces import FaceInImage
 from facemodels.images import load_image
 from facemodels.protocols import Detector, GazeJudge, PoseJudge
-from recipes.measure import Measurements
 
 
 @pytest.fixture
-def measure(data):
-    with closing(Cache(persistent=False)) as cache:
-        yield lambda every: Measurements(data, cache, every)
+def measure(data, cli):
+    def run(check, every):
+        done = cli("validate", "--data", data, "--only", check, "--every", every, "--json")
+        figures = json.loads(done.stdout)["checks"][check]
+        assert done.exit_code == any(each["met"] is False for each in figures)
+        return figures
+
+    return run
 
 
 def test_all_identity_networks_tell_people_apart(measure):
-    figures = measure(every=12).identity()
-    for network in ("recogniser", "recogniser-2", "reagent"):
-        assert figures[f"{network}: LFW accuracy"] > 0.78
-        assert figures[f"{network}: SID of strangers"] == pytest.approx(1, abs=0.2)
+    accuracies = [f["value"] for f in measure("identity", 12) if f["measure"].startswith("LFW")]
+    assert len(accuracies) == 3
+    assert min(accuracies) > 0.78
 
 
 def test_attributes_beat_the_majority_class(measure):
-    figures = measure(every=16).attributes()
-    baseline = figures.pop("majority class")
-    assert min(figures.values()) > baseline + 0.04
+    judge, reagent, majority = (each["value"] for each in measure("attributes", 16))
+    assert min(judge, reagent) > majority + 0.04
 
 
 def test_the_mask_finds_the_face(measure):
-    assert measure(every=20).mask()["reagent: mask IoU"] > 0.85
+    assert measure("mask", 20)[0]["value"] > 0.85
 
 
 def test_demographics_and_emotion_are_far_above_chance(measure):
-    figures = measure(every=9).demographics() | measure(every=7).emotion()
-    assert figures["judge: gender"] > 0.75
-    assert figures["judge: ethnicity"] > 0.4
-    assert figures["judge: age band, within one"] > 0.7
-    assert figures["judge: emotion"] > 0.4
+    figures = {f["measure"]: f["value"] for f in measure("demographics", 9) + measure("emotion", 7)}
+    assert figures["gender"] > 0.75
+    assert figures["ethnicity, of six"] > 0.4
+    assert figures["age band, within one"] > 0.7
+    assert figures["emotion, of seven"] > 0.4
 
 
 def test_pose_has_the_signs_of_aflw2000(measure):
-    assert max(measure(every=6).pose().values()) < 10
+    assert max(each["value"] for each in measure("pose", 6)) < 10
+
+
+def test_pose_and_gaze_move_less_under_jpeg_than_between_people(measure):
+    figures = {each["measure"]: each["value"] for each in measure("steadiness", 20)}
+    for kind in ("pose", "gaze"):
+        assert figures[f"{kind} score after JPEG at quality 90"] > 0.85
+        assert figures[f"{kind} score of shuffled pairs"] < 0.75
+        assert figures[f"{kind} yaw, correlation when mirrored"] < -0.8
+
+
+def test_both_diffusion_models_draw_faces(measure):
+    assert [each["value"] >= 0.6 for each in measure("samples", 20)] == [True, True]
 
 
 def test_turning_a_photo_turns_the_roll_and_mirroring_negates_the_yaws(originals, catalogue):

@@ -108,7 +108,7 @@ def test_weights_that_janus_lacks_are_never_left_random(tmp_path, catalogue):
 
 
 def test_what_is_no_generator_is_refused(tmp_path, janus, monkeypatch):
-    offline = Catalogue(offline=True, downloads=tmp_path)
+    offline = Catalogue(offline=True)
     for name, sampling, message in [
         (tiny_models.save_clip(tmp_path / "clip"), Sampling(), "can't serve as Janus-Pro"),
         ("nobody/nothing", Sampling(), "not a folder, and not to be had"),
@@ -117,6 +117,6 @@ def test_what_is_no_generator_is_refused(tmp_path, janus, monkeypatch):
     ]:
         with pytest.raises(ModelError, match=message):
             offline.generator(str(name), sampling)
-    monkeypatch.setattr("facemodels.hub.find_spec", lambda name: None)
+    monkeypatch.setattr("facemodels.packages.find_spec", lambda name: None)
     with pytest.raises(ModelError, match="`paper` extra"):
         offline.generator(str(janus), Sampling())

@@ -1,0 +1,100 @@
+"""The commands that fetch, verify and measure models."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from bench import defaults
+from bench.cli.common import (
+    AllowMismatched,
+    AsJson,
+    Attackers,
+    Device,
+    NoCache,
+    Offline,
+    SuiteName,
+    one_message_on_error,
+)
+
+Names = Annotated[
+    list[str] | None,
+    Argument(metavar="[MODEL]...", help="Such as dlib. Default: all that the suite names."),
+]
+
+
+def fetch(
+    names: Names = None,
+    suite: SuiteName = "paper",
+    attackers: Attackers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Download the weights that are missing, and show each one's size, source and licence."""
+    _show(names or [], suite, attackers or [], as_json, offline=False)
+
+
+def verify(
+    names: Names = None,
+    suite: SuiteName = "paper",
+    attackers: Attackers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the weights on this machine against their hashes. It downloads nothing."""
+    _show(names or [], suite, attackers or [], as_json, offline=True)
+
+
+def validate(
+    data: Annotated[
+        Path,
+        Option(metavar="DIR", envvar="BENCH_TEST_DATA", help="Holds lfw/, celeba/ and the others."),
+    ],
+    only: Annotated[
+        list[str] | None, Option(metavar="CHECK", help="Such as identity. Default: all.")
+    ] = None,
+    suite: SuiteName = defaults.SUITE,
+    attackers: Attackers = None,
+    every: Annotated[int, Option(metavar="N", min=1, help="Take every Nth example.")] = 1,
+    gaze_labels: Annotated[
+        Path | None, Option(metavar="CSV", help="file, pitch_deg and yaw_deg for celeba-hq.")
+    ] = None,
+    training_images: Annotated[
+        Path | None, Option(metavar="DIR", help="Aligned CelebA, to search for copies in.")
+    ] = None,
+    device: Device = defaults.DEVICE,
+    offline: Offline = False,
+    allow_mismatched_weights: AllowMismatched = False,
+    no_cache: NoCache = False,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a suite's models on labelled data. Exit 1 if one misses its target."""
+    with one_message_on_error():
+        from bench.suite import load_suite
+        from bench.validation import checks
+        from facemodels.catalogue import Catalogue
+
+        report = checks.validate(
+            data, load_suite(suite), Catalogue(device, offline, allow_mismatched_weights),
+            only=only or (), attackers=attackers or (), every=every, gaze_labels=gaze_labels,
+            training_images=training_images, cache=not no_cache,
+        )  # fmt: skip
+    typer.echo(report.model_dump_json(indent=2) if as_json else report.as_text())
+    if not report.all_met:
+        raise typer.Exit(1)
+
+
+def _show(names: list[str], suite: str, attackers: list[str], as_json: bool, offline: bool) -> None:
+    with one_message_on_error():
+        from bench import inventory
+        from bench.suite import load_suite
+        from facemodels.catalogue import Catalogue
+
+        needs = inventory.needs_of(load_suite(suite), attackers, names)
+        catalogue = Catalogue(offline=offline)
+        try:
+            catalogue.require(needs)
+        finally:
+            held = list(inventory.holdings(needs, catalogue))
+            text = "\n".join(each.as_text() for each in held) or "These models ship with deidbench."
+            typer.echo(json.dumps([e.model_dump() for e in held], indent=2) if as_json else text)

@@ -1,0 +1,48 @@
+"""What a suite's detectors find in an image. Each answer is computed once, and cached."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from functools import cached_property
+
+from PIL import Image
+
+from bench.cache import Cache
+from facemodels.catalogue import Catalogue
+from facemodels.faces import Face, by_prominence, merged
+from facemodels.fingerprint import hash_values
+from facemodels.images import hash_pixels
+from facemodels.protocols import Detector
+
+
+@dataclass(frozen=True)
+class Scene:
+    """An image, and what each detector found in it."""
+
+    image: Image.Image
+    pixel_hash: str
+    detections: dict[str, list[Face]]
+
+    @cached_property
+    def faces(self) -> list[Face]:
+        """The subject first."""
+        return by_prominence(merged(self.detections.values()), self.image.size)
+
+
+class FaceFinder:
+    def __init__(self, names: Sequence[str], catalogue: Catalogue, cache: Cache) -> None:
+        self._cache = cache
+        self.detectors = {name: catalogue.get(name, Detector) for name in names}
+
+    def scene(self, image: Image.Image) -> Scene:
+        pixel_hash, detections = hash_pixels(image), {}
+        for name, detector in self.detectors.items():
+            key = hash_values(pixel_hash, detector.fingerprint)
+            if (stored := self._cache.get(key)) is None:
+                stored = json.dumps([astuple(face) for face in detector.detect(image)]).encode()
+                self._cache.put({key: stored})
+            detections[name] = [
+                Face(tuple(box), landmarks and tuple(map(tuple, landmarks)))
+                for box, landmarks in json.loads(stored)
+            ]
+        return Scene(image, pixel_hash, detections)

@@ -1,0 +1,1 @@
+"""`bench validate`: how accurate a suite's models are on labelled data."""

@@ -1,0 +1,105 @@
+"""Pose and gaze: their errors, and whether they respond to what they should."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+import metrics
+from bench.datasets import photo_folder
+from bench.files import find_images
+from bench.labels import read_rows
+from bench.observe import Row
+from bench.validation.examiner import Examiner, NoData
+from bench.validation.report import Figure
+from metrics.fluid import Floats
+from metrics.summary import ANGLES
+
+WIDEST_YAW_DEG = 60
+TAU_DEG = {"pose": metrics.POSE_TAU_DEG, "gaze": metrics.GAZE_TAU_DEG}
+
+
+def _degrees(cell: str) -> float:
+    if not abs(value := float(cell.replace(",", "."))) <= 360:
+        raise ValueError(cell)
+    return value
+
+
+def _labelled(path: Path, kind: str) -> list[tuple[str, list[float]]]:
+    rows = read_rows(path, {f"{angle}_deg": _degrees for angle in ANGLES[kind]})
+    return [(file, angles) for file, *angles in rows]
+
+
+def pose(exam: Examiner) -> Iterator[Figure]:
+    aflw, model = exam.dataset("aflw2000"), exam.suite.models.pose
+    rows = [r for r in _labelled(aflw / "labels.csv", "pose") if abs(r[1][1]) <= WIDEST_YAW_DEG]
+    files, true = zip(*exam.thinned(rows, aflw), strict=True)
+    [guesses] = exam.answers(exam.batches(exam.paths(aflw, files)), "pose")
+    errors, n = metrics.angle_deviation_deg(guesses, true).mean(0), len(files)
+    yield Figure(model=model, measure="mean error, degrees", value=errors.mean(), n=n, at_most=7)
+    for angle, error in zip(ANGLES["pose"], errors, strict=True):
+        yield Figure(model=model, measure=f"{angle} error, degrees", value=error, n=n)
+
+
+def gaze(exam: Examiner) -> Iterator[Figure]:
+    """Each predictor gets its best offset: a labeller's zero is arbitrary, and scores ignore it."""
+    hq, model = exam.dataset("celeba-hq"), exam.suite.models.gaze
+    if exam.gaze_labels is None:
+        raise NoData("--gaze-labels was not given")
+    rows = exam.thinned(_labelled(exam.gaze_labels, "gaze"), exam.gaze_labels)
+    files, true = zip(*rows, strict=True)
+    guesses, head = exam.answers(exam.batches(exam.paths(hq, files)), "gaze", "pose")
+
+    def error(predicted: Floats) -> float:
+        residuals = np.array(true) - predicted
+        return float(np.abs(residuals - np.median(residuals, axis=0)).mean())
+
+    inputs = np.column_stack([head, np.ones(len(head))])
+    baselines = {
+        "(a constant)": error(np.zeros(2)),
+        "(head pose, fitted to these labels)": error(inputs @ np.linalg.lstsq(inputs, true)[0]),
+    }
+    measure, n, target = "mean error, degrees", len(files), 0.75 * min(baselines.values())
+    value = error(guesses.astype(float))
+    yield Figure(model=model, measure=measure, value=value, n=n, at_most=target)
+    yield from (Figure(model=name, measure=measure, value=e, n=n) for name, e in baselines.items())
+
+
+def _as_jpeg(image: Image.Image) -> Image.Image:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=90)
+    return Image.open(buffer).convert("RGB")
+
+
+def steadiness(exam: Examiner) -> Iterator[Figure]:
+    hq = exam.dataset("celeba-hq")
+    paths = exam.paths(hq, exam.thinned(list(find_images(photo_folder(hq))), hq))
+    views = [
+        exam.answers(exam.batches(paths, change), *ANGLES)
+        for change in (None, ImageOps.mirror, _as_jpeg)
+    ]
+    for kind, plain, mirrored, compressed in zip(ANGLES, *views, strict=True):
+        shuffled = plain[np.random.default_rng(0).permutation(len(plain))]
+        pitch, yaw = (_correlation(plain[:, i], mirrored[:, i]) for i in range(2))
+        for measure, value, at_least, at_most in (
+            ("pitch, correlation when mirrored", pitch, 0.9, None),
+            ("yaw, correlation when mirrored", yaw, None, -0.9),
+            ("score after JPEG at quality 90", _score(kind, plain, compressed), 0.9, None),
+            ("score of shuffled pairs", _score(kind, shuffled, np.roll(shuffled, 1, 0)), None, 0.5),
+        ):
+            yield Figure(
+                model=getattr(exam.suite.models, kind), measure=f"{kind} {measure}", value=value,
+                n=len(paths), at_least=at_least, at_most=at_most,
+            )  # fmt: skip
+
+
+def _correlation(first: Row, second: Row) -> float:
+    """A model that always gives one answer has none."""
+    return float(np.corrcoef(first, second)[0, 1]) if first.std() and second.std() else 0.0
+
+
+def _score(kind: str, first: Row, second: Row) -> float:
+    deviations = metrics.angle_deviation_deg(first, second).mean(0)
+    return float(metrics.angle_score(deviations, TAU_DEG[kind]))

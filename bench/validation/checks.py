@@ -1,0 +1,70 @@
+"""Run the checks for which there is data."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from bench.attackers import parse_attackers
+from bench.cache import Cache
+from bench.errors import UsageError
+from bench.observe import Observer, scoring_models
+from bench.suite import Suite
+from bench.validation import angles, appearance, identity, samples
+from bench.validation.examiner import Examiner, NoData
+from bench.validation.report import Report
+from facemodels.catalogue import Catalogue
+from facemodels.names import unknown_name
+from facemodels.needs import Needs
+
+CHECKS = {
+    "identity": identity.identity,
+    "attributes": appearance.attributes,
+    "mask": appearance.mask,
+    "demographics": appearance.demographics,
+    "emotion": appearance.emotion,
+    "pose": angles.pose,
+    "gaze": angles.gaze,
+    "steadiness": angles.steadiness,
+    "samples": samples.samples,
+}
+
+
+def validate(
+    data: Path,
+    suite: Suite,
+    catalogue: Catalogue,
+    *,
+    only: Sequence[str],
+    attackers: Sequence[str],
+    every: int,
+    gaze_labels: Path | None,
+    training_images: Path | None,
+    cache: bool,
+) -> Report:
+    for name in set(only) - CHECKS.keys():
+        raise UsageError(unknown_name("check", name, CHECKS))
+    if not data.is_dir():
+        raise UsageError(f"{data} is not a folder. Give the folder of labelled datasets.")
+    chosen, roles = [name for name in CHECKS if name in only or not only], suite.models
+    extras = parse_attackers(attackers, suite)
+    needs = Needs(prior=roles.prior, generator=roles.generator) if "samples" in chosen else Needs()
+    reagents = (roles.identity_loss, roles.attribute_loss)
+    catalogue.require(needs.and_models(*scoring_models(suite, extras), *reagents))
+    with closing(Cache(cache)) as store:
+        observer, figures = Observer(suite, catalogue, store, extras), {}
+        exam = Examiner(suite, catalogue, observer, data, every, gaze_labels, training_images)
+        for name in chosen:
+            try:
+                figures[name] = list(CHECKS[name](exam))
+            except NoData as error:
+                if only:
+                    raise UsageError(f"Can't check {name} on {data}: {error}.") from None
+                exam.not_measured.append(f"{name} ({error})")
+    if not figures:
+        raise UsageError(f"{data} holds none of the labelled datasets, such as lfw or celeba.")
+    return Report(
+        suite=suite.name,
+        fingerprints=observer.fingerprints,
+        checks=figures,
+        not_measured=exam.not_measured,
+    )

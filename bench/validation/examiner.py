@@ -1,0 +1,102 @@
+"""Puts labelled images before a suite's models, as a run would."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from PIL import Image
+from torch import Tensor
+
+from bench.datasets import photo_folder
+from bench.errors import UsageError
+from bench.files import find_images, pairing_key
+from bench.observe import Observer, Row
+from bench.progress import progress_display
+from bench.scenes import Scene
+from bench.suite import Suite
+from facemodels.alignment import PORTRAIT
+from facemodels.catalogue import Catalogue
+from facemodels.errors import ImageError
+from facemodels.faces import Face, FaceInImage
+from facemodels.images import load_image
+from facemodels.tensors import to_tensor
+
+Item = TypeVar("Item")
+Subjects = list[tuple[Scene, Face]]
+Question = Callable[[Subjects], Sequence[Row] | Row]
+PORTRAIT_SIZE = 96
+
+
+class NoData(Exception):
+    """What a check needs was not given."""
+
+
+@dataclass(frozen=True)
+class Examiner:
+    suite: Suite
+    catalogue: Catalogue
+    observer: Observer
+    data: Path
+    every: int
+    gaze_labels: Path | None
+    training_images: Path | None
+    not_measured: list[str] = field(default_factory=list)
+
+    def dataset(self, name: str) -> Path:
+        for folder in (self.data, self.data / name):
+            if folder.is_dir() and folder.absolute().name.lower() == name:
+                return folder
+        raise NoData(f"there is no folder {name}")
+
+    def thinned(self, rows: Sequence[Item], source: Path) -> list[Item]:
+        if len(kept := list(rows[:: self.every])) < 2:
+            raise UsageError(f"{source} gives {len(kept)} examples, which is too few to measure.")
+        return kept
+
+    def paths(self, dataset: Path, files: Sequence[str]) -> list[Path]:
+        photos = photo_folder(dataset)
+        found = find_images(photos)
+        if absent := [file for file in files if pairing_key(file) not in found]:
+            raise UsageError(
+                f"{photos} lacks {len(absent)} labelled images, such as {absent[0]!r}."
+            )
+        return [photos / found[pairing_key(file)] for file in files]
+
+    def batches(
+        self, paths: Sequence[Path], change: Callable[[Image.Image], Image.Image] | None = None
+    ) -> Iterator[Subjects]:
+        """An image in which no face is found still counts, with its centre."""
+        size = self.suite.batch_size
+        with progress_display("validate", len(paths), True) as show:
+            for start in range(0, len(paths), size):
+                images = [load_or_refuse(path) for path in paths[start : start + size]]
+                scenes = map(self.observer.scene, map(change, images) if change else images)
+                yield [(s, next(iter(s.faces), Face.central(s.image.size))) for s in scenes]
+                show(start + len(images))
+
+    def answers(self, batches: Iterator[Subjects], *questions: str | Question) -> list[Row]:
+        """For each question, a row for each image. A string is one of the observer's judges."""
+        parts = [
+            [self.observer.ask(q, batch) if isinstance(q, str) else q(batch) for q in questions]
+            for batch in batches
+        ]
+        return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+    def of_portraits(self, reagent: Callable[[Tensor], Tensor]) -> Question:
+        """FLUID's loss networks take a portrait, and look for no face in it."""
+
+        def ask(subjects: Subjects) -> Row:
+            faces = (FaceInImage(scene.image, face) for scene, face in subjects)
+            pixels = to_tensor([face.aligned(PORTRAIT, PORTRAIT_SIZE) for face in faces])
+            return reagent(pixels.to(self.catalogue.device)).cpu().numpy()
+
+        return ask
+
+
+def load_or_refuse(path: Path) -> Image.Image:
+    try:
+        return load_image(path)
+    except ImageError as error:
+        raise UsageError(f"Can't read {path}: {error}. Replace it, or remove its label.") from None

@@ -1,0 +1,66 @@
+"""The figures that `bench validate` gives, and their targets."""
+
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, computed_field
+from tabulate import tabulate
+
+import metrics
+
+
+class Figure(BaseModel):
+    model: str
+    measure: str
+    value: float
+    n: int
+    interval: tuple[float, float] | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def met(self) -> bool | None:
+        if self.at_least is not None:
+            return self.value >= self.at_least
+        return None if self.at_most is None else self.value <= self.at_most
+
+    def cells(self) -> list[str]:
+        bounds = {"at least": self.at_least, "at most": self.at_most}
+        return [
+            self.model,
+            self.measure,
+            f"{self.value:.3f}",
+            "{:.3f}-{:.3f}".format(*self.interval) if self.interval else "",
+            str(self.n),
+            "".join(f"{word} {bound:g}" for word, bound in bounds.items() if bound is not None),
+            {True: "met", False: "MISSED", None: ""}[self.met],
+        ]
+
+
+def share(model: str, measure: str, findings: ArrayLike, at_least: float | None = None) -> Figure:
+    rate = metrics.rate(findings)
+    interval = (rate.low, rate.high)
+    return Figure.model_validate(
+        {"model": model, "measure": measure, "value": rate.value, "n": rate.n}
+        | {"interval": interval, "at_least": at_least}
+    )
+
+
+class Report(BaseModel):
+    suite: str
+    fingerprints: dict[str, str]
+    checks: dict[str, list[Figure]]
+    not_measured: list[str]
+
+    @property
+    def all_met(self) -> bool:
+        return not any(each.met is False for figures in self.checks.values() for each in figures)
+
+    def as_text(self) -> str:
+        rows = [
+            [check * (index == 0), *figure.cells()]
+            for check, figures in self.checks.items()
+            for index, figure in enumerate(figures)
+        ]
+        header = ["Check", "Model", "Measure", "Value", "95%", "n", "Target", ""]
+        gaps = [f"Not measured: {each}." for each in self.not_measured]
+        return "\n".join([tabulate(rows, header, disable_numparse=True), *gaps])

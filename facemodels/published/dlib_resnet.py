@@ -1,0 +1,47 @@
+"""dlib's face recogniser, with its own detector and five-point alignment."""
+
+from collections.abc import Sequence
+
+import dlib
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from facemodels.alignment import Frame
+from facemodels.detectors import DlibHog
+from facemodels.faces import FaceInImage, in_same_place
+from facemodels.fingerprint import hash_values
+from facemodels.hub import loading
+from facemodels.protocols import OperatingPoint
+from facemodels.published.framing import PREPROCESSING_VERSION, usual_box, within_reach
+from facemodels.published.strengths import DLIB
+from facemodels.store.lookup import Weights
+
+HOG_BOX = Frame(top=85, side=91)  # the median over CelebA training photos
+
+
+class DlibResNet:
+    def __init__(self, device: torch.device, weights: Weights, landmarks: Weights) -> None:
+        self._detector = DlibHog(device)
+        with loading(weights.path, "dlib's recogniser"):
+            self._network = dlib.face_recognition_model_v1(str(weights.path))
+        with loading(landmarks.path, "dlib's landmark model"):
+            self._landmarks = dlib.shape_predictor(str(landmarks.path))
+        self._official = weights.trust == landmarks.trust == "verified"
+        self.fingerprint = hash_values(
+            weights.sha256, landmarks.sha256, self._detector.fingerprint, PREPROCESSING_VERSION
+        )
+
+    def embed(self, faces: Sequence[FaceInImage]) -> NDArray[np.float32]:
+        chips = [self._chip(within_reach(subject)) for subject in faces]
+        return np.array(self._network.compute_face_descriptor(chips), np.float32)
+
+    def operating_point(self) -> OperatingPoint:
+        return DLIB if self._official else OperatingPoint(DLIB.threshold, distance=DLIB.distance)
+
+    def _chip(self, subject: FaceInImage) -> NDArray[np.uint8]:
+        own = in_same_place(subject.face, self._detector.detect(subject.image))
+        left, top, right, bottom = map(round, (own or usual_box(subject, HOG_BOX)).box)
+        rgb = np.array(subject.image)
+        shape = self._landmarks(rgb, dlib.rectangle(left, top, right - 1, bottom - 1))
+        return np.asarray(dlib.get_face_chip(rgb, shape))

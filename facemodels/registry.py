@@ -1,0 +1,82 @@
+"""The models that a suite can name, and what each needs. Looking one up imports no network."""
+
+from dataclasses import dataclass
+
+from facemodels.errors import ModelError
+from facemodels.names import unknown_name
+from facemodels.store import manifest
+from facemodels.store.manifest import Choice
+
+
+@dataclass(frozen=True)
+class Entry:
+    factory: str
+    """Called with the device, and then the `Weights` of each of `files`."""
+    files: tuple[Choice, ...] = ()
+    packages: tuple[str, ...] = ()
+    """Those of the `paper` extra."""
+    cpu_only: bool = False
+
+
+def _published(
+    factory: str, *files: manifest.WeightFile, packages: tuple[str, ...], cpu_only: bool = False
+) -> Entry:
+    choices = tuple((file,) for file in files)
+    return Entry(f"facemodels.published.{factory}", choices, packages, cpu_only)
+
+
+def _deepface(factory: str, *files: manifest.WeightFile, cpu_only: bool = False) -> Entry:
+    packages = ("deepface", "werkzeug", "cv2")
+    return _published(f"deepface_models:{factory}", *files, packages=packages, cpu_only=cpu_only)
+
+
+INSIGHTFACE = ("insightface", "onnxruntime", "cv2")
+MODELS = {
+    "dlib-hog": Entry("facemodels.detectors:DlibHog", cpu_only=True),
+    "mtcnn": Entry("facemodels.detectors:Mtcnn"),
+    "embedded-recogniser": Entry("facemodels.embedded.models:EmbeddedRecogniser"),
+    "embedded-recogniser-2": Entry("facemodels.embedded.models:SecondEmbeddedRecogniser"),
+    "embedded-judge": Entry("facemodels.embedded.models:EmbeddedJudge"),
+    "embedded-reagent": Entry("facemodels.embedded.models:EmbeddedReagent"),
+    "embedded-prior": Entry("facemodels.prior:UNetPrior.embedded"),
+    "arcface": _published(
+        "arcface:BuffaloL", manifest.ARCFACE, manifest.SCRFD, packages=INSIGHTFACE
+    ),
+    "dlib": _published(
+        "dlib_resnet:DlibResNet",
+        manifest.DLIB_RESNET,
+        manifest.DLIB_LANDMARKS,
+        packages=(),
+        cpu_only=True,
+    ),
+    "facenet": _published("facenet:FaceNet", manifest.FACENET, packages=()),
+    "facexformer": _published(
+        "facexformer:FaceXFormer", manifest.FACEXFORMER, packages=("transformers",)
+    ),
+    "l2cs": Entry(
+        "facemodels.published.l2cs:L2cs", ((manifest.L2CS, manifest.L2CS_PORT),), ("cv2",)
+    ),
+    "deepface-demographics": _deepface(
+        "Demographics", manifest.DEEPFACE_GENDER, manifest.DEEPFACE_RACE, manifest.DEEPFACE_AGE
+    ),
+    "deepface-emotion": _deepface("Emotion", manifest.DEEPFACE_EMOTION),
+    "deepface-facenet512": _deepface("Facenet512", manifest.DEEPFACE_FACENET512),
+    "deepface-dlib": _deepface("Dlib", manifest.DLIB_RESNET, cpu_only=True),
+    "deepface-vgg-face": _deepface("VggFace", manifest.DEEPFACE_VGG_FACE),
+    "deepface-arcface": _deepface("ArcFace", manifest.DEEPFACE_ARCFACE),
+}
+ONNX_FILE = Entry("facemodels.published.arcface:OnnxRecogniser", packages=INSIGHTFACE)
+EMBEDDED_GENERATOR = "embedded-generator"
+OLLAMA = "ollama:"
+
+
+def is_onnx_file(name: str) -> bool:
+    return name.lower().endswith(".onnx")
+
+
+def entry_of(name: str) -> Entry:
+    if is_onnx_file(name):
+        return ONNX_FILE
+    if name not in MODELS:
+        raise ModelError(unknown_name("model", name, MODELS))
+    return MODELS[name]

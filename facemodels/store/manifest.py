@@ -1,0 +1,107 @@
+"""Each weight file under its publisher's name, with its source, licence and pinned hash."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class WeightFile:
+    name: str
+    megabytes: int
+    licence: str
+    urls: tuple[str, ...]
+    """Tried in order. Empty if the file can only be fetched by hand, from `page`."""
+    sha256: str | None = None
+    """Of the unpacked file."""
+    archive: str | None = None
+    """The .zip or .bz2 file that it is published in."""
+    folder: str = ""
+    """The subfolder in which its publisher's tools keep it."""
+    page: str = ""
+
+    @property
+    def source(self) -> str:
+        return self.urls[0] if self.urls else self.page
+
+
+Choice = tuple[WeightFile, ...]
+"""Files that can stand for each other, the preferred one first."""
+
+
+def _buffalo(name: str, megabytes: int, sha256: str) -> WeightFile:
+    url = "https://github.com/deepinsight/insightface/releases/download/model-zoo/buffalo_l.zip"
+    licence = "Non-commercial research"
+    return WeightFile(name, megabytes, licence, (url,), sha256, "buffalo_l.zip", "buffalo_l")
+
+
+def _deepface(name: str, megabytes: int) -> WeightFile:
+    urls = (
+        f"https://github.com/serengil/deepface_models/releases/download/v1.0/{name}",
+        f"https://huggingface.co/serengil/deepface/resolve/main/{name}",
+    )
+    return WeightFile(name, megabytes, "That of the model DeepFace converted", urls)
+
+
+def _dlib(name: str, megabytes: int, sha256: str) -> WeightFile:
+    url = f"https://dlib.net/files/{name}.bz2"
+    return WeightFile(name, megabytes, "Public domain", (url,), sha256, f"{name}.bz2")
+
+
+ARCFACE = _buffalo(
+    "w600k_r50.onnx", 174, "4c06341c33c2ca1f86781dab0e829f88ad5b64be9fba56e56bc9ebdefc619e43"
+)
+SCRFD = _buffalo(
+    "det_10g.onnx", 17, "5838f7fe053675b1c7a08b633df49e7af5495cee0493c7dcf6697200b85b5b91"
+)
+DEEPFACE_AGE = _deepface("age_model_weights.pth", 540)
+DEEPFACE_GENDER = _deepface("gender_model_weights.pth", 540)
+DEEPFACE_RACE = _deepface("race_model_single_batch.pth", 540)
+DEEPFACE_EMOTION = _deepface("facial_expression_model_weights.pth", 6)
+DEEPFACE_VGG_FACE = _deepface("vgg_face_weights.pth", 580)
+DEEPFACE_FACENET512 = _deepface("facenet512_weights.pth", 94)
+DEEPFACE_ARCFACE = _deepface("arcface_weights.pth", 137)
+DLIB_RESNET = _dlib(
+    "dlib_face_recognition_resnet_model_v1.dat",
+    22,
+    "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
+)
+DLIB_LANDMARKS = _dlib(
+    "shape_predictor_5_face_landmarks.dat",
+    9,
+    "c4b1e9804792707d3a405c2c16a80a20269e6675021f64a41d30fffafbc41888",
+)
+FACENET = WeightFile(
+    "20180402-114759-vggface2.pt",
+    112,
+    "Not confirmed; trained on VGGFace2",
+    (
+        "https://github.com/timesler/facenet-pytorch/releases/download/v2.2.9/"
+        "20180402-114759-vggface2.pt",
+    ),
+    "281cebca8662831adb987a874bdcb36e73f5b1c6dc5ee5878f305e985625d99b",
+)
+FACEXFORMER = WeightFile(
+    "model.pt",
+    1105,
+    "Not confirmed; its code is MIT",
+    ("https://huggingface.co/kartiknarayan/facexformer/resolve/main/ckpts/model.pt",),
+    "327a755849ba64d336fb96589ff87b27e84a12be1ecf8bcfaa503d66f803286d",
+    folder="ckpts",
+)
+L2CS = WeightFile(
+    "L2CSNet_gaze360.pkl",
+    92,
+    "Not confirmed; assume research only",
+    urls=(),
+    page="https://github.com/Ahmednull/L2CS-Net (its link is reported dead)",
+)
+L2CS_PORT = WeightFile(
+    "l2cs_gaze360_resnet50.safetensors",
+    92,
+    L2CS.licence,
+    ("https://huggingface.co/py-feat/l2cs/resolve/main/l2cs_gaze360_resnet50.safetensors",),
+)
+# Models that are whole folders on the Hugging Face hub. No hash of theirs is known.
+FOLDER_LICENCES = {
+    "google/ddpm-celebahq-256": "Not confirmed; trained on CelebA-HQ",
+    "deepseek-community/Janus-Pro-1B": "DeepSeek Model License",
+}

@@ -1,0 +1,178 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+import bench
+from facemodels.registry import MODELS
+from facemodels.store import manifest
+
+FILES = [each for each in vars(manifest).values() if isinstance(each, manifest.WeightFile)]
+ROLES = ["sid", "detect", "emotion", "gender", "pose", "gaze", "hm_attr", "overall"]
+FEW_STEPS = {"denoise_steps": 2, "opt_steps": 1}
+
+
+@pytest.fixture
+def connections(monkeypatch):
+    """Every attempt is recorded, and none is made."""
+    attempts = []
+
+    def refuse(*arguments, **_):
+        attempts.append(arguments)
+        raise ConnectionRefusedError
+
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+    return attempts
+
+
+def test_before_any_work_a_run_names_all_that_is_missing(photos, cli, connections):
+    command = ["run", "--suite", "paper", "--data", photos, "--offline", "--attacker", "dlib"]
+    done = cli(*command, "--method", "fluid-tangent")
+    assert (done.exit_code, connections, Path("runs").exists()) == (2, [], False)
+    for file in FILES:
+        assert f"{file.name} ({file.megabytes} MB) from {file.source}" in done.stderr
+    assert "https://huggingface.co/google/ddpm-celebahq-256" in done.stderr
+    assert "set BENCH_WEIGHTS" in done.stderr
+    assert "Janus" not in done.stderr
+
+    asked = cli(*command, "--method", "template").stderr
+    assert ("Janus-Pro-1B" in asked, "ddpm" in asked, "vggface2" in asked) == (True, False, False)
+
+
+def test_nothing_is_downloaded_for_a_run_that_lacks_a_package(photos, connections, monkeypatch):
+    monkeypatch.setattr("facemodels.packages.find_spec", lambda name: name != "deepface" or None)
+    with pytest.raises(bench.UsageError, match=r"(?s)deepface is missing.*w600k_r50"):
+        bench.run("none", photos, suite="paper")
+    assert connections == []
+
+
+def test_a_mistyped_weights_folder_is_an_error(photos, monkeypatch):
+    monkeypatch.setenv("BENCH_WEIGHTS", "wieghts")
+    with pytest.raises(bench.UsageError, match="wieghts, which is not a folder"):
+        bench.run("none", photos)
+
+
+def test_verify_shows_each_files_state_size_source_and_licence(quick_weights, cli, connections):
+    done = cli("models", "verify", "--json")
+    held = {each["name"]: each for each in json.loads(done.stdout)}
+    assert (done.exit_code, connections) == (2, [])
+    assert held[manifest.DLIB_RESNET.name]["state"] == "verified"
+    assert held["w600k_r50.onnx"]["state"] == "mismatched"
+    assert held["arcface_weights.pth"]["state"] == "unverified"
+    assert held["arcface_weights.pth"]["megabytes"] == manifest.DEEPFACE_ARCFACE.megabytes
+    assert all(each["source"].startswith("https://") and each["licence"] for each in held.values())
+
+    done = cli("models", "fetch", "dlib")
+    assert (done.exit_code, connections) == (0, [])
+    assert "verified, 22 MB\n    source   https://dlib.net" in done.stdout
+    assert "Did you mean dlib" in cli("models", "fetch", "dlip").stderr
+
+
+def test_fetch_downloads_into_the_cache_where_verify_finds_it(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_HOME", str(tmp_path))
+    fetch = "facemodels.store.download.Downloader.fetch"
+    monkeypatch.setattr(fetch, lambda _, url, target: target.write_text(url))
+    assert cli("models", "verify", "l2cs").stdout.count(": missing, 92 MB") == 2
+    assert f"{manifest.L2CS_PORT.name}: unverified" in cli("models", "fetch", "l2cs").stdout
+    assert cli("models", "verify", "l2cs").exit_code == 0
+
+
+def test_the_docs_list_every_published_model(root):
+    docs = (root / "docs/paper-suite.md").read_text()
+    assert [name for name, entry in MODELS.items() if entry.files and f"`{name}`" not in docs] == []
+    assert [file.name for file in FILES if file.name not in docs] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("method", "parameters", "seen", "unseen"),
+    [
+        (
+            "fluid-tangent",
+            FEW_STEPS,
+            ["pose", "overall", "reid.facenet"],
+            ["sid", "gaze", "gender"],
+        ),
+        ("template", {}, ["pose", "gender", "emotion"], ["sid", "gaze", "reid.facenet"]),
+    ],
+)
+def test_every_role_gives_a_figure(
+    all_weights, photos, connections, method, parameters, seen, unseen
+):
+    run = bench.run(
+        method, photos, suite="paper", parameters=parameters, limit=1, attackers=["facenet"],
+        offline=True, allow_mismatched_weights=True,
+    )  # fmt: skip
+    assert (run.complete, connections) == (True, [])
+    attacks = [f"reid.{n}" for n in (*run.reidentification.panel, "consensus2", "consensus3")]
+    others = ["agreement.ethnicity", "agreement.age_group", "wasserstein.Smiling"]
+    assert [n for n in (*ROLES, *attacks, *others) if run.metrics[n].value is None] == []
+    assert len(attacks) == 6
+    assert run.metrics["sid"].value > 0
+    assert [name for name in (*seen, *unseen) if run.metrics[name].seen] == seen
+    trusts = {name: each.trust for name, each in run.weights.items()}
+    assert (trusts["model.pt"], trusts["vgg_face_weights.pth"]) == ("mismatched", "unverified")
+    assert ("ddpm-celebahq-256" if parameters else "Janus-Pro-1B") in trusts
+    assert str(all_weights) not in (run.folder / "result.json").read_text()
+
+
+def test_unverified_weights_are_labelled_and_their_hash_is_in_the_protocol(
+    quick_weights, photos, root, cli, monkeypatch
+):
+    suite = (root / "bench/suites/embedded.toml").read_text()
+    Path("suite.toml").write_text(
+        suite.replace('emotion = "embedded-judge"', 'emotion = "deepface-emotion"')
+    )
+    name = manifest.DEEPFACE_EMOTION.name
+    done = cli("run", "--method", "none", "--data", photos, "--suite", "suite.toml")
+    assert f"Unverified weights, whose hash is not known: {name}." in done.stdout
+    state = torch.load(quick_weights / name, weights_only=True)
+    state["fc_3.bias"] += 1
+    torch.save(state, name)
+    monkeypatch.setenv("BENCH_WEIGHTS", ".")
+    assert bench.run("none", photos, suite="suite.toml").protocol not in done.stdout
+
+
+FLUID_ALONE = """
+import sys
+from pathlib import Path
+from bench.suite import load_suite
+from facemodels.catalogue import Catalogue
+from facemodels.faces import Face
+from facemodels.images import load_image
+from methods.base import Context, Photo
+from methods.fluid.method import Fluid
+
+suite, image = load_suite("paper"), load_image(Path(sys.argv[1]))
+parameters = suite.parameters("fluid-tangent", {"opt_steps": 1, "denoise_steps": sys.argv[2]})
+context = Context(Catalogue("cpu", True, True), suite.models.model_dump(), 0, 1)
+Fluid(parameters, context).deidentify([Photo(image, [Face.central(image.size)])], lambda _: None)
+print(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1])
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's count of memory")
+def test_with_checkpointing_one_image_fits_in_6_gb(all_weights, photos):
+    steps = os.environ.get("BENCH_TEST_DENOISE_STEPS", "3")
+    job = [sys.executable, "-c", FLUID_ALONE, photos / "a.png", steps]
+    gigabytes = int(subprocess.check_output(job)) * 1024 / 1e9
+    print(f"peak memory with {steps} steps: {gigabytes:.2f} GB")
+    assert gigabytes < 6
+
+
+@pytest.mark.slow
+def test_the_real_arcface_reaches_98_percent_on_lfw(real_weights, data, cli):
+    done = cli(
+        "validate", "--suite", "paper", "--data", data / "lfw", "--every", 5, "--offline", "--json"
+    )
+    if "Put what you fetch" in done.stderr:
+        pytest.skip("BENCH_WEIGHTS lacks some of the suite's files")
+    arcface = json.loads(done.stdout)["checks"]["identity"][0]
+    assert arcface["value"] >= 0.98

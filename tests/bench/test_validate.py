@@ -1,0 +1,81 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import ImageOps
+
+from facemodels.alignment import HEAD
+from facemodels.faces import FaceInImage
+from facemodels.images import load_image
+from facemodels.protocols import Detector, GazeJudge
+from metrics.reidentification import cross_validated
+
+
+def test_a_threshold_never_sees_the_pairs_that_it_decides():
+    rng = np.random.default_rng(0)
+    same = rng.random(4000) < 0.5
+    assert cross_validated(rng.random(4000) + 2 * ~same, same).all()
+    assert cross_validated(rng.random(4000), same).mean() < 0.53
+    distances = np.array(
+        [0.1, 0.2, 0.45, 0.5, 0.9]
+    )  # the pair at 0.45 is a match only by its own say
+    assert not cross_validated(distances, np.array([1, 1, 1, 0, 0], bool))[2]
+
+
+def test_what_has_no_data_is_named_and_a_missed_target_fails(data, cli):
+    Path("sets/fer2013").mkdir(parents=True)
+    photos = sorted((data / "fer2013/PrivateTest/happy").iterdir())[:8]
+    for photo in photos:
+        shutil.copy(photo, "sets/fer2013")
+    for label, exit_code, verdict in (("Happy", 0, " met"), ("disgust", 1, "MISSED")):
+        rows = "".join(f"{photo.name},{label}\n" for photo in photos)
+        Path("sets/fer2013/labels.csv").write_text(f"file,emotion\n{rows}")
+        done = cli("validate", "--data", "sets")
+        assert (done.exit_code, verdict in done.stdout) == (exit_code, True)
+        assert "Not measured: identity (there is no folder lfw)" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("labels", "arguments", "message"),
+    [
+        ("file,emotion\na.png,happy\nb.png,glad", [], "line 3: 'glad' is no emotion"),
+        ("file,mood\na.png,happy", [], "one column named `emotion`"),
+        ("file,emotion\na.png,happy\nz.png,sad", [], "lacks 1 labelled images"),
+        ("file,emotion\n", [], "too few"),
+        ("", ["--only", "identity"], "there is no folder lfw"),
+        ("", ["--only", "emotoin"], "Did you mean emotion"),
+    ],
+)
+def test_wrong_labels_are_refused(photos, cli, labels, arguments, message):
+    (photos / "labels.csv").write_text(labels)
+    done = cli("validate", "--data", photos.rename("fer2013"), *arguments)
+    assert (done.exit_code, message in done.stderr) == (2, True)
+
+
+def test_gaze_is_compared_with_labels_whatever_their_zero(data, catalogue, cli):
+    paths = sorted((data / "celeba-hq/images").iterdir())[:12]
+    find = catalogue.get("mtcnn", Detector).detect
+    faces = [FaceInImage(image, find(image)[0]) for image in map(load_image, paths)]
+    own = catalogue.get("embedded-judge", GazeJudge).gaze_deg(faces)
+    for labels, exit_code in ((own + 20, 0), (own[::-1], 1)):
+        rows = "".join(f"{p.name},{a},{b}\n" for p, (a, b) in zip(paths, labels, strict=True))
+        Path("gaze.csv").write_text(f"file,pitch_deg,yaw_deg\n{rows}")
+        done = cli("validate", "--data", data, "--only", "gaze", "--gaze-labels", "gaze.csv")
+        assert done.exit_code == exit_code
+
+
+def test_a_generator_that_copies_is_caught(data, catalogue, cli, monkeypatch):
+    training = data / "celeba/img_align_celeba"
+    find = catalogue.get("mtcnn", Detector).detect
+    images = [load_image(path) for path in sorted(training.iterdir())[:10]]
+    copies = [ImageOps.mirror(FaceInImage(i, find(i)[0]).aligned(HEAD, 72)) for i in images]
+    monkeypatch.setattr(
+        "facemodels.embedded.generator.EmbeddedGenerator.generate", lambda *_: copies
+    )
+    options = ["--only", "samples", "--every", 20, "--training-images", training, "--json"]
+    figures = json.loads(cli("validate", "--data", data, *options).stdout)["checks"]["samples"]
+    honest, copying = (each["value"] for each in figures if "copies" in each["measure"])
+    assert honest == 0
+    assert copying >= 5
