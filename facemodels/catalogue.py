@@ -5,7 +5,6 @@ from pkgutil import resolve_name
 from typing import TypeVar
 
 from facemodels.errors import ModelError
-from facemodels.fingerprint import hash_file
 from facemodels.generators import Sampling
 from facemodels.hub import Hub
 from facemodels.language import Decoding
@@ -86,8 +85,9 @@ class Catalogue:
         entry = entry_of(name)
         weights = [self.store.get(choice) for choice in entry.files]
         if is_onnx_file(name):
-            path = onnx_path(name)
-            weights = [Weights(path.name, path, hash_file(path), "unverified")]
+            from facemodels.published.onnx_files import onnx_weights
+
+            weights = [onnx_weights(onnx_path(name))]
         try:
             factory = resolve_name(entry.factory)
         except ImportError as error:  # such as OpenCV's, on a server without libGL

@@ -1,16 +1,20 @@
 """Other people's models, from a folder or the Hugging Face hub."""
 
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from facemodels.errors import ModelError, NotHere
 from facemodels.fingerprint import hash_file, hash_values
+from facemodels.store.manifest import FOLDER_LICENCES
 
 SETTINGS_FILES = ("*.json", "*.txt", "*.jinja", "*.model")
 TRANSFORMERS_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 DIFFUSERS_WEIGHTS = ("diffusion_pytorch_model*.safetensors", "diffusion_pytorch_model*.bin")
+HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+SHARD = re.compile(r"-\d+-of-(\d+)\.")
 
 
 @dataclass(frozen=True)
@@ -21,15 +25,21 @@ class Hub:
     """The user's folder of weights, which is looked at before the cache."""
 
     def local(self, name: str) -> Path | None:
-        """A folder as it is, or the user's copy of a hub id, with or without its owner."""
-        copies = [self.own / name, self.own / name.partition("/")[2]] if self.own else []
-        folders = [Path(name).expanduser(), *(each for each in copies if each != self.own)]
-        return next((folder for folder in folders if folder.is_dir()), None)
+        """A folder as it is, or the user's copy of a hub id."""
+        folders = [Path(name).expanduser()]
+        if self.own and HUB_ID.fullmatch(name):
+            # Only for the ids that we name: another owner's model of that name is another model.
+            short = [self.own / Path(name).name] * (name in FOLDER_LICENCES)
+            folders += [each for each in (self.own / name, *short) if _holds_weights(each)]
+        return next(filter(Path.is_dir, folders), None)
 
     def folder(self, name: str, weights: Sequence[str] = ()) -> Path:
         """Of a hub id, it holds the settings and the first form of `weights` that there is."""
         if folder := self.local(name):
             return folder
+        if not self.offline:
+            with suppress(NotHere):  # the cache first, so that a new upload changes no result
+                return replace(self, offline=True).folder(name, weights)
         from huggingface_hub import snapshot_download
 
         with self.downloading(name):
@@ -42,7 +52,7 @@ class Hub:
                         cache_dir=self.cache,
                     )
                 )
-                if any(folder.rglob(pattern)):
+                if _is_whole(list(folder.rglob(pattern))):
                     return folder
             raise FileNotFoundError(pattern)
 
@@ -56,6 +66,16 @@ class Hub:
                 f"{'cache' if self.offline else f'hub ({type(error).__name__})'}. Check the name, "
                 f"or fetch https://huggingface.co/{name} into a folder {Path(name).name}"
             ) from error
+
+
+def _holds_weights(folder: Path) -> bool:
+    return any(path.suffix in (".safetensors", ".bin") for path in folder.rglob("*"))
+
+
+def _is_whole(files: Sequence[Path]) -> bool:
+    """An interrupted download can leave only some shards."""
+    counts = [int(found[1]) for file in files if (found := SHARD.search(file.name))]
+    return len(files) >= max(counts, default=1)
 
 
 def hash_folder(folder: Path) -> str:

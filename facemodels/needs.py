@@ -48,7 +48,7 @@ def require(needs: Needs, store: Store, hub: Hub) -> None:
     """Fetch what is missing, or name all of it in one error."""
     problems = _problems(needs, store, replace(hub, offline=True))
     # Gigabytes are not fetched for a run that can't start anyway.
-    if not hub.offline and all(isinstance(each, NotHere) for each in problems):
+    if problems and not hub.offline and all(isinstance(each, NotHere) for each in problems):
         problems = _problems(needs, store, hub)
     if not problems:
         return

@@ -30,7 +30,7 @@ def _deepface(factory: str, *files: manifest.WeightFile, cpu_only: bool = False)
     return _published(f"deepface_models:{factory}", *files, packages=packages, cpu_only=cpu_only)
 
 
-INSIGHTFACE = ("insightface", "onnxruntime", "cv2")
+INSIGHTFACE = ("insightface", "onnx", "onnxruntime", "cv2")
 MODELS = {
     "dlib-hog": Entry("facemodels.detectors:DlibHog", cpu_only=True),
     "mtcnn": Entry("facemodels.detectors:Mtcnn"),

@@ -8,9 +8,10 @@ from typer.testing import CliRunner
 
 from bench.cli import app
 from facemodels.catalogue import Catalogue
+from facemodels.places import cache_home, own_weights
 
 ROOT = Path(__file__).parent.parent
-REAL_WEIGHTS = os.environ.get("BENCH_WEIGHTS") and Path(os.environ["BENCH_WEIGHTS"]).resolve()
+USERS_HOME, USERS_WEIGHTS = cache_home().resolve(), (own := own_weights()) and own.resolve()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -103,8 +104,12 @@ def all_weights(_all_stand_ins, quick_weights):
 
 
 @pytest.fixture
-def real_weights(monkeypatch):
-    if not REAL_WEIGHTS:
-        pytest.skip("needs the publishers' checkpoints in BENCH_WEIGHTS")
-    monkeypatch.setenv("BENCH_WEIGHTS", str(REAL_WEIGHTS))
-    return REAL_WEIGHTS
+def real_weights(monkeypatch, tmp_path):
+    """What the user has fetched or put in BENCH_WEIGHTS. A test skips if its files aren't there."""
+    home = tmp_path / "home"
+    home.mkdir()
+    for name in ("weights", "hub"):
+        if (USERS_HOME / name).is_dir():
+            (home / name).symlink_to(USERS_HOME / name)
+    monkeypatch.setenv("BENCH_HOME", str(home))
+    monkeypatch.setenv("BENCH_WEIGHTS", str(USERS_WEIGHTS or ""))

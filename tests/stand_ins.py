@@ -1,6 +1,8 @@
 """Seeded random weights in the publishers' architectures and file formats. They prove wiring."""
 
-from importlib.util import find_spec
+import sys
+from importlib import import_module
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from unittest import mock
 
@@ -126,7 +128,11 @@ def save_facenet(folder):
 
 
 def upstream_facexformer():
-    from facexformer_pipeline.network.models import facexformer
+    # Only the network's own package is imported: the one around it needs undeclared packages.
+    [package] = find_spec("facexformer_pipeline").submodule_search_locations
+    spec = spec_from_file_location("upstream_network", f"{package}/network/models/__init__.py")
+    sys.modules.setdefault(spec.name, module_from_spec(spec))
+    facexformer = import_module("upstream_network.facexformer")
 
     with mock.patch.object(facexformer, "swin_b", return_value=torchvision.models.swin_b()):
         return facexformer.FaceXFormer().eval()

@@ -18,6 +18,7 @@ from metrics.fluid import Floats
 from metrics.summary import ANGLES
 
 WIDEST_YAW_DEG = 60
+OPPOSITE = -0.5  # a correlation
 TAU_DEG = {"pose": metrics.POSE_TAU_DEG, "gaze": metrics.GAZE_TAU_DEG}
 
 
@@ -32,11 +33,22 @@ def _labelled(path: Path, kind: str) -> list[tuple[str, list[float]]]:
     return [(file, angles) for file, *angles in rows]
 
 
+def _with_their_signs(guesses: Row, true: Floats, kind: str, exam: Examiner) -> Row:
+    """Models differ in which way an angle counts, and scores don't depend on it."""
+    signs = np.ones(len(ANGLES[kind]), np.float32)
+    for axis, angle in enumerate(ANGLES[kind]):
+        if _correlation(guesses[:, axis], true[:, axis]) < OPPOSITE:
+            signs[axis] = -1
+            exam.remarks.append(f"The {kind} model's {angle} has the other sign, and was negated.")
+    return guesses * signs
+
+
 def pose(exam: Examiner) -> Iterator[Figure]:
     aflw, model = exam.dataset("aflw2000"), exam.suite.models.pose
     rows = [r for r in _labelled(aflw / "labels.csv", "pose") if abs(r[1][1]) <= WIDEST_YAW_DEG]
     files, true = zip(*exam.thinned(rows, aflw), strict=True)
     [guesses] = exam.answers(exam.batches(exam.paths(aflw, files)), "pose")
+    guesses = _with_their_signs(guesses, np.array(true), "pose", exam)
     errors, n = metrics.angle_deviation_deg(guesses, true).mean(0), len(files)
     yield Figure(model=model, measure="mean error, degrees", value=errors.mean(), n=n, at_most=7)
     for angle, error in zip(ANGLES["pose"], errors, strict=True):
@@ -62,7 +74,7 @@ def gaze(exam: Examiner) -> Iterator[Figure]:
         "(head pose, fitted to these labels)": error(inputs @ np.linalg.lstsq(inputs, true)[0]),
     }
     measure, n, target = "mean error, degrees", len(files), 0.75 * min(baselines.values())
-    value = error(guesses.astype(float))
+    value = error(_with_their_signs(guesses, np.array(true), "gaze", exam).astype(float))
     yield Figure(model=model, measure=measure, value=value, n=n, at_most=target)
     yield from (Figure(model=name, measure=measure, value=e, n=n) for name, e in baselines.items())
 

@@ -10,7 +10,7 @@ from bench.errors import UsageError
 from bench.observe import Observer, scoring_models
 from bench.suite import Suite
 from bench.validation import angles, appearance, identity, samples
-from bench.validation.examiner import Examiner, NoData
+from bench.validation.examiner import Examiner, NoData, find_dataset
 from bench.validation.report import Report
 from facemodels.catalogue import Catalogue
 from facemodels.names import unknown_name
@@ -47,7 +47,8 @@ def validate(
         raise UsageError(f"{data} is not a folder. Give the folder of labelled datasets.")
     chosen, roles = [name for name in CHECKS if name in only or not only], suite.models
     extras = parse_attackers(attackers, suite)
-    needs = Needs(prior=roles.prior, generator=roles.generator) if "samples" in chosen else Needs()
+    draws = "samples" in chosen and find_dataset(data, "celeba")
+    needs = Needs(prior=roles.prior, generator=roles.generator) if draws else Needs()
     reagents = (roles.identity_loss, roles.attribute_loss)
     catalogue.require(needs.and_models(*scoring_models(suite, extras), *reagents))
     with closing(Cache(cache)) as store:
@@ -59,12 +60,12 @@ def validate(
             except NoData as error:
                 if only:
                     raise UsageError(f"Can't check {name} on {data}: {error}.") from None
-                exam.not_measured.append(f"{name} ({error})")
+                exam.remarks.append(f"Not measured: {name} ({error}).")
     if not figures:
         raise UsageError(f"{data} holds none of the labelled datasets, such as lfw or celeba.")
     return Report(
         suite=suite.name,
         fingerprints=observer.fingerprints,
         checks=figures,
-        not_measured=exam.not_measured,
+        remarks=exam.remarks,
     )

@@ -33,6 +33,11 @@ class NoData(Exception):
     """What a check needs was not given."""
 
 
+def find_dataset(data: Path, name: str) -> Path | None:
+    named = (each for each in (data, data / name) if each.absolute().name.lower() == name)
+    return next(filter(Path.is_dir, named), None)
+
+
 @dataclass(frozen=True)
 class Examiner:
     suite: Suite
@@ -42,12 +47,11 @@ class Examiner:
     every: int
     gaze_labels: Path | None
     training_images: Path | None
-    not_measured: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
     def dataset(self, name: str) -> Path:
-        for folder in (self.data, self.data / name):
-            if folder.is_dir() and folder.absolute().name.lower() == name:
-                return folder
+        if folder := find_dataset(self.data, name):
+            return folder
         raise NoData(f"there is no folder {name}")
 
     def thinned(self, rows: Sequence[Item], source: Path) -> list[Item]:

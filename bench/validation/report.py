@@ -49,7 +49,8 @@ class Report(BaseModel):
     suite: str
     fingerprints: dict[str, str]
     checks: dict[str, list[Figure]]
-    not_measured: list[str]
+    remarks: list[str]
+    """What was not measured, and what was adjusted."""
 
     @property
     def all_met(self) -> bool:
@@ -62,5 +63,4 @@ class Report(BaseModel):
             for index, figure in enumerate(figures)
         ]
         header = ["Check", "Model", "Measure", "Value", "95%", "n", "Target", ""]
-        gaps = [f"Not measured: {each}." for each in self.not_measured]
-        return "\n".join([tabulate(rows, header, disable_numparse=True), *gaps])
+        return "\n".join([tabulate(rows, header, disable_numparse=True), *self.remarks])

@@ -39,9 +39,9 @@ def samples(exam: Examiner) -> Iterator[Figure]:
         found = [all(exam.observer.scene(image).detections.values()) for image in images]
         yield share(Path(model).name, "samples in which every detector finds a face", found, 0.95)
         if exam.training_images is None or model not in TRAINING_FRAMES:
-            exam.not_measured.append(
-                f"whether {Path(model).name} copies (that takes an embedded model and "
-                "--training-images)"
+            exam.remarks.append(
+                f"Not measured: whether {Path(model).name} copies (that takes an embedded model "
+                "and --training-images)."
             )
             continue
         count = _copies(images, exam.training_images, TRAINING_FRAMES[model])

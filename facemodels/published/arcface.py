@@ -26,6 +26,8 @@ THRESHOLD = 0.6  # insightface's API has none, and its GUI matches from a cosine
 class OnnxRecogniser:
     """It is aligned by the suite's landmarks, and so needs no other file."""
 
+    GUESS_RANGE = False  # insightface gives 0 to 255 to a graph whose first nodes have some names
+
     def __init__(self, device: torch.device, weights: Weights) -> None:
         with loading(weights.path, "an ArcFace-style recogniser"):
             session = open_session(weights.path, device)
@@ -33,9 +35,11 @@ class OnnxRecogniser:
             if shapes != [[3, SIZE, SIZE]] or len(session.get_outputs()) != 1:
                 raise ValueError(f"it must take N x 3 x {SIZE} x {SIZE} and have one output")
             self._network = ArcFaceONNX(str(weights.path), session)
+            if not self.GUESS_RANGE:
+                self._network.input_mean = self._network.input_std = 127.5
             self._network.get_feat(np.zeros((SIZE, SIZE, 3), np.uint8))
         self.fingerprint = hash_values(
-            weights.sha256, version("insightface"), PREPROCESSING_VERSION
+            weights.sha256, version("insightface"), self.GUESS_RANGE, PREPROCESSING_VERSION
         )
 
     def embed(self, faces: Sequence[FaceInImage]) -> NDArray[np.float32]:
@@ -56,6 +60,8 @@ class OnnxRecogniser:
 
 class BuffaloL(OnnxRecogniser):
     """As `FaceAnalysis` runs it: aligned by the landmarks of its own detector, SCRFD."""
+
+    GUESS_RANGE = True
 
     def __init__(self, device: torch.device, weights: Weights, detector: Weights) -> None:
         super().__init__(device, weights)

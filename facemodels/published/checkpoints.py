@@ -26,7 +26,7 @@ def load_network(
         network = build()
     with loading(weights.path, f"the weights of {type(network).__name__}"):
         network.load_state_dict(select(_read(weights)), assign=True)
-    return network.float().eval().requires_grad_(False).to(device)
+        return network.float().eval().requires_grad_(False).to(device)
 
 
 def _read(weights: Weights) -> Any:
@@ -36,4 +36,6 @@ def _read(weights: Weights) -> Any:
         mmap = zipfile.is_zipfile(weights.path)
         return torch.load(weights.path, map_location="cpu", weights_only=True, mmap=mmap)
     except pickle.UnpicklingError:  # PyTorch's own message advises loading it unsafely
-        raise ValueError("it is damaged, or holds more than tensors") from None
+        raise ValueError(
+            "it is damaged, or holds more than tensors. Delete or replace it"
+        ) from None

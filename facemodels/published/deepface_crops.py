@@ -31,7 +31,7 @@ from facemodels.published.framing import (
     within_reach,
 )
 
-HAAR_BOX = Frame(top=71, side=104)  # the median over CelebA training photos
+HAAR_BOX = Frame(top=71, side=104), 0.91  # the medians over CelebA training photos
 REMEMBERED_CROPS = 64
 
 
@@ -75,7 +75,7 @@ def _levelled(key: _Key) -> NDArray[np.uint8]:
     if own := in_same_place(face, areas):
         area = areas[own]
     else:
-        box = usual_box(key.subject, HAAR_BOX).shifted(across, down).box
+        box = usual_box(key.subject, *HAAR_BOX).shifted(across, down).box
         left, top, right, bottom = map(round, box)
         right_eye, left_eye = face.points[:2].round().astype(int).tolist()  # the person's own
         area = FacialAreaRegion(left, top, right - left, bottom - top, left_eye, right_eye)

@@ -17,7 +17,7 @@ from facemodels.published.framing import PREPROCESSING_VERSION, usual_box, withi
 from facemodels.published.strengths import DLIB
 from facemodels.store.lookup import Weights
 
-HOG_BOX = Frame(top=85, side=91)  # the median over CelebA training photos
+HOG_BOX = Frame(top=85, side=91), 0.82  # the medians over CelebA training photos
 
 
 class DlibResNet:
@@ -41,7 +41,7 @@ class DlibResNet:
 
     def _chip(self, subject: FaceInImage) -> NDArray[np.uint8]:
         own = in_same_place(subject.face, self._detector.detect(subject.image))
-        left, top, right, bottom = map(round, (own or usual_box(subject, HOG_BOX)).box)
+        left, top, right, bottom = map(round, (own or usual_box(subject, *HOG_BOX)).box)
         rgb = np.array(subject.image)
         shape = self._landmarks(rgb, dlib.rectangle(left, top, right - 1, bottom - 1))
         return np.asarray(dlib.get_face_chip(rgb, shape))

@@ -40,13 +40,15 @@ def pixel_box(subject: FaceInImage, margin: float = 0) -> tuple[int, int, int, i
     )
 
 
-def usual_box(subject: FaceInImage, frame: Frame) -> Face:
+def usual_box(subject: FaceInImage, frame: Frame, heights: float) -> Face:
     """Where a detector whose boxes resemble `frame` would have found the face that it missed.
 
-    Upstream gives up, or takes the whole photo, and either would pass for privacy.
+    Upstream gives up, or takes the whole photo, and either would pass for privacy. A turned face's
+    landmarks draw together, so the side is at least `heights` of the face's own box.
     """
     at = subject.placement(frame)
-    centre, half = at.corner + at.edge * (0.5 + 0.5j), at.side_px / 2
+    centre, (_, top, _, bottom) = at.corner + at.edge * (0.5 + 0.5j), subject.face.box
+    half = max(at.side_px, heights * (bottom - top)) / 2
     return Face((centre.real - half, centre.imag - half, centre.real + half, centre.imag + half))
 
 

@@ -6,5 +6,5 @@
 from facemodels.protocols import OperatingPoint
 
 LFW = "1000 pairs of LFW"
-DLIB = OperatingPoint(0.6, None, None, LFW, "euclidean")
-DEEPFACE_DLIB = OperatingPoint(0.07, None, None, LFW)
+DLIB = OperatingPoint(0.6, 0.006, 0.982, LFW, "euclidean")
+DEEPFACE_DLIB = OperatingPoint(0.07, 0.018, 0.798, LFW)

@@ -51,6 +51,8 @@ class Downloader:
                 cause, unreachable = f"{host.decode()} can't be reached", True
             except httpx.HTTPError as error:
                 cause = f"the transfer broke off ({type(error).__name__})"
+            except (ImportError, ValueError) as error:  # such as a SOCKS proxy without socksio
+                raise DownloadError(f"check your proxy settings ({error})") from error
             else:
                 return _refuse_pages(target)
         if unreachable:

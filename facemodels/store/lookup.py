@@ -19,6 +19,7 @@ from facemodels.store.manifest import Choice, WeightFile
 log = logging.getLogger("deidbench")
 
 Trust = Literal["verified", "unverified", "mismatched"]
+LEAST_SHARE = 0.75  # of a file's published size, which is all there is to check without a hash
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,9 @@ class Store:
                     unpack(kept, file.name, scratch / file.name)
                 if (found := _weights(file, scratch / file.name)).trust == "mismatched":
                     raise DownloadError(f"the server sent other bytes (SHA-256 {found.sha256})")
+                size = found.path.stat().st_size
+                if found.trust == "unverified" and size < LEAST_SHARE * file.megabytes * 10**6:
+                    raise DownloadError(f"the server sent only {size} bytes")
             except (DownloadError, ArchiveError):
                 if file.archive:
                     kept.unlink(missing_ok=True)

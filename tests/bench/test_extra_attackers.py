@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import numpy as np
+import onnx
 import pytest
 
 import bench
@@ -112,3 +114,24 @@ def test_dlib_reaches_98_percent_on_lfw_and_the_shipped_strengths_hold(quick_wei
             (point.true_match_rate, point.false_match_rate), abs=0.005
         )
     assert min(fitted, fixed) >= 0.98
+
+
+def test_onnx_weights_in_a_side_file_count_and_node_names_do_not(photos):
+    def attack(name, change):
+        Path(name).mkdir()
+        model = onnx.load(stand_ins.save_onnx_recogniser(Path("plain.onnx")))
+        change(model.graph)
+        onnx.save(model, f"{name}/a.onnx", save_as_external_data=True, location="a.data")
+        run = bench.run("blur", photos, attackers=f"{name}/a.onnx", limit=1)
+        return run.samples[0].figures["distance.a"]
+
+    def other_weights(graph):
+        graph.initializer[0].raw_data = np.roll(
+            np.frombuffer(graph.initializer[0].raw_data, "f4"), 7
+        ).tobytes()
+
+    def mxnets_names(graph):
+        graph.node[0].name, graph.node[1].name = "Sub_0", "Mul_1"
+
+    plain = attack("plain", lambda graph: None)
+    assert attack("other", other_weights) != plain == attack("named", mxnets_names)

@@ -9,6 +9,7 @@ import pytest
 import torch
 
 import bench
+from bench.suite import load_suite
 from facemodels.registry import MODELS
 from facemodels.store import manifest
 
@@ -77,10 +78,31 @@ def test_verify_shows_each_files_state_size_source_and_licence(quick_weights, cl
 def test_fetch_downloads_into_the_cache_where_verify_finds_it(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_HOME", str(tmp_path))
     fetch = "facemodels.store.download.Downloader.fetch"
-    monkeypatch.setattr(fetch, lambda _, url, target: target.write_text(url))
+    monkeypatch.setattr(fetch, lambda _, url, target: target.write_bytes(bytes(92 * 10**6)))
     assert cli("models", "verify", "l2cs").stdout.count(": missing, 92 MB") == 2
     assert f"{manifest.L2CS_PORT.name}: unverified" in cli("models", "fetch", "l2cs").stdout
     assert cli("models", "verify", "l2cs").exit_code == 0
+
+
+def test_a_hub_model_comes_from_the_cache_first_and_only_if_it_is_whole(
+    tmp_path, cli, monkeypatch, connections
+):
+    monkeypatch.setenv("BENCH_HOME", str(tmp_path))
+    monkeypatch.setenv("BENCH_WEIGHTS", str(tmp_path))
+    Path("Janus-Pro-1B").mkdir()  # empty, so it is no copy of the model
+    name, repo = (
+        "deepseek-community/Janus-Pro-1B",
+        Path("hub/models--deepseek-community--Janus-Pro-1B"),
+    )
+    snapshot = repo / "snapshots" / ("a" * 40)
+    snapshot.mkdir(parents=True)
+    (repo / "refs").mkdir()
+    (repo / "refs/main").write_text(snapshot.name)
+    for file in ("config.json", "model-00001-of-00002.safetensors"):
+        (snapshot / file).write_text("{}")
+    assert f"{name}: missing" in cli("models", "verify", name).stdout
+    (snapshot / "model-00002-of-00002.safetensors").write_text("{}")
+    assert (cli("models", "fetch", name).exit_code, connections) == (0, [])
 
 
 def test_the_docs_list_every_published_model(root):
@@ -139,29 +161,27 @@ def test_unverified_weights_are_labelled_and_their_hash_is_in_the_protocol(
     assert bench.run("none", photos, suite="suite.toml").protocol not in done.stdout
 
 
-FLUID_ALONE = """
+PEAK_MEMORY = """
 import sys
-from pathlib import Path
-from bench.suite import load_suite
-from facemodels.catalogue import Catalogue
-from facemodels.faces import Face
-from facemodels.images import load_image
-from methods.base import Context, Photo
-from methods.fluid.method import Fluid
+import bench
 
-suite, image = load_suite("paper"), load_image(Path(sys.argv[1]))
-parameters = suite.parameters("fluid-tangent", {"opt_steps": 1, "denoise_steps": sys.argv[2]})
-context = Context(Catalogue("cpu", True, True), suite.models.model_dump(), 0, 1)
-Fluid(parameters, context).deidentify([Photo(image, [Face.central(image.size)])], lambda _: None)
+parameters = {"opt_steps": 1, "denoise_steps": sys.argv[2]}
+options = {"limit": 1, "offline": True, "allow_mismatched_weights": True}
+run = bench.run("fluid-tangent", sys.argv[1], suite="suite.toml", parameters=parameters, **options)
+assert run.complete
 print(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1])
-"""
+""".strip()
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's count of memory")
-def test_with_checkpointing_one_image_fits_in_6_gb(all_weights, photos):
+def test_with_checkpointing_one_image_fits_in_6_gb(all_weights, photos, root):
+    """FLUID's models are the paper's, and the judges the small ones."""
+    suite = (root / "bench/suites/embedded.toml").read_text().partition("identity_loss")[0]
+    paper = (root / "bench/suites/paper.toml").read_text()
+    Path("suite.toml").write_text(suite + paper[paper.index("identity_loss") :])
     steps = os.environ.get("BENCH_TEST_DENOISE_STEPS", "3")
-    job = [sys.executable, "-c", FLUID_ALONE, photos / "a.png", steps]
+    job = [sys.executable, "-c", PEAK_MEMORY, photos, steps]
     gigabytes = int(subprocess.check_output(job)) * 1024 / 1e9
     print(f"peak memory with {steps} steps: {gigabytes:.2f} GB")
     assert gigabytes < 6
@@ -173,6 +193,24 @@ def test_the_real_arcface_reaches_98_percent_on_lfw(real_weights, data, cli):
         "validate", "--suite", "paper", "--data", data / "lfw", "--every", 5, "--offline", "--json"
     )
     if "Put what you fetch" in done.stderr:
-        pytest.skip("BENCH_WEIGHTS lacks some of the suite's files")
+        pytest.skip("not all of the suite's real files are on this machine")
     arcface = json.loads(done.stdout)["checks"]["identity"][0]
     assert arcface["value"] >= 0.98
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["fluid-noedit", "template"])
+def test_the_real_prior_and_generator_draw_a_face(real_weights, photos, method):
+    paper = load_suite("paper").models
+    parameters = (
+        {"generator": paper.generator}
+        if method == "template"
+        else {"prior": paper.prior, "frame": "whole"}
+    )
+    try:
+        run = bench.run(method, photos, parameters=parameters, limit=1, offline=True)
+    except bench.UsageError as error:
+        if "Put what you fetch" not in str(error):
+            raise
+        pytest.skip("its folder is not on this machine")
+    assert run.metrics["detect"].value == 1

@@ -54,12 +54,12 @@ def test_wrong_labels_are_refused(photos, cli, labels, arguments, message):
     assert (done.exit_code, message in done.stderr) == (2, True)
 
 
-def test_gaze_is_compared_with_labels_whatever_their_zero(data, catalogue, cli):
+def test_gaze_is_compared_with_labels_whatever_their_zero_and_sign(data, catalogue, cli):
     paths = sorted((data / "celeba-hq/images").iterdir())[:12]
     find = catalogue.get("mtcnn", Detector).detect
     faces = [FaceInImage(image, find(image)[0]) for image in map(load_image, paths)]
     own = catalogue.get("embedded-judge", GazeJudge).gaze_deg(faces)
-    for labels, exit_code in ((own + 20, 0), (own[::-1], 1)):
+    for labels, exit_code in ((own * [1, -1] + 20, 0), (own[::-1], 1)):
         rows = "".join(f"{p.name},{a},{b}\n" for p, (a, b) in zip(paths, labels, strict=True))
         Path("gaze.csv").write_text(f"file,pitch_deg,yaw_deg\n{rows}")
         done = cli("validate", "--data", data, "--only", "gaze", "--gaze-labels", "gaze.csv")

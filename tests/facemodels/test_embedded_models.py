@@ -16,6 +16,7 @@ def measure(data, cli):
     def run(check, every):
         done = cli("validate", "--data", data, "--only", check, "--every", every, "--json")
         figures = json.loads(done.stdout)["checks"][check]
+        assert "negated" not in done.stdout
         assert done.exit_code == any(each["met"] is False for each in figures)
         return figures
 

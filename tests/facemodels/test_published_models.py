@@ -25,7 +25,7 @@ REAL = ["dlib", "deepface-dlib"]
 
 @pytest.fixture
 def faces(originals, catalogue):
-    images = [load_image(path) for path in sorted(originals.iterdir())[:3]]
+    images = [load_image(path) for path in sorted(originals.iterdir())]
     return [FaceInImage(i, *catalogue.get("mtcnn", Detector).detect(i)) for i in images]
 
 
@@ -45,7 +45,7 @@ def test_hiding_from_a_models_own_detector_earns_no_privacy(
     monkeypatch.setattr(haar, lambda *_: [])
     hidden = model.embed([FaceInImage(each.image, each.face.shifted(0.1, 0)) for each in faces])
     assert (hidden != found).any()
-    assert matches(model, found, hidden) == [True] * 3
+    assert matches(model, found, hidden) == [True] * 8
 
 
 def test_arcface_falls_back_on_the_suites_landmarks(quick_weights, faces, tmp_path, monkeypatch):

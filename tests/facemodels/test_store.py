@@ -17,7 +17,7 @@ from facemodels.errors import ModelError
 from facemodels.store.lookup import Store
 from facemodels.store.manifest import WeightFile
 
-GOOD, OTHER = bytes(range(256)) * 400, b"other weights"
+GOOD, OTHER = bytes(range(256)) * 4000, b"other weights"
 PAGE = b"\n<!DOCTYPE html><html>Sign in</html>"
 
 
@@ -94,6 +94,7 @@ def test_a_file_is_fetched_through_passing_trouble_and_only_once(server, file, r
         (PAGE, True, 1, "a web page"),
         (PAGE, False, 1, "a web page"),
         (b"", False, 1, "or nothing"),
+        (b"Service unavailable", False, 1, "only 19 bytes"),
         (404, True, 1, "HTTP 404"),
         (500, True, 3, "HTTP 500"),
     ],
@@ -115,6 +116,13 @@ def test_a_server_that_is_down_is_named(server, file):
     server.shutdown()
     server.server_close()
     with pytest.raises(ModelError, match="can't be reached"):
+        get(file)
+
+
+def test_an_unusable_proxy_is_named(server, file, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", f"gopher://127.0.0.1:{server.server_port}")
+    monkeypatch.setenv("all_proxy", f"gopher://127.0.0.1:{server.server_port}")
+    with pytest.raises(ModelError, match="check your proxy settings"):
         get(file)
 
 

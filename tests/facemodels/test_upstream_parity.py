@@ -1,6 +1,6 @@
 """From the image file to the final number, our models give what their upstream packages give.
 
-Each test runs on stand-in weights, and on the real ones if BENCH_WEIGHTS holds them.
+Each test runs on stand-in weights, and on the real ones if they are on this machine.
 """
 
 import os
@@ -51,7 +51,7 @@ def load(request, tmp_path, monkeypatch):
             model = catalogue.get(name, Model)
         except ModelError as error:
             if real and "Put what you fetch" in str(error):
-                pytest.skip(f"BENCH_WEIGHTS lacks the files of {name}")
+                pytest.skip(f"the real files of {name} are not on this machine")
             raise
         for each in catalogue.weights.values():
             (linked / each.name).symlink_to(each.path)
@@ -192,7 +192,7 @@ def _l2cs_degrees(*logits):
 
 def _l2cs_state(folder):
     if not (folder / manifest.L2CS.name).exists():
-        pytest.skip("BENCH_WEIGHTS holds the port, and not the official file")
+        pytest.skip("only the port is on this machine")
     return torch.load(folder / manifest.L2CS.name, "cpu", weights_only=True)
 
 
