@@ -26,7 +26,7 @@ SIZE = 72
 OUTPUT_SIZE = 256
 TRAITS = len(ATTRIBUTES) + len(GENDERS) + len(EMOTIONS) + len(ETHNICITIES) + 1
 STEPS = 20
-GUIDANCE = 2.5
+GUIDANCE = 1.5
 MOST_UNKNOWN = 0.1  # the share of a text's words that may be ignored without a caveat
 
 
