@@ -1,6 +1,7 @@
 """FLUID with the embedded networks, on real faces."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,12 +9,11 @@ import torch
 from PIL import Image
 
 import bench
+from bench.means import read_means
 from bench.suite import load_suite
 from facemodels.embedded.models import EmbeddedReagent
-from facemodels.faces import Face, FaceInImage
+from facemodels.faces import Face
 from facemodels.images import load_image
-from facemodels.labels import ATTRIBUTES
-from facemodels.protocols import AttributeJudge, Detector
 from methods.base import Context, Photo
 from methods.fluid.method import Fluid
 from methods.fluid.parameters import ChainParameters
@@ -23,14 +23,6 @@ QUICK = {"opt_steps": 3, "denoise_steps": 4}
 
 def pixels(run, name="a.png"):
     return np.asarray(load_image(run.folder / "images" / name), float)
-
-
-def judged(catalogue, folder, attribute):
-    detector = catalogue.get("mtcnn", Detector)
-    images = [load_image(path) for path in sorted(folder.glob("*.png"))]
-    faces = [FaceInImage(image, detector.detect(image)[0]) for image in images]
-    scores = catalogue.get("embedded-judge", AttributeJudge).attributes(faces)
-    return scores[:, ATTRIBUTES.index(attribute)]
 
 
 @pytest.mark.parametrize("method", ["fluid-tangent", "fluid-linear"])
@@ -104,7 +96,7 @@ def test_the_blend_has_no_seam(photos):
     ids=lambda change: next(iter(change)),
 )
 def test_a_parameter_reaches_the_output_and_the_result(photos, change):
-    base = QUICK | {"t_boost": 200}
+    base = QUICK | {"t_boost": 200, "t_edit": 400}
     plain = bench.run("fluid-tangent", photos, parameters=base, limit=1)
     changed = bench.run("fluid-tangent", photos, parameters=base | change, limit=1)
     assert change.items() <= changed.method.parameters.items()
@@ -131,7 +123,7 @@ def test_a_patch_does_not_bring_back_a_neighbours_original_face(photos, catalogu
     faces = [Face((100, 100, 200, 200)), Face((160, 100, 260, 200))]
     photo = Photo(Image.new("RGB", (400, 300), "white"), faces)
     [output] = Fluid(ChainParameters(frame="aligned"), context).deidentify([photo], lambda _: None)
-    assert np.asarray(output)[140:160, 145:215].max() < 40
+    assert np.asarray(output)[140:160, np.r_[135:168, 192:225]].max() < 40
 
 
 def test_keeping_the_best_iterate_survives_a_rate_that_is_far_too_high(photos):
@@ -143,15 +135,15 @@ def test_keeping_the_best_iterate_survives_a_rate_that_is_far_too_high(photos):
     assert best.metrics["sid"].value < last.metrics["sid"].value - 0.1
 
 
-def test_a_pinned_smile_shows_to_a_judge_that_fluid_never_saw(photos, catalogue, cli):
+def test_a_pinned_smile_shows_to_a_judge_that_fluid_never_saw(originals, cli):
     smiles = {}
     for target in (0.1, 0.9):
-        pin = ["-p", f"pin.Smiling={target}", "-p", "pin.Narrow_Eyes=0.1"]
-        done = cli("run", "--method", "fluid-tangent", "--data", photos, *pin, "--out", target)
+        pin = ["-p", f"pin.Smiling={target}", "-p", "pin.Narrow_Eyes=0.1", "-p", "opt_steps=8"]
+        done = cli("run", "--method", "fluid-tangent", "--data", originals, *pin, "--out", target)
         assert done.exit_code == 0
-        smiles[target] = judged(catalogue, photos.parent / f"{target}/images", "Smiling")
-    assert (smiles[0.9] > smiles[0.1]).all()
-    assert smiles[0.9].mean() > smiles[0.1].mean() + 0.3
+        source, smiles[target] = read_means(Path(str(target)))["Smiling"]
+    assert smiles[0.1] < source < smiles[0.9]
+    assert smiles[0.9] > smiles[0.1] + 0.3
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

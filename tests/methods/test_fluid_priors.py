@@ -84,5 +84,5 @@ def test_weights_with_a_gap_are_refused_and_nan_fails_the_image(save_unet, photo
 
 
 def test_a_prior_that_is_nowhere_is_named(photos):
-    with pytest.raises(bench.UsageError, match="'no/such-prior' is not a folder"):
+    with pytest.raises(bench.UsageError, match="no/such-prior is not a folder"):
         run_on("no/such-prior", photos, offline=True)
