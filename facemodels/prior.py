@@ -91,6 +91,7 @@ def _load_unet(folder: Path) -> tuple[Any, list[Path]]:
         use_safetensors=bool(safetensors),
         local_files_only=True,
         low_cpu_mem_usage=False,
+        disable_mmap=True,  # or the file stays in memory beside the channels-last copy
         output_loading_info=True,
     )
     if report["missing_keys"]:  # diffusers would leave them random

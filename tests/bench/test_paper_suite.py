@@ -1,5 +1,4 @@
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -165,7 +164,7 @@ PEAK_MEMORY = """
 import sys
 import bench
 
-parameters = {"opt_steps": 1, "denoise_steps": sys.argv[2]}
+parameters = {"opt_steps": 1}
 options = {"limit": 1, "offline": True, "allow_mismatched_weights": True}
 run = bench.run("fluid-tangent", sys.argv[1], suite="suite.toml", parameters=parameters, **options)
 assert run.complete
@@ -180,10 +179,9 @@ def test_with_checkpointing_one_image_fits_in_6_gb(all_weights, photos, root):
     suite = (root / "bench/suites/embedded.toml").read_text().partition("identity_loss")[0]
     paper = (root / "bench/suites/paper.toml").read_text()
     Path("suite.toml").write_text(suite + paper[paper.index("identity_loss") :])
-    steps = os.environ.get("BENCH_TEST_DENOISE_STEPS", "3")
-    job = [sys.executable, "-c", PEAK_MEMORY, photos, steps]
+    job = [sys.executable, "-c", PEAK_MEMORY, photos]
     gigabytes = int(subprocess.check_output(job)) * 1024 / 1e9
-    print(f"peak memory with {steps} steps: {gigabytes:.2f} GB")
+    print(f"peak memory: {gigabytes:.2f} GB")
     assert gigabytes < 6
 
 
