@@ -107,7 +107,7 @@ def steadiness(exam: Examiner) -> Iterator[Figure]:
             )  # fmt: skip
 
 
-def _correlation(first: Row, second: Row) -> float:
+def _correlation(first: Row, second: Row | Floats) -> float:
     """A model that always gives one answer has none."""
     return float(np.corrcoef(first, second)[0, 1]) if first.std() and second.std() else 0.0
 
