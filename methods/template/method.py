@@ -15,6 +15,7 @@ from methods.template.record import Extractor, Record
 from methods.template.vocabulary import load_vocabulary
 
 MOST_TOKENS = 512  # the paper's limit
+FEWEST_WORDS = 4  # fewer describe no face, as when a model is too small for the task
 DESCRIPTION_FILE = "description.txt"
 # The paper doesn't print its instruction, so this one is ours.
 INSTRUCTION = (
@@ -96,7 +97,10 @@ def template_llm(parameters: ProseParameters, context: Context) -> FromText:
         prompt = INSTRUCTION.format(record=json.dumps(record.model_dump()))
         prose, finished = model.reply(prompt, context.seed % 2**63)
         stopped = f"the language model was stopped at llm_max_tokens={p.llm_max_tokens}"
-        return prose.strip(), [] if finished else [stopped]
+        warnings = [] if finished else [stopped]
+        if finished and len(prose.split()) < FEWEST_WORDS:
+            warnings.append(f"the language model answered in under {FEWEST_WORDS} words")
+        return prose.strip(), warnings
 
     extractor = Extractor(context.catalogue, context.roles, vocabulary.margins)
     models = {Path(p.llm).name: model.fingerprint, "vocabulary": vocabulary.fingerprint}

@@ -156,11 +156,18 @@ def test_a_transformers_folder_is_seeded_and_its_limits_are_reported(photos, tmp
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", ["HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"])
-def test_a_real_instruction_model_writes_prose(photos, model):
-    given = {"llm": model, "llm_max_tokens": 60}
+def test_a_real_instruction_model_writes_prose(photos):
+    given = {"llm": "HuggingFaceTB/SmolLM2-135M-Instruct", "llm_max_tokens": 60}
     run = bench.run("template-llm", photos, parameters=given, limit=1)
     prose = (run.folder / "records/a.png/description.txt").read_text()
     assert run.complete
     assert len(prose.split()) > 3
     assert "face analyser's scores for one portrait. Gender" not in prose
+
+
+@pytest.mark.slow
+def test_a_real_model_that_is_too_small_for_the_task_gets_a_warning(photos):
+    given = {"llm": "google/flan-t5-small", "llm_max_tokens": 60}
+    run = bench.run("template-llm", photos, parameters=given, limit=1)
+    assert run.complete
+    assert "the language model answered in under 4 words" in run.warnings
