@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +22,7 @@ def read_identities(path: Path) -> dict[str, str]:
     if "identity" not in header:
         return {}
     identities: dict[str, str] = {}
-    for line, cells in rows:
-        if any(cells[len(header) :]):
-            raise UsageError(f"{path}, line {line}: more cells than columns. Quote the cell.")
-        row = dict(zip(header, cells, strict=False))
+    for line, row in _by_column(path, header, rows):
         file, identity = row.get("file"), row.get("identity")
         if file and identity and identities.setdefault(pairing_key(file), identity) != identity:
             raise UsageError(f"{path}, line {line}: {file} has a second identity. Remove one.")
@@ -39,10 +36,8 @@ def read_rows(path: Path, columns: Mapping[str, Callable[[str], Any]]) -> list[t
         if header.count(name) != 1:
             raise UsageError(f"{path} needs exactly one column named `{name}`.")
     found = []
-    for line, cells in (row for row in rows if any(row[1])):
-        if any(cells[len(header) :]):
-            raise UsageError(f"{path}, line {line}: more cells than columns. Quote the cell.")
-        row, values = dict(zip(header, cells, strict=False)), []
+    for line, row in _by_column(path, header, rows):
+        values = []
         for name, read in columns.items():
             try:
                 values.append(read(row.get(name, "")))
@@ -96,6 +91,17 @@ def read_attributes(celeba: Path) -> dict[str, list[bool]]:
     if columns is None:
         raise UsageError(f"{path} has no header with the names of CelebA's 40 attributes.")
     return labels
+
+
+def _by_column(
+    path: Path, header: list[str], rows: list[tuple[int, list[str]]]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """The rows that are not empty, with their line numbers."""
+    for line, cells in rows:
+        if any(cells[len(header) :]):
+            raise UsageError(f"{path}, line {line}: more cells than columns. Quote the cell.")
+        if any(cells):
+            yield line, dict(zip(header, cells, strict=False))
 
 
 def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:

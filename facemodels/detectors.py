@@ -18,10 +18,16 @@ SHORTEST_SIDE = 32  # MTCNN fails on an image smaller than its smallest face
 HOG_SMALLEST_FACE = 80
 
 
-def _search(image: Image.Image, find: Callable[[Image.Image], list[Face]]) -> list[Face]:
+def reduced(image: Image.Image) -> Image.Image:
+    """No larger than a detector is shown."""
     scale = min(1, LONGEST_SIDE / max(image.size))
     width, height = (max(1, round(side * scale)) for side in image.size)
-    small = image.resize((width, height), Image.Resampling.BICUBIC)
+    return image.resize((width, height), Image.Resampling.BICUBIC)
+
+
+def _search(image: Image.Image, find: Callable[[Image.Image], list[Face]]) -> list[Face]:
+    small = reduced(image)
+    width, height = small.size
     faces = find(small) if min(width, height) >= SHORTEST_SIDE else []
     if not faces or any(face.crosses_edge(small.size) for face in faces):
         # Both detectors need a margin, which a tight crop lacks. MTCNN even stretches what it

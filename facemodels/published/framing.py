@@ -7,7 +7,7 @@ from PIL import Image
 from torch import Tensor
 
 from facemodels.alignment import Frame
-from facemodels.detectors import LONGEST_SIDE
+from facemodels.detectors import LONGEST_SIDE, reduced
 from facemodels.faces import Face, FaceInImage
 
 PREPROCESSING_VERSION = 1  # part of the fingerprints: raise it with any change to the crops
@@ -21,10 +21,8 @@ def within_reach(subject: FaceInImage) -> FaceInImage:
         return subject
     box = pixel_box(subject, SURROUNDINGS)
     image, face = subject.image.crop(box), subject.face.shifted(-box[0], -box[1])
-    scale = min(1, LONGEST_SIDE / max(image.size))
-    width, height = (max(1, round(side * scale)) for side in image.size)
-    small = image.resize((width, height), Image.Resampling.BICUBIC)
-    return FaceInImage(small, face.scaled(width / image.width, height / image.height))
+    small = reduced(image)
+    return FaceInImage(small, face.scaled(small.width / image.width, small.height / image.height))
 
 
 def pixel_box(subject: FaceInImage, margin: float = 0) -> tuple[int, int, int, int]:
