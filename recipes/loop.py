@@ -16,21 +16,28 @@ Losses = Callable[[np.random.Generator], dict[str, Tensor]]
 WARM_UP_STEPS = 40
 DECAY_SHARE = 0.6
 CHECKPOINT_EVERY = 50
-WEIGHT_DECAY = 0.02
 
 
 def train(
-    name: str, model: nn.Module, body: nn.Module, losses: Losses, options: argparse.Namespace
+    name: str,
+    model: nn.Module,
+    body: nn.Module,
+    losses: Losses,
+    options: argparse.Namespace,
+    weight_decay: float = 0.02,
 ) -> None:
     """Minimise the sum of `losses`. The matrices of `body` take Muon, and all else AdamW.
 
     A step's randomness depends on the seed and its number alone, so a resumed run is the same run.
     """
     model.to(options.device).to(memory_format=torch.channels_last).train()
+    for layer in model.modules():
+        if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
+            layer.eval()  # a frozen layer keeps its statistics too
     matrices = [weight for weight in body.parameters() if weight.ndim > 1 and weight.requires_grad]
     others = [weight for weight in model.parameters() if all(weight is not m for m in matrices)]
     optimisers = [
-        Muon(matrices, options.rate, WEIGHT_DECAY),
+        Muon(matrices, options.rate, weight_decay),
         torch.optim.AdamW(others, options.rate, betas=(0.9, 0.99), weight_decay=0),
     ]
     checkpoint, done = options.work / f"{name}.pt", 0

@@ -17,7 +17,7 @@ from recipes.options import parse_training
 
 SIZE = 96
 BATCH = 24
-TIMES = ((0, 0.08, 0.82, 1), (0, 130, 650, 1000))  # FLUID uses those up to 600 most
+TIMES = ((0, 0.08, 0.85, 1), (0, 130, 700, 1000))  # FLUID decides most between 130 and 700
 
 
 def main() -> None:

@@ -13,13 +13,15 @@ from facemodels.embedded.networks import INPUT_SIZE, ReagentNetwork
 from facemodels.labels import FACE_CLASSES
 from facemodels.tensors import to_tensor
 from recipes.augment import View, degraded_crops, draw
-from recipes.backbone import CosineMargin, export, initialise
+from recipes.backbone import export, initialise
+from recipes.bank import FaceBank, varied
 from recipes.data import TrainingData
+from recipes.identity import WEIGHT_DECAY, CosineMargin, embed_for_training
 from recipes.loop import train
 from recipes.options import parse_training
 
-CELEBA_BATCH = 120
-MASK_BATCH = 8
+CELEBA_BATCH = 124
+MASK_BATCH = 4
 ATTRIBUTE_WEIGHT = 20.0
 MASK_WEIGHT = 10.0
 
@@ -36,23 +38,32 @@ def main() -> None:
     options.seed += 1_000_000
     torch.manual_seed(options.seed)
     data = TrainingData(options.data, options.work, options.holdout)
-    photos, masked = data.celeba(), data.hq_masks()
+    (photos, people), masked = zip(*data.celeba(), strict=True), data.hq_masks()
     attributes = {photo.path: labels for photo, labels in data.celeba_attributes()}
-    network, margin = ReagentNetwork(), CosineMargin([identity for _, identity in photos])
+    bank = FaceBank(photos, options.work)
+    network, margin = ReagentNetwork(), CosineMargin(people)
     initialise("reagent", network, options)
+    if options.from_shipped:
+        embed = network.eval().identity
+        margin.centre_on(
+            lambda rows: embed(network.trunk(bank.cut(rows, PORTRAIT, INPUT_SIZE))[-1])
+        )
 
     def losses(rng: np.random.Generator) -> dict[str, Tensor]:
-        named, parsed = draw(rng, photos, CELEBA_BATCH), draw(rng, masked, MASK_BATCH)
-        views = [View.random(rng, photo, PORTRAIT, 0.025) for photo, _ in named]
+        rows = rng.choice(len(bank), CELEBA_BATCH, replace=False)
+        batch, parsed = [photos[row] for row in rows], draw(rng, masked, MASK_BATCH)
         mask_views = [View.random(rng, photo, PORTRAIT, 0.1) for photo, _ in parsed]
-        batch = [photo for photo, _ in (*named, *parsed)]
-        pixels = to_tensor(degraded_crops(rng, views + mask_views, batch, INPUT_SIZE))
+        patches = degraded_crops(rng, mask_views, [photo for photo, _ in parsed], INPUT_SIZE)
+        named = varied(bank.cut(rows, PORTRAIT, INPUT_SIZE, jitter=0.025))
+        pixels = torch.cat([named, to_tensor(patches)]).contiguous(
+            memory_format=torch.channels_last
+        )
         # A network that ignores noise is harder to fool with it, so FLUID must change the face.
         pixels += torch.randn_like(pixels) * torch.rand(len(pixels), 1, 1, 1) ** 2 * 0.2
         stages = network.trunk(pixels.to(options.device))
         deep = stages[-1][:CELEBA_BATCH]
 
-        labelled = [index for index, (photo, _) in enumerate(named) if photo.path in attributes]
+        labelled = [index for index, photo in enumerate(batch) if photo.path in attributes]
         present = torch.tensor(np.stack([attributes[batch[index].path] for index in labelled]))
         regions = torch.stack(
             [face_region(path, view) for (_, path), view in zip(parsed, mask_views, strict=True)]
@@ -60,14 +71,14 @@ def main() -> None:
         mask_logits = network.mask_logits(tuple(stage[CELEBA_BATCH:] for stage in stages))
         bce = functional.binary_cross_entropy_with_logits
         return {
-            "identity": margin(network.identity(deep), [identity for _, identity in named]),
+            "identity": margin(embed_for_training(network.identity, deep), rows),
             "attributes": ATTRIBUTE_WEIGHT
             * bce(network.attributes(deep)[labelled], present.to(deep)),
             "mask": MASK_WEIGHT * bce(mask_logits, regions.to(deep)),
         }
 
     body = nn.ModuleList([network.trunk, network.identity, network.attributes[0]])
-    train("reagent", nn.ModuleList([network, margin]), body, losses, options)
+    train("reagent", nn.ModuleList([network, margin]), body, losses, options, WEIGHT_DECAY)
     export("reagent", network, options)
 
 

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from facemodels.embedded.models import EmbeddedRecogniser
 from facemodels.embedded.networks import RecogniserNetwork
-from facemodels.tensors import to_tensor
-from recipes.augment import View, degraded_crops, draw
-from recipes.backbone import CosineMargin, export, initialise
+from recipes.backbone import export, initialise
+from recipes.bank import FaceBank, varied
 from recipes.data import TrainingData
+from recipes.identity import WEIGHT_DECAY, CosineMargin, embed_for_training
 from recipes.loop import train
 from recipes.options import parse_training
 
@@ -20,19 +20,22 @@ BATCH = 128
 
 def train_recogniser(kind: type[EmbeddedRecogniser], options: argparse.Namespace) -> None:
     torch.manual_seed(options.seed)
-    photos = TrainingData(options.data, options.work, options.holdout).celeba()
-    network = RecogniserNetwork(kind.SIZE)
-    margin = CosineMargin([identity for _, identity in photos])
+    photos, people = zip(
+        *TrainingData(options.data, options.work, options.holdout).celeba(), strict=True
+    )
+    bank = FaceBank(photos, options.work)
+    network, margin = RecogniserNetwork(kind.SIZE), CosineMargin(people)
     initialise(kind.NAME, network, options)
+    if options.from_shipped:
+        margin.centre_on(lambda rows: network.eval()(bank.cut(rows, kind.FRAME, kind.SIZE)))
 
     def losses(rng: np.random.Generator) -> dict[str, Tensor]:
-        batch = draw(rng, photos, BATCH)
-        views = [View.random(rng, photo, kind.FRAME, 0.02) for photo, _ in batch]
-        patches = degraded_crops(rng, views, [photo for photo, _ in batch], kind.SIZE)
-        embeddings = network(to_tensor(patches).to(options.device))
-        return {"identity": margin(embeddings, [identity for _, identity in batch])}
+        rows = rng.choice(len(bank), BATCH, replace=False)
+        pixels = varied(bank.cut(rows, kind.FRAME, kind.SIZE, jitter=0.025))
+        features = network.trunk(pixels.to(options.device))[-1]
+        return {"identity": margin(embed_for_training(network.identity, features), rows)}
 
-    train(kind.NAME, nn.ModuleList([network, margin]), network, losses, options)
+    train(kind.NAME, nn.ModuleList([network, margin]), network, losses, options, WEIGHT_DECAY)
     export(kind.NAME, network, options)
 
 

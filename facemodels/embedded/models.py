@@ -135,7 +135,9 @@ class EmbeddedReagent(_Embedded[ReagentNetwork]):
         super().__init__("reagent", ReagentNetwork(), device)
 
     def identity(self, pixels: Tensor) -> Tensor:
-        return functional.normalize(self._network.identity(self._stages(pixels)[-1]))
+        """The mean over both mirror images, which is more accurate and harder to fool."""
+        both = self._network.identity(self._stages(torch.cat([pixels, pixels.flip(-1)]))[-1])
+        return functional.normalize(functional.normalize(both).unflatten(0, (2, -1)).sum(0))
 
     def attribute_logits(self, pixels: Tensor) -> Tensor:
         logits: Tensor = self._network.attributes(self._stages(pixels)[-1])
