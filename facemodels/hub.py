@@ -64,7 +64,8 @@ class Hub:
             raise NotHere(
                 f"{name} is not a folder, and not to be had from the Hugging Face "
                 f"{'cache' if self.offline else f'hub ({type(error).__name__})'}. Check the name, "
-                f"or fetch https://huggingface.co/{name} into a folder {Path(name).name}"
+                f"or fetch https://huggingface.co/{name} into a folder "
+                + (Path(name).name if name in FOLDER_LICENCES else name)
             ) from error
 
 

@@ -1,10 +1,13 @@
-"""The packages of the `paper` extra, which the core does without."""
+"""The packages of the extras, which the core does without."""
 
 from importlib.util import find_spec
 
 from facemodels.errors import ModelError
 
+EXTRAS = {"lpips": "quality", "torch_fidelity": "quality"}
+
 
 def require_package(name: str) -> None:
     if find_spec(name) is None:
-        raise ModelError(f"The package {name} is missing. Install deidbench's `paper` extra.")
+        extra = EXTRAS.get(name, "paper")
+        raise ModelError(f"The package {name} is missing. Install deidbench's `{extra}` extra.")

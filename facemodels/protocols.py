@@ -129,3 +129,17 @@ class TextToImage(Model, Protocol):
 class LanguageModel(Model, Protocol):
     def reply(self, prompt: str, seed: int) -> tuple[str, bool]:
         """The answer, and whether it ended before the limit on its length."""
+
+
+@runtime_checkable
+class ImageDistance(Model, Protocol):
+    def distance(self, first: Image.Image, second: Image.Image) -> float | None:
+        """Of two pictures of one size; None if they are too small."""
+
+
+@runtime_checkable
+class ImageFeatures(Model, Protocol):
+    def features(self, image: Image.Image) -> NDArray[np.float32]: ...
+
+    def set_distance(self, kind: str, first: Rows, second: Rows) -> float:
+        """`fid` or `kid`, between two sets' features."""

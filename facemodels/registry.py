@@ -14,7 +14,7 @@ class Entry:
     """Called with the device, and then the `Weights` of each of `files`."""
     files: tuple[Choice, ...] = ()
     packages: tuple[str, ...] = ()
-    """Those of the `paper` extra."""
+    """Those of an extra."""
     cpu_only: bool = False
 
 
@@ -31,6 +31,7 @@ def _deepface(factory: str, *files: manifest.WeightFile, cpu_only: bool = False)
 
 
 INSIGHTFACE = ("insightface", "onnx", "onnxruntime", "cv2")
+QUALITY = ("lpips", "torch_fidelity")
 MODELS = {
     "dlib-hog": Entry("facemodels.detectors:DlibHog", cpu_only=True),
     "mtcnn": Entry("facemodels.detectors:Mtcnn"),
@@ -64,6 +65,8 @@ MODELS = {
     "deepface-dlib": _deepface("Dlib", manifest.DLIB_RESNET, cpu_only=True),
     "deepface-vgg-face": _deepface("VggFace", manifest.DEEPFACE_VGG_FACE),
     "deepface-arcface": _deepface("ArcFace", manifest.DEEPFACE_ARCFACE),
+    "lpips": _published("quality:Lpips", manifest.ALEXNET, packages=QUALITY),
+    "inception": _published("quality:Inception", manifest.INCEPTION, packages=QUALITY),
 }
 ONNX_FILE = Entry("facemodels.published.arcface:OnnxRecogniser", packages=INSIGHTFACE)
 EMBEDDED_GENERATOR = "embedded-generator"

@@ -38,7 +38,12 @@ def _explain(error: ValidationError, model: type[BaseModel]) -> str:
 def _keys_of(table: list[str], model: type[BaseModel]) -> list[str]:
     root = schema = model.model_json_schema()
     for key in table:
-        schema = schema.get("properties", {}).get(key) or schema["additionalProperties"]
+        schema = (
+            schema.get("properties", {}).get(key)
+            or schema.get("items")
+            or schema["additionalProperties"]
+        )
+        schema = next((each for each in schema.get("anyOf", ()) if "$ref" in each), schema)
         if "$ref" in schema:
             schema = root["$defs"][schema["$ref"].rpartition("/")[2]]
     return list(schema["properties"])

@@ -5,9 +5,15 @@ from pathlib import Path
 
 from facemodels.errors import FileError
 
+MOST_MEGABYTES = 200  # CelebA's 40 attributes take 27
+
 
 def read_text(path: Path) -> str:
     try:
+        if path.stat().st_size > MOST_MEGABYTES * 10**6:
+            raise FileError(
+                f"{path} is over {MOST_MEGABYTES} MB. Keep the rows and columns you need."
+            )
         raw = path.read_bytes()
     except OSError as error:
         raise FileError(f"Can't read {path}: {error.strerror}. Check the path.") from None

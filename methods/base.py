@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from pydantic import BaseModel, ConfigDict
 
+from facemodels.fingerprint import hash_values
 from facemodels.needs import Needs
 
 if TYPE_CHECKING:
@@ -38,6 +39,13 @@ class Photo:
     faces: Sequence[Face]
     """At least one, the subject first."""
 
+    def seeds(self, run_seed: int) -> list[int]:
+        """One for each face, from the run's seed and the pixels, whatever the file is called."""
+        from facemodels.images import hash_pixels
+
+        pixels = hash_pixels(self.image)
+        return [int(hash_values(run_seed, pixels, i)[:15], 16) for i in range(len(self.faces))]
+
 
 @dataclass(frozen=True)
 class Output:
@@ -55,6 +63,8 @@ class Context:
     """The suite's model for each role."""
     seed: int
     batch_size: int
+    timeout_s: float | None = None
+    """What `--timeout` allows outside code for each image."""
 
 
 class Method(Protocol):
@@ -68,5 +78,13 @@ class Method(Protocol):
 
     def deidentify(
         self, photos: Sequence[Photo], progress: Progress
-    ) -> Sequence[Image.Image | Output]:
-        """One output for each photo, which depends on no other photo."""
+    ) -> Sequence[Image.Image | Output | Exception]:
+        """One output for each photo, which depends on no other photo; or why there is none."""
+
+
+@runtime_checkable
+class NeedsDataset(Protocol):
+    """A method whose outputs do depend on other photos."""
+
+    def prepare(self, photos: Iterable[Photo]) -> None:
+        """Called once, before `deidentify`, with every photo of the run that shows a face."""

@@ -27,16 +27,22 @@ class MaskParameters(RegionParameters):
     grey: Annotated[int, Field(ge=0, le=255, description="The fill: 0 is black, 255 white")] = 0
 
 
+class KSameParameters(Parameters):
+    k: int = Field(5, ge=2, description="The fewest faces that share one replacement")
+
+
 class EachPhoto:
     """A method that is a function of one photo and uses no model."""
 
     models: Mapping[str, str] = {}
     seen: Sequence[str] = ()
 
-    def __init__(self, function: Callable[[Photo], Image.Image]) -> None:
+    def __init__(self, function: Callable[[Photo], Image.Image | Exception]) -> None:
         self._function = function
 
-    def deidentify(self, photos: Sequence[Photo], progress: Progress) -> list[Image.Image]:
+    def deidentify(
+        self, photos: Sequence[Photo], progress: Progress
+    ) -> list[Image.Image | Exception]:
         return [self._function(photo) for photo in photos]
 
 

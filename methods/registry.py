@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from facemodels.names import unknown_name
 from methods import baselines
 from methods.base import Context, Method, ParameterError, Parameters
+from methods.faces.parameters import RepaintParameters
 from methods.fluid.parameters import ChainParameters, LinearParameters, TangentParameters
 from methods.template.parameters import ProseParameters, TemplateParameters
 
@@ -22,6 +23,8 @@ class Entry:
     """A suite can set defaults for a whole family."""
     new_layout: bool = False
     """Whether it makes a new picture, whose face is not where the source's was."""
+    needs_dataset: bool = False
+    """Whether its outputs depend on the other photos. It is then a `NeedsDataset`."""
 
     def build(self, parameters: Parameters, context: Context) -> Method:
         method: Method = resolve_name(self.factory)(parameters, context)
@@ -69,6 +72,17 @@ METHODS = {
     "blur": Entry("Gaussian blur", baselines.BlurParameters, "methods.baselines:blur"),
     "pixelate": Entry("Coarse blocks", baselines.PixelateParameters, "methods.baselines:pixelate"),
     "mask": Entry("A filled box", baselines.MaskParameters, "methods.baselines:mask"),
+    "repaint": Entry(
+        "A new face, inpainted by FLUID's diffusion prior",
+        RepaintParameters,
+        "methods.repaint:Repaint",
+    ),
+    "k-same": Entry(
+        "The mean of k similar faces of the dataset",
+        baselines.KSameParameters,
+        "methods.k_same:KSame",
+        needs_dataset=True,
+    ),
 }
 
 

@@ -25,11 +25,11 @@ def load_network(
     with torch.device("meta"):  # there is then no random weight that could be left in place
         network = build()
     with loading(weights.path, f"the weights of {type(network).__name__}"):
-        network.load_state_dict(select(_read(weights)), assign=True)
+        network.load_state_dict(select(read_checkpoint(weights)), assign=True)
         return network.float().eval().requires_grad_(False).to(device)
 
 
-def _read(weights: Weights) -> Any:
+def read_checkpoint(weights: Weights) -> Any:
     if weights.path.suffix == ".safetensors":
         return load_file(weights.path)
     try:

@@ -52,6 +52,21 @@ ARCFACE = _buffalo(
 SCRFD = _buffalo(
     "det_10g.onnx", 17, "5838f7fe053675b1c7a08b633df49e7af5495cee0493c7dcf6697200b85b5b91"
 )
+ALEXNET = WeightFile(
+    "alexnet-owt-7be5be79.pth",
+    244,
+    "That of torchvision and ImageNet",
+    ("https://download.pytorch.org/models/alexnet-owt-7be5be79.pth",),
+)
+INCEPTION = WeightFile(
+    "weights-inception-2015-12-05-6726825d.pth",
+    96,
+    "That of the TensorFlow model that torch-fidelity converted",
+    (
+        "https://github.com/toshas/torch-fidelity/releases/download/v0.2.0/"
+        "weights-inception-2015-12-05-6726825d.pth",
+    ),
+)
 DEEPFACE_AGE = _deepface("age_model_weights.pth", 540)
 DEEPFACE_GENDER = _deepface("gender_model_weights.pth", 540)
 DEEPFACE_RACE = _deepface("race_model_single_batch.pth", 540)

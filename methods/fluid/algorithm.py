@@ -7,11 +7,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from methods.base import Progress
+from methods.faces.randomness import PerImageRandom
 from methods.fluid.chain import Chain, Edit
 from methods.fluid.edits import linear_edit, tangent_edit
 from methods.fluid.parameters import LinearParameters, TangentParameters
-from methods.fluid.randomness import PerImageRandom
 
+Watcher = Callable[[Tensor], None]
+"""Is shown the edited z of a batch, at the start and after each step."""
 OPTIMISERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
 
 
@@ -29,15 +31,18 @@ def substitute_identity(
     p: LinearParameters | TangentParameters,
     random: PerImageRandom,
     progress: Progress,
+    watcher: Watcher | None = None,
 ) -> Tensor:
     latent = chain.invert(images, random)  # Eq. 6
     start = functional.normalize(random.normal([latent.z[0].numel()])) * p.init_norm
     direction = start.reshape(latent.z.shape).requires_grad_()
     optimiser = OPTIMISERS[p.optimiser]([direction], lr=p.lr)
-    best = _BestSoFar(images)
+    best, edit = _BestSoFar(images), _edit_by(direction, p)  # Eq. 7, or 12 and 13
 
     for step in range(p.opt_steps):
-        edited = chain.decode(latent, _edit_by(direction, p))  # Eq. 7, or 12 and 13; then Eq. 8
+        if watcher:
+            watcher(edit(latent.z).detach())
+        edited = chain.decode(latent, edit)  # Eq. 8
         losses = total_loss(edited)  # Eq. 17
         best.offer(edited, losses)
         optimiser.zero_grad()
@@ -47,7 +52,9 @@ def substitute_identity(
         progress((step + 1) / p.opt_steps)
 
     with torch.no_grad():
-        edited = chain.decode(latent, _edit_by(direction, p))
+        if watcher:
+            watcher(edit(latent.z))
+        edited = chain.decode(latent, edit)
         if p.keep == "last":
             return edited
         best.offer(edited, total_loss(edited))

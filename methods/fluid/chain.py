@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from facemodels.protocols import DiffusionPrior
+from methods.faces.randomness import PerImageRandom
 from methods.fluid.parameters import ChainParameters, EditParameters
-from methods.fluid.randomness import PerImageRandom
 
 Edit = Callable[[Tensor], Tensor]
 CLEAN = -1  # the time of the finished image

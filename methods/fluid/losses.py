@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from facemodels.labels import ATTRIBUTES
 from facemodels.protocols import AttributeReagent, IdentityReagent
+from methods.faces.randomness import PerImageRandom
 from methods.fluid.parameters import EditParameters
-from methods.fluid.randomness import PerImageRandom
 
 
 def identity_loss(source: Tensor, output: Tensor) -> Tensor:

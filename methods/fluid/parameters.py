@@ -9,18 +9,12 @@ from pydantic import Field, field_validator, model_validator
 from facemodels.labels import ATTRIBUTES
 from facemodels.names import unknown_name
 from facemodels.needs import Needs
-from methods.base import Parameters
+from methods.faces.parameters import PriorParameters
 
 
-class ChainParameters(Parameters):
+class ChainParameters(PriorParameters):
     """Inversion and decoding, which is all that `fluid-noedit` does."""
 
-    prior: str | None = Field(
-        None, min_length=1, description="A diffusers UNet2DModel folder or hub id, or the suite's"
-    )
-    frame: Literal["whole", "aligned"] = Field(
-        "whole", description="Edit the whole frame, or align each face and blend it back"
-    )
     t_start: int = Field(600, ge=1, description="T: the time that inversion reaches")
     t_boost: int = Field(200, ge=0, description="Steps at or below this time add noise")
     boost_eta: float = Field(1.0, ge=0, le=1, description="DDIM's η in those steps")
@@ -31,8 +25,7 @@ class ChainParameters(Parameters):
     clip: bool = Field(False, description="Clip each step's predicted image to the pixel range")
 
     def needs(self, roles: Mapping[str, str]) -> Needs:
-        reagents = (roles["identity_loss"], roles["attribute_loss"])
-        return Needs(reagents, prior=self.prior or roles["prior"])
+        return super().needs(roles).and_models(roles["identity_loss"])
 
     @model_validator(mode="after")
     def _times_fit(self) -> Self:

@@ -7,9 +7,9 @@ from PIL import Image
 
 from facemodels.protocols import DiffusionPrior
 from facemodels.tensors import to_images
+from methods.faces.randomness import PerImageRandom
 from methods.fluid.chain import Chain, Latent
 from methods.fluid.parameters import ChainParameters
-from methods.fluid.randomness import PerImageRandom
 
 STEPS = 20
 

@@ -16,12 +16,20 @@ EDGE_FADE = 0.08
 COLOUR_REACH = 0.05
 
 
+def _coordinates(side: int) -> Plane:
+    return np.asarray((np.mgrid[:side, :side] + 0.5) / side)
+
+
+def core_region(side: int) -> NDArray[np.bool_]:
+    """It is replaced whatever a mask says: a failed mask must not leave the original face."""
+    y, x = _coordinates(side)
+    return np.asarray(np.hypot((x - CORE[0]) / CORE[2], (y - CORE[1]) / CORE[3]) <= 1)
+
+
 def _opacity(face_mask: Plane) -> Plane:
     """1 on the face, easing to 0 around it and towards the frame's edge."""
     side = len(face_mask)
-    y, x = (np.mgrid[:side, :side] + 0.5) / side
-    # The core is replaced whatever the mask says: a failed mask must not leave the original face.
-    core = np.hypot((x - CORE[0]) / CORE[2], (y - CORE[1]) / CORE[3]) <= 1
+    (y, x), core = _coordinates(side), core_region(side)
     regions, _ = ndimage.label(core | (face_mask > 0.5))
     face = regions == regions[side // 2, side // 2]  # not a neighbour's, at the frame's edge
     around = 1 - ndimage.distance_transform_edt(~face) / (FEATHER * side)

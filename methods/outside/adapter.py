@@ -1,0 +1,106 @@
+"""A Python function or object, from a file or an installed package."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from pydantic import ValidationError
+
+from facemodels.errors import ImageError
+from facemodels.fingerprint import hash_values
+from facemodels.images import as_image
+from facemodels.names import unknown_name
+from methods.base import Context, ParameterError, Photo
+from methods.outside.base import Declaration, Made, OutsideMethod
+from methods.outside.plugins import Target
+from methods.outside.processes import DEFAULT_TIMEOUT_S, OutsideError, Worker
+from methods.outside.sources import hash_files, named_files, with_local_imports
+from methods.outside.values import parameter_values
+
+FROM_THE_RUN = ("seed", "seeds", "device")
+
+
+def load(worker: Worker, target: Target) -> dict[str, Any]:
+    roots = [str(root) for root in target.roots]
+    try:
+        found: dict[str, Any] = worker.ask("load", target.module, target.attribute, roots)
+    except OutsideError as error:
+        raise ParameterError(f"{target.name} can't be loaded: {error}") from None
+    if "offered" in found:
+        problem = unknown_name("object", target.attribute, found["offered"])
+        raise ParameterError(f"{Path(target.module).name}: {problem}")
+    for name in FROM_THE_RUN:
+        found["parameters"].pop(name, None)
+    return found
+
+
+class Adapter(OutsideMethod):
+    def __init__(self, target: Target, given: Mapping[str, object], context: Context) -> None:
+        super().__init__(context)
+        self._target, self._given = target, given
+        self.models = {"source": self._start()}
+
+    def close(self) -> None:
+        self._worker.close()
+        super().close()
+
+    def _start(self) -> str:
+        """Returns the fingerprint of what was loaded."""
+        self._worker, target, context = Worker(), self._target, self._context
+        try:
+            found = load(self._worker, target)
+            self.values = parameter_values(found["parameters"], self._given, found["takes_any"])
+            device = str(context.catalogue.device)
+            said = self._worker.ask("start", self.values, context.seed, device)
+            self._batched = said.pop("batched")
+            self.declared = Declaration.model_validate({"name": target.name} | said)
+            if self.declared.needs_dataset and not self._batched:
+                raise OutsideError("needs_dataset takes an object with a method `deidentify`")
+        except BaseException as error:
+            self._worker.close()
+            if isinstance(error, ValidationError):
+                error = OutsideError("`{loc[0]}`: {msg}".format_map(error.errors()[0]))
+            if isinstance(error, OutsideError):
+                raise ParameterError(f"{target.name} can't be started: {error}") from None
+            raise
+        return self._fingerprint(Path(found["file"]))
+
+    def _fingerprint(self, file: Path) -> str:
+        target = self._target
+        code = with_local_imports([file], target.roots)
+        if not target.roots:  # a plug-in, which may be installed in editable mode
+            depth = target.module.count(".") - (file.name != "__init__.py")
+            code |= set(file.parents[depth].rglob("*.py") if depth >= 0 else ())
+        files = code.union(named_files(self.values.values(), Path()))
+        return hash_values(hash_files(files), target.attribute, target.version)
+
+    def _make(self, photos: Sequence[Photo]) -> Made:
+        if self._batched:
+            return self._call(photos)
+        made: Made = []
+        for photo in photos:
+            try:
+                made += self._call([photo])
+            except OutsideError as error:
+                made.append(error)
+        return made
+
+    def _call(self, photos: Sequence[Photo]) -> Made:
+        if not self._worker.alive and self._start() != self.models["source"]:
+            self._worker.close()
+            raise OutsideError("the method was edited during the run")
+        seeds = [photo.seeds(self._context.seed)[0] % 2**32 for photo in photos]
+        allowed = (self._context.timeout_s or DEFAULT_TIMEOUT_S) * len(photos)
+        images = [photo.image for photo in photos]
+        outputs = self._worker.ask("deidentify", images, seeds, timeout_s=allowed)
+        if len(outputs) != len(photos):
+            raise OutsideError(f"the method returned {len(outputs)} images for {len(photos)}")
+        return [_checked(output) for output in outputs]
+
+
+def _checked(output: object) -> Image.Image | Exception:
+    try:
+        return as_image(output)
+    except ImageError as error:
+        return error

@@ -1,0 +1,133 @@
+"""A program in any environment, described by a TOML file. No shell reads its arguments."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, Self
+
+from PIL import Image
+from pydantic import Field, model_validator
+
+from facemodels.errors import ImageError
+from facemodels.images import SUFFIXES, encode_png, load_image
+from facemodels.names import unknown_name
+from facemodels.settings import load_settings
+from methods.base import Context, ParameterError, Photo
+from methods.outside.base import Declaration, Made, OutsideMethod
+from methods.outside.processes import (
+    DEFAULT_TIMEOUT_S,
+    OutsideError,
+    kill_with_children,
+    timed_out,
+)
+from methods.outside.sources import hash_files, named_files, with_local_imports
+from methods.outside.values import parameter_values
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+FROM_THE_RUN = ("input", "output", "seed", "device")
+
+
+class CommandFile(Declaration):
+    format_version: Literal[1] = 1
+    command: list[str] = Field(min_length=1)
+    parameters: dict[str, bool | int | float | str] = Field(default_factory=dict)
+    timeout: float = Field(DEFAULT_TIMEOUT_S, gt=0)
+    """Seconds for each image."""
+    batch_size: int = Field(64, ge=1)
+    """Images for each start of the program."""
+
+    @model_validator(mode="after")
+    def _placeholders_fit(self) -> Self:
+        used = PLACEHOLDER.findall(" ".join(self.command))
+        for name in used:
+            if name not in (known := [*FROM_THE_RUN, *self.parameters]):
+                raise ValueError(unknown_name("placeholder", name, known))
+        for name in ("input", *self.parameters):
+            if name not in used:
+                raise ValueError(f"command must use {{{name}}}.")
+        for name in set(FROM_THE_RUN).intersection(self.parameters):
+            raise ValueError(f"The run sets {{{name}}}. Give the parameter another name.")
+        return self
+
+    @property
+    def declared_parameters(self) -> dict[str, dict[str, object]]:
+        return {key: {"default": value} for key, value in self.parameters.items()}
+
+
+class Command(OutsideMethod):
+    declared: CommandFile
+
+    def __init__(self, path: Path, given: Mapping[str, object], context: Context) -> None:
+        super().__init__(context)
+        self.declared, self._folder = load_settings(path, CommandFile), path.absolute().parent
+        self.values = parameter_values(self.declared.declared_parameters, given)
+        self.batch_size, (name, *arguments) = self.declared.batch_size, self.declared.command
+        beside = self._folder / Path(name).expanduser() if Path(name).name != name else name
+        if (program := shutil.which(beside)) is None:
+            raise ParameterError(f"{path}: the program {name} can't be found, or can't be run.")
+        self._program = str(Path(program).absolute())
+        named = named_files([self._program, *arguments, *self.values.values()], self._folder)
+        files = [path, *named]
+        roots = {self._folder, *(file.parent for file in files if file.suffix == ".py")}
+        self.models = {"source": hash_files(with_local_imports(files, sorted(roots)))}
+
+    def _make(self, photos: Sequence[Photo]) -> Made:
+        with tempfile.TemporaryDirectory() as scratch:
+            inputs, outputs = Path(scratch, "input"), Path(scratch, "output")
+            inputs.mkdir()
+            outputs.mkdir()
+            sources = [inputs / f"{number:06}.png" for number in range(len(photos))]
+            for source, photo in zip(sources, photos, strict=True):
+                source.write_bytes(encode_png(photo.image))
+            written = {source: source.stat().st_mtime_ns for source in sources}
+            self._run(inputs, outputs, Path(scratch, "log"), len(photos))
+            # Without {output}, the program writes beside its inputs or over them.
+            place = outputs if "{output}" in " ".join(self.declared.command) else inputs
+            made: dict[str, list[Path]] = {source.stem: [] for source in sources}
+            for path in sorted(place.rglob("*")):
+                if path.suffix.lower() in SUFFIXES and written.get(path) != path.stat().st_mtime_ns:
+                    made.get("".join(re.findall(r"\d{6,}", path.stem)[:1]), []).append(path)
+            return [_read(paths) for paths in made.values()]
+
+    def _run(self, inputs: Path, outputs: Path, log: Path, count: int) -> None:
+        context = self._context
+        values = self.values | {
+            "input": str(inputs),
+            "output": str(outputs),
+            "seed": context.seed,
+            "device": str(context.catalogue.device),
+        }
+        arguments = [
+            PLACEHOLDER.sub(lambda match: str(values[match[1]]), each)
+            for each in self.declared.command[1:]
+        ]
+        allowed = (context.timeout_s or self.declared.timeout) * count
+        with log.open("wb") as file:
+            process = subprocess.Popen(
+                [self._program, *arguments], cwd=self._folder, stdin=subprocess.DEVNULL,
+                stdout=file, stderr=file, start_new_session=True,
+            )  # fmt: skip
+            try:
+                process.wait(allowed)
+            except subprocess.TimeoutExpired:
+                raise timed_out(allowed) from None
+            finally:
+                kill_with_children(process)
+                process.wait()
+        if process.returncode:
+            said = log.read_text(encoding="utf-8", errors="replace").replace(str(log.parent), "")
+            last = "".join(said.strip().splitlines()[-1:])[-300:]
+            raise OutsideError(f"the command exited with status {process.returncode}: {last}")
+
+
+def _read(paths: Sequence[Path]) -> Image.Image | Exception:
+    if len(paths) != 1:
+        names = ", ".join(path.name for path in paths)
+        return OutsideError(f"the command wrote {names or 'no file'} for it; it must write one")
+    try:
+        return load_image(paths[0])
+    except ImageError as error:
+        return error

@@ -1,0 +1,41 @@
+"""What an outside method is made of, so that a change makes its earlier outputs stale."""
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from facemodels.fingerprint import hash_file, hash_values
+
+
+def _imported_names(path: Path) -> Iterator[str]:
+    with suppress(SyntaxError, ValueError):  # the import itself will say so
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module.partition(".")[0]
+
+
+def with_local_imports(files: Iterable[Path], roots: Sequence[Path]) -> set[Path]:
+    """The files, and the modules and whole packages under `roots` that they import."""
+    found, pending = set(), list(files)
+    while pending:
+        if (path := pending.pop()) not in found and path.is_file():
+            found.add(path)
+            for name in set(_imported_names(path)) if path.suffix == ".py" else ():
+                for root in roots:
+                    pending += [root / f"{name}.py", *(root / name).rglob("*.py")]
+    return found
+
+
+def named_files(values: Iterable[object], folder: Path) -> Iterator[Path]:
+    """Those of the values that are paths of files, such as a script's or a checkpoint's."""
+    for value in values:
+        with suppress(OSError, ValueError):  # too long for a name, say
+            if isinstance(value, str) and (path := folder / value).is_file():
+                yield path
+
+
+def hash_files(paths: Iterable[Path]) -> str:
+    return hash_values(sorted((path.name, hash_file(path)) for path in paths))

@@ -1,0 +1,154 @@
+"""The process that holds an adapter. It is run as a script, and imports nothing of deidbench."""
+
+import importlib
+import inspect
+import os
+import pickle
+import random
+import signal
+import sys
+import threading
+import time
+import traceback
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+OUR_NAMES = ("bench", "facemodels", "methods", "metrics")
+PLAIN = (bool, int, float, str, type(None))
+
+
+def _run_file(path: Path, roots: list[str]) -> types.ModuleType:
+    sys.path[:0] = roots
+    for name in OUR_NAMES:
+        # A folder without __init__.py would lose to our installed package of that name.
+        folders = [folder for root in roots if any((folder := Path(root, name)).glob("*.py"))]
+        if folders and not (folders[0] / "__init__.py").is_file():
+            sys.modules[name] = types.ModuleType(name)
+            sys.modules[name].__path__ = list(map(str, folders))
+    module = types.ModuleType("__adapter__")
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    # From the source, since cached bytecode misses an edit made within the same second.
+    exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    return module
+
+
+def _seed_libraries(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(seed)
+
+
+def _portable(output: Any) -> Any:
+    if isinstance(output, Image.Image):
+        return output.copy()
+    if isinstance(output, str | os.PathLike):
+        with Image.open(output) as image:  # now, since the next call may write the same file
+            return image.copy()
+    if hasattr(output, "detach"):
+        output = output.detach().cpu().numpy()
+    if isinstance(output, np.ndarray) and output.dtype != object:
+        return np.asarray(output)
+    raise TypeError(f"the method returned {type(output).__name__}, not a PIL image or an array")
+
+
+def _accepted(function: Callable[..., Any], **offered: Any) -> dict[str, Any]:
+    names = inspect.signature(function).parameters
+    return {name: value for name, value in offered.items() if name in names}
+
+
+class Host:
+    """Each public method is a request that the parent can make."""
+
+    def load(self, module: str, name: str, roots: list[str] | None) -> dict[str, Any]:
+        loaded = _run_file(Path(module), roots) if roots else importlib.import_module(module)
+        target: Any = loaded
+        for part in name.split("."):
+            if not hasattr(target, part):
+                return {"offered": [each for each in dir(target) if not each.startswith("_")]}
+            target = getattr(target, part)
+        self._target = target
+        is_class = inspect.isclass(target)
+        function = target if is_class else getattr(target, "deidentify", target)
+        if not callable(function):
+            raise TypeError(f"{name} is no function, and has no method `deidentify`")
+        parameters = list(inspect.signature(function).parameters.values())[0 if is_class else 1 :]
+        return {
+            "file": loaded.__file__,
+            "takes_any": any(each.kind is each.VAR_KEYWORD for each in parameters),
+            "parameters": {
+                each.name: {
+                    "required": each.default is each.empty,
+                    "type": str(getattr(each.annotation, "__name__", each.annotation)),
+                    **({"default": each.default} if type(each.default) in PLAIN else {}),
+                }
+                for each in parameters
+                if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+            },
+        }
+
+    def start(self, values: dict[str, Any], seed: int, device: str) -> dict[str, Any]:
+        _seed_libraries(seed % 2**32)
+        adapter, self._values, self._device = self._target, values, device
+        if inspect.isclass(adapter):
+            adapter = adapter(**values, **_accepted(adapter, seed=seed, device=device))
+            self._values = {}
+        self._batched = hasattr(adapter, "deidentify")
+        self._function = adapter.deidentify if self._batched else adapter
+        if not callable(self._function):
+            raise TypeError(f"{type(adapter).__name__} has no method `deidentify`")
+        declared = ("name", "seen", "new_layout", "needs_dataset")
+        return {"batched": self._batched} | {
+            key: getattr(adapter, key) for key in declared if hasattr(adapter, key)
+        }
+
+    def deidentify(self, images: list[Image.Image], seeds: list[int]) -> list[Any]:
+        _seed_libraries(seeds[0])
+        extras = _accepted(self._function, seed=seeds[0], seeds=seeds, device=self._device)
+        if not self._batched:
+            return [_portable(self._function(images[0], **self._values, **extras))]
+        return [_portable(each) for each in self._function(images, **self._values, **extras)]
+
+
+def _explained(error: BaseException) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [each for each in frames if each.filename != __file__ and each.filename[0] != "<"]
+    place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def _end_with(parent: int) -> None:
+    """A killed parent can't end us, and a hung adapter would keep its memory or its GPU."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def main() -> None:
+    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what the adapter prints is a log
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    host = Host()
+    while requests.peek(1):
+        request, arguments = pickle.load(requests)
+        try:
+            reply = pickle.dumps((None, getattr(host, request)(*arguments)))
+        except BaseException as error:
+            reply = pickle.dumps((_explained(error), None))
+        sys.stdout.flush()
+        try:
+            replies.write(reply)
+            replies.flush()
+        except BrokenPipeError:
+            os._exit(1)
+
+
+if __name__ == "__main__":
+    main()
