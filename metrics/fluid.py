@@ -53,7 +53,7 @@ def angle_score(deviations_deg: ArrayLike, tau_deg: float) -> Floats:
     return np.asarray(np.maximum(0, 1 - np.sqrt(np.square(deviations).mean(axis=-1)) / tau_deg))
 
 
-def _harmonic_mean(*scores: ArrayLike) -> Floats:
+def harmonic_mean(*scores: ArrayLike) -> Floats:
     stacked = finite("scores", np.stack(np.broadcast_arrays(*scores)))
     if (stacked < 0).any():
         raise ValueError("scores must not be negative")
@@ -63,9 +63,9 @@ def _harmonic_mean(*scores: ArrayLike) -> Floats:
 
 def hm_attr(emotion: ArrayLike, gender: ArrayLike, pose: ArrayLike, gaze: ArrayLike) -> Floats:
     """The harmonic mean of four dataset-level attribute scores (FLUID, Eq. 22)."""
-    return _harmonic_mean(emotion, gender, pose, gaze)
+    return harmonic_mean(emotion, gender, pose, gaze)
 
 
 def overall(sid: ArrayLike, detect: ArrayLike, hm_attr: ArrayLike) -> Floats:
     """The harmonic mean of privacy, detectability and HM_attr (FLUID, after Eq. 22)."""
-    return _harmonic_mean(sid, detect, hm_attr)
+    return harmonic_mean(sid, detect, hm_attr)

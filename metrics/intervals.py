@@ -1,6 +1,7 @@
 """95% intervals for figures that are functions of per-image means."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,8 @@ from metrics.fluid import Floats
 
 TAIL = 0.025
 RESAMPLES = 2000
+BLOCK = 50
+KEPT_UP_TO = 10_000
 FEWEST_GROUPS = 5
 FEW_EVENTS = 10
 
@@ -32,13 +35,26 @@ def group_totals(rows: Floats, groups: NDArray[np.intp]) -> Floats:
     return totals[np.lexsort(totals.T)]
 
 
+def _draws(count: int, seed: int) -> Iterator[NDArray[np.uint8]]:
+    """How often each group is drawn, in blocks of samples."""
+    rng = np.random.default_rng(seed)
+    for _ in range(RESAMPLES // BLOCK):
+        drawn = rng.integers(count, size=(BLOCK, count)) + count * np.arange(BLOCK)[:, None]
+        times = np.bincount(drawn.ravel(), minlength=BLOCK * count)
+        yield times.reshape(BLOCK, count).astype(np.uint8)
+
+
+@lru_cache(maxsize=4)
+def _kept_draws(count: int, seed: int) -> list[NDArray[np.uint8]]:
+    """A run has dozens of figures over the same people."""
+    return list(_draws(count, seed))
+
+
 def resampled_means(totals: Floats, seed: int) -> Floats:
     """Column means of bootstrap samples of whole groups, one sample a row."""
-    rng, count = np.random.default_rng(seed), len(totals)
-    draws = (
-        np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(RESAMPLES)
-    )
-    sums = np.stack([times_drawn @ totals for times_drawn in draws])
+    count = len(totals)
+    draws = _kept_draws(count, seed) if count <= KEPT_UP_TO else _draws(count, seed)
+    sums = np.concatenate([times_drawn @ totals for times_drawn in draws])
     return np.asarray(sums[:, :-1] / sums[:, -1:])
 
 
@@ -50,12 +66,12 @@ def percentile_interval(resampled: Floats, group_count: int) -> tuple[float, flo
     return float(low), float(high)
 
 
-def is_rare(rate: float, trials: int) -> bool:
+def is_rare(rate: float, trials: float) -> bool:
     """Whether there are so few hits or misses that a bootstrap can't bound the rate."""
     return min(rate, 1 - rate) * trials < FEW_EVENTS
 
 
-def exact_interval(rate: float, trials: int) -> tuple[float, float]:
+def exact_interval(rate: float, trials: float) -> tuple[float, float]:
     """Clopper and Pearson's bounds. A rate over groups may stand for a fractional count."""
     hits, misses = rate * trials, (1 - rate) * trials
     low = stats.beta.ppf(TAIL, hits, misses + 1) if hits > 0 else 0.0

@@ -13,6 +13,7 @@ from metrics.fluid import Floats
 ANGLES = {"pose": ("pitch", "yaw", "roll"), "gaze": ("pitch", "yaw")}
 TAU_DEG = {"pose": fluid.POSE_TAU_DEG, "gaze": fluid.GAZE_TAU_DEG}
 NOTHING_SCORED = "no image was scored"
+TOO_FEW = f"an interval needs {intervals.FEWEST_GROUPS} different people"
 
 
 @dataclass(frozen=True)
@@ -34,21 +35,20 @@ def summarise(
     comparisons: Comparisons, identities: Sequence[Hashable] | None = None, seed: int = 0
 ) -> dict[str, Estimate]:
     """FLUID's figures. Images of one identity are resampled together; None is a person apart."""
-    columns, rates = _columns(comparisons)
+    columns, rates = image_columns(comparisons)
     count = len(columns["sid"])
-    groups = _groups(identities, count)
+    groups = groups_of(identities, count)
     if count == 0:
-        return dict.fromkeys(_figures(columns), Estimate(None, None, None, 0, NOTHING_SCORED))
+        return dict.fromkeys(figures_of(columns), Estimate(None, None, None, 0, NOTHING_SCORED))
 
     totals = intervals.group_totals(np.column_stack(list(columns.values())), groups)
     means = dict(zip(columns, totals.sum(axis=0)[:-1] / count, strict=True))
-    values = {name: float(value) for name, value in _figures(means).items()}
+    values = {name: float(value) for name, value in figures_of(means).items()}
     bounds = _bounds(means, rates, totals, seed)
-    too_few = f"an interval needs {intervals.FEWEST_GROUPS} different people"
     return {
         name: Estimate(value, min(value, *bounds[name]), max(value, *bounds[name]), count)
         if name in bounds
-        else Estimate(value, None, None, count, too_few)
+        else Estimate(value, None, None, count, TOO_FEW)
         for name, value in values.items()
     }
 
@@ -60,25 +60,38 @@ def rate(
     flags = fluid.finite("findings", findings)
     if flags.ndim != 1 or not np.isin(flags, (0, 1)).all():
         raise ValueError("findings must be true or false for each image")
-    groups = _groups(identities, len(flags))
-    if len(flags) == 0:
+    return mean(flags, identities, seed, is_share=True)
+
+
+def mean(
+    values: ArrayLike,
+    identities: Sequence[Hashable] | None = None,
+    seed: int = 0,
+    is_share: bool = False,
+) -> Estimate:
+    """Shares lie between 0 and 1, and get exact bounds near either."""
+    column = fluid.finite("values", values)
+    groups = groups_of(identities, len(column))
+    if len(column) == 0:
         return Estimate(None, None, None, 0, NOTHING_SCORED)
-    totals, value = intervals.group_totals(flags[:, None], groups), float(flags.mean())
-    ends = [value]
-    if intervals.is_rare(value, len(totals)):
+    totals = intervals.group_totals(column[:, None], groups)
+    value, ends = float(totals[:, 0].sum() / len(column)), list[float]()
+    if is_share and intervals.is_rare(value, len(totals)):
         ends += intervals.exact_interval(value, len(totals))
     if len(totals) >= intervals.FEWEST_GROUPS:
         ends += intervals.percentile_interval(intervals.resampled_means(totals, seed), len(totals))
-    return Estimate(value, min(ends), max(ends), len(flags))
+    if not ends:
+        return Estimate(value, None, None, len(column), TOO_FEW)
+    return Estimate(value, min(value, *ends), max(value, *ends), len(column))
 
 
-def _groups(identities: Sequence[Hashable] | None, count: int) -> NDArray[np.intp]:
+def groups_of(identities: Sequence[Hashable] | None, count: int) -> NDArray[np.intp]:
     if identities is not None and len(identities) != count:
         raise ValueError(f"{len(identities)} identities for {count} images")
     return intervals.group_numbers([None] * count if identities is None else identities)
 
 
-def _columns(comparisons: Comparisons) -> tuple[dict[str, Floats], list[str]]:
+def image_columns(comparisons: Comparisons) -> tuple[dict[str, Floats], list[str]]:
     """Every per-image figure by name, and the names of those that are rates."""
     distances = fluid.finite("sid", comparisons.sid)
     if distances.ndim != 1 or not comparisons.detected:
@@ -110,7 +123,7 @@ def _columns(comparisons: Comparisons) -> tuple[dict[str, Floats], list[str]]:
     return columns, list(rates)
 
 
-def _figures(means: Mapping[str, Floats]) -> dict[str, Floats]:
+def figures_of(means: Mapping[str, Floats]) -> dict[str, Floats]:
     """The means with what follows from them. Each may hold one value for each resample."""
     scores = {
         kind: fluid.angle_score(
@@ -119,8 +132,16 @@ def _figures(means: Mapping[str, Floats]) -> dict[str, Floats]:
         for kind, angles in ANGLES.items()
     }
     hm_attr = fluid.hm_attr(means["emotion"], means["gender"], scores["pose"], scores["gaze"])
-    overall = fluid.overall(means["sid"], means["detect"], hm_attr)
-    return {**means, **scores, "hm_attr": hm_attr, "overall": overall}
+    no_angles = fluid.harmonic_mean(means["emotion"], means["gender"])
+    return {
+        **means,
+        **scores,
+        "hm_attr": hm_attr,
+        "overall": fluid.overall(means["sid"], means["detect"], hm_attr),
+        "overall_no_angles": fluid.overall(means["sid"], means["detect"], no_angles),
+        "utility": fluid.harmonic_mean(means["detect"], hm_attr),
+        "utility_no_angles": fluid.harmonic_mean(means["detect"], no_angles),
+    }
 
 
 def _bounds(
@@ -139,11 +160,11 @@ def _bounds(
     resampled = dict(zip(means, intervals.resampled_means(totals, seed).T, strict=True))
     bounds = {
         name: list(intervals.percentile_interval(values, people))
-        for name, values in _figures(resampled).items()
+        for name, values in figures_of(resampled).items()
     }
     # A rate of 1 is 1 in every resample. Its doubt must still reach the means built on it.
     for rate, ends in exact.items():
         for end in ends:
-            for name, value in _figures({**means, rate: np.asarray(end)}).items():
+            for name, value in figures_of({**means, rate: np.asarray(end)}).items():
                 bounds[name].append(float(value))
     return bounds

@@ -1,0 +1,107 @@
+"""Attacks with other photos of a person. Row i of every array comes from the same source photo."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import stats
+
+from metrics.fluid import Floats, finite
+from metrics.intervals import FEW_EVENTS, group_numbers
+from metrics.reidentification import Distance, all_distances, pair_distances, unit_rows
+
+DISTANCES_AT_ONCE = 2_000_000
+SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
+MOST_IMPOSTORS = 2000  # photos, which make two million pairs
+
+
+class Gallery:
+    """One embedding for each photo, and whose it is.
+
+    A result has one value for each of `probes`: the rows whose person has another photo.
+    `photos` gives equal numbers to copies of one photo, which are not other photos.
+    """
+
+    def __init__(
+        self,
+        embeddings: ArrayLike,
+        identities: Sequence[Hashable],
+        distance: Distance = "cosine",
+        photos: ArrayLike | None = None,
+    ) -> None:
+        self._distance, self.people = distance, group_numbers(identities)
+        self.points = self.placed(embeddings)
+        self._photos = np.arange(len(self.people)) if photos is None else np.asarray(photos)
+        order = np.argsort(self.people, kind="stable")
+        self._members = np.split(order, np.cumsum(np.bincount(self.people))[:-1])
+        self.probes = np.flatnonzero([len(self._mates(row)) for row in range(len(self.people))])
+
+    def placed(self, embeddings: ArrayLike) -> Floats:
+        """Such that Euclidean distances rank as the attacker's own do."""
+        rows = unit_rows(embeddings) if self._distance == "cosine" else finite("rows", embeddings)
+        if len(rows) != len(self.people):
+            raise ValueError(f"{len(rows)} embeddings for {len(self.people)} identities")
+        return rows
+
+    def ranks(self, queries: ArrayLike) -> NDArray[np.intp]:
+        """1, plus the other people's photos that are nearer than any of the person's own."""
+        asked, points = self.placed(queries).astype(np.float32), self.points.astype(np.float32)
+        lengths = np.square(points).sum(axis=1)
+        # Ties fall at random, so that outputs which are all alike are found by chance alone.
+        luck = np.random.default_rng(0).permutation(len(points))
+        ranks, step = np.zeros(len(self.probes), np.intp), -(-DISTANCES_AT_ONCE // len(points))
+        for start in range(0, len(self.probes), step):
+            rows = self.probes[start : start + step]
+            block = lengths - 2 * (asked[rows] @ points.T)
+            for index, (row, scores) in enumerate(zip(rows, block, strict=True), start):
+                mates = self._mates(row)
+                best = mates[np.lexsort([luck[mates], scores[mates]])[0]]
+                score = scores[best]
+                scores[self._members[self.people[row]]] = np.inf
+                tied = luck[np.flatnonzero(scores == score)] < luck[best]
+                ranks[index] = 1 + np.count_nonzero(scores < score) + np.count_nonzero(tied)
+        return ranks
+
+    def chance(self, rank: int) -> Floats:
+        """How often a blind guess of `rank` photos would hold one of the person."""
+        own = np.array([len(self._mates(row)) for row in self.probes])
+        size = own + len(self.people) - np.bincount(self.people)[self.people[self.probes]]
+        return np.asarray(1 - stats.hypergeom.pmf(0, size, own, np.minimum(rank, size)))
+
+    @cached_property
+    def impostor_distances(self) -> Floats:
+        """Between photos of different people, sorted."""
+        rows = np.arange(len(self.people))[:: -(-len(self.people) // MOST_IMPOSTORS)]
+        apart = np.triu(self.people[rows, None] != self.people[rows])
+        return np.sort(all_distances(self.points[rows], self.points[rows], self._distance)[apart])
+
+    def threshold(self, false_match_rate: float) -> float | None:
+        """None if fewer than ten impostor pairs would lie within it."""
+        allowed = int(false_match_rate * len(self.impostor_distances))
+        if allowed < FEW_EVENTS:
+            return None
+        return float(np.nextafter(self.impostor_distances[allowed], -np.inf))
+
+    def mate_distances(self, queries: ArrayLike) -> list[Floats]:
+        asked = self.placed(queries)
+        mates = ((asked[row], self.points[self._mates(row)]) for row in self.probes)
+        return [
+            pair_distances(np.broadcast_to(own, others.shape), others, self._distance)
+            for own, others in mates
+        ]
+
+    def auc(self) -> Floats:
+        """How often a pair of one person is nearer than a pair of two; a tie counts half."""
+        # Rounded, since the two kinds of distance come by different arithmetic.
+        impostors = self.impostor_distances.round(9)
+        nearer = [
+            np.mean([np.searchsorted(impostors, own.round(9), side) for side in SIDES])
+            for own in self.mate_distances(self.points)
+        ]
+        return np.asarray(1 - np.array(nearer) / len(impostors))
+
+    def _mates(self, row: int | np.integer) -> NDArray[np.intp]:
+        members = self._members[self.people[row]]
+        return np.asarray(members[self._photos[members] != self._photos[row]])

@@ -1,0 +1,93 @@
+"""The difference between two methods' figures on the same images, with its 95% interval."""
+
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from metrics import intervals
+from metrics.fluid import Floats
+from metrics.summary import groups_of
+
+Columns = Mapping[str, Floats]
+Bounds = tuple[float, float]
+LARGEST_GROWTH = 1e6
+
+
+@dataclass(frozen=True)
+class Difference:
+    value: float
+    n: int
+    bounds: Callable[[float], Bounds | None]
+    """For a sample like this one, but so many times as large. None with too few people."""
+
+
+def differences(
+    first: Columns,
+    second: Columns,
+    shares: Sequence[str],
+    identities: Sequence[Hashable],
+    figures: Callable[[Columns], Columns] = dict,
+) -> dict[str, Difference]:
+    """Second less first, for each of the `figures` that follow from the columns' means.
+
+    A person's images are resampled together, in both runs at once. `shares` names the columns
+    that lie between 0 and 1. Where few of those changed, resampling can't show how many might.
+    """
+    names, count = list(first), len(identities)
+    rows = np.column_stack([side[name] for side in (first, second) for name in names])
+    totals = intervals.group_totals(rows, groups_of(identities, count))
+    people = len(totals)
+
+    def change(means: Floats) -> dict[str, Floats]:
+        old, new = (figures(dict(zip(names, half, strict=True))) for half in np.split(means, 2))
+        return {name: new[name] - old[name] for name in old}
+
+    centre = rows.mean(axis=0)
+    values, spreads = change(centre), {}
+    if people >= intervals.FEWEST_GROUPS:
+        resampled = change(intervals.resampled_means(totals, 0).T)
+        spreads = {k: intervals.percentile_interval(v, people) for k, v in resampled.items()}
+
+    def bounds(name: str, growth: float) -> Bounds | None:
+        value = float(values[name])
+        if name not in spreads and name not in shares:
+            return None
+        ends = [value + (end - value) / math.sqrt(growth) for end in spreads.get(name, ())]
+        for share in shares:
+            index = names.index(share)
+            for end in _exact(second[share] - first[share], people * growth):
+                moved = centre.copy()
+                moved[len(names) + index] = np.clip(centre[index] + end, 0, 1)
+                ends.append(end if name == share else float(change(moved)[name]))
+        return min([value, *ends]), max([value, *ends])
+
+    return {name: Difference(float(v), count, partial(bounds, name)) for name, v in values.items()}
+
+
+def _exact(changes: Floats, people: float) -> list[float]:
+    """From the exact bounds of the rises and of the falls, if either is rare."""
+    rose, fell = (float(np.maximum(sign * changes, 0).mean()) for sign in (1, -1))
+    if min(rose, fell) * people >= intervals.FEW_EVENTS:
+        return []
+    (rose_low, rose_high), (fell_low, fell_high) = (
+        intervals.exact_interval(share, people) for share in (rose, fell)
+    )
+    return [
+        rose - fell - math.hypot(rose - rose_low, fell_high - fell),
+        rose - fell + math.hypot(rose_high - rose, fell - fell_low),
+    ]
+
+
+def growth_to_settle(bounds: Callable[[float], Bounds | None], limit: float) -> float | None:
+    """How many times as many images would leave `limit` outside the interval, if any would."""
+    growth = 1.0
+    while growth < LARGEST_GROWTH:
+        growth *= 1.1
+        if (ends := bounds(growth)) is None:
+            return None
+        if not ends[0] <= limit <= ends[1]:
+            return growth
+    return None

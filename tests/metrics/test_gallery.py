@@ -1,0 +1,71 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from metrics import informed
+from metrics.gallery import Gallery
+from metrics.reidentification import all_distances
+
+
+def photos(people, each, noise=0.5, size=32):
+    rng = np.random.default_rng(0)
+    who = np.repeat(np.arange(people), each)
+    return rng.normal(size=(people, size))[who] + rng.normal(0, noise, (len(who), size)), who
+
+
+@pytest.mark.parametrize("distance", ["cosine", "euclidean"])
+def test_ranks_and_auc_equal_the_plain_computation(distance):
+    clean, who = photos(20, 3, noise=1.5)
+    queries = clean + np.random.default_rng(1).normal(size=clean.shape)
+    gallery, same = Gallery(clean, who.tolist(), distance), who[:, None] == who
+    mates, table = same & ~np.eye(60, dtype=bool), all_distances(queries, clean, distance)
+    best = np.where(mates, table, np.inf).min(axis=1, keepdims=True)
+    assert gallery.ranks(queries).tolist() == (1 + ((table < best) & ~same).sum(axis=1)).tolist()
+    own = all_distances(clean, clean, distance)
+    assert gallery.auc().mean() == pytest.approx((own[mates][:, None] < own[~same]).mean())
+
+
+def test_a_threshold_lets_in_its_share_or_is_none():
+    clean, who = photos(40, 2)
+    gallery = Gallery(clean, who.tolist())
+    assert np.mean(gallery.impostor_distances <= gallery.threshold(0.01)) == 31 / 3120
+    assert gallery.threshold(0.001) is None
+
+
+def test_neither_the_source_nor_a_copy_of_it_is_in_the_gallery():
+    clean = np.random.default_rng(0).normal(size=(40, 8))
+    gallery = Gallery(clean, [0, 0, *np.repeat(range(1, 20), 2)], photos=[0, *range(39)])
+    assert gallery.probes.tolist() == list(range(2, 40))
+    assert np.mean(gallery.ranks(clean) == 1) < 0.2
+
+
+def test_outputs_that_are_all_alike_are_linked_by_chance():
+    alike, who = np.ones((400, 8)), np.repeat(range(100), 4).tolist()
+    gallery = Gallery(alike, who)
+    assert gallery.auc().mean() == 0.5
+    assert np.mean(gallery.ranks(alike) <= 20) == pytest.approx(gallery.chance(20).mean(), abs=0.05)
+    assert gallery.chance(1).mean() == pytest.approx(3 / 399)
+
+
+def test_100_000_embeddings_are_searched_in_bounded_memory():
+    clean, who = photos(50_000, 2, noise=0.2, size=16)
+    gallery = Gallery(clean, np.where(who < 1000, who, np.arange(100_000)).tolist())
+    tracemalloc.start()
+    ranks, threshold = gallery.ranks(clean), gallery.threshold(0.001)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (len(ranks), threshold > 0) == (2000, True)
+    assert np.mean(ranks == 1) > 0.95
+    assert peak < 100e6  # the table of distances would take 800 MB
+
+
+def test_a_fixed_rotation_is_undone_and_noise_is_not():
+    clean, who = photos(200, 2)
+    rng, held = np.random.default_rng(1), who < 40
+    rotated = clean @ np.linalg.qr(rng.normal(size=(32, 32)))[0]
+    gallery = Gallery(clean[held], who[held].tolist())
+    for outputs, (least, most) in [(rotated, (0.95, 1)), (rng.normal(size=clean.shape), (0, 0.08))]:
+        mapped = informed.undone(outputs[held], outputs[~held], clean[~held])
+        assert np.mean(gallery.ranks(outputs[held]) == 1) < 0.08
+        assert least <= np.mean(gallery.ranks(mapped) == 1) <= most
