@@ -52,5 +52,10 @@ def _parse(text: str) -> ExtraAttacker:
         return ExtraAttacker(model, model, threshold)
     name = re.sub(r"[^\w-]+", "-", Path(model).stem)
     # A file must not pass for the model, role or figure that it shares a name with.
-    taken = name in MODELS or name in Roles.model_fields or name.startswith("consensus")
+    taken = (
+        name in MODELS
+        or name in Roles.model_fields
+        or name.startswith("consensus")
+        or name == "any"
+    )
     return ExtraAttacker(name + "-onnx" * taken, model, threshold)

@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from facemodels.places import cache_home
@@ -50,6 +50,11 @@ class Cache:
                 )
         except sqlite3.Error as error:
             self._give_up(error)
+
+    def get_or_make(self, key: str, make: Callable[[], bytes]) -> bytes:
+        if (value := self.get(key)) is None:
+            self.put({key: (value := make())})
+        return value
 
     def close(self) -> None:
         self._database.close()

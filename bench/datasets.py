@@ -2,13 +2,14 @@
 
 import logging
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
 from bench.errors import UsageError
 from bench.files import find_images, pairing_key
-from bench.labels import read_columns, read_identities
+from bench.labels import read_column, read_columns, read_identities
 from bench.run_folder import is_run_folder
 from facemodels.errors import FileError
 from facemodels.fingerprint import hash_file, hash_values
@@ -25,6 +26,8 @@ PHOTO_FOLDERS = (
     "lfw",
 )
 LFW_NAME = re.compile(r"(?:.*/)?([^/]+)/\1_\d{4}")
+NO_GROUP = "(no label)"
+MOST_GROUPS = 200
 SYNTHETIC = Path(__file__).parent / "sample"
 
 
@@ -34,6 +37,7 @@ class Item:
     """Relative to the folder of photos, with forward slashes."""
     path: Path
     identity: str | None = None
+    group: str = NO_GROUP
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Dataset:
     items: list[Item]
     left_out: frozenset[str]
     """The pairing keys of the images beyond `--limit`."""
+    root: Path | None = None
+    """None for the sample."""
 
     def content_hash(self) -> str:
         return hash_values(
@@ -66,7 +72,9 @@ def photo_folder(root: Path) -> Path:
     return root / "images" if beside_images and (root / "images").is_dir() else root
 
 
-def load_dataset(root: Path | None, labels: Path | None, limit: int | None) -> Dataset:
+def load_dataset(
+    root: Path | None, labels: Path | None, limit: int | None, group_by: str | None = None
+) -> Dataset:
     if root is None:
         name, paths, known = "sample", _sample(), {}
         inner = ""
@@ -80,10 +88,15 @@ def load_dataset(root: Path | None, labels: Path | None, limit: int | None) -> D
     if labels:
         known = read_identities(labels) or known
 
-    def identity(file: str) -> str | None:
-        return known.get(pairing_key(file)) or known.get(pairing_key(f"{inner}/{file}"))
+    groups = {} if group_by is None else _groups(root, labels, group_by)
 
-    everything = [Item(file, path, identity(file)) for file, path in paths.items()]
+    def label(column: Mapping[str, str], file: str) -> str | None:
+        return column.get(pairing_key(file)) or column.get(pairing_key(f"{inner}/{file}"))
+
+    everything = [
+        Item(file, path, label(known, file), label(groups, file) or NO_GROUP)
+        for file, path in paths.items()
+    ]
     items = everything[:limit]
     if labels and known and not any(item.identity for item in everything):
         raise UsageError(
@@ -93,7 +106,27 @@ def load_dataset(root: Path | None, labels: Path | None, limit: int | None) -> D
         log.warning(
             "%d of %d images have no identity: each counts as a person", unknown, len(items)
         )
-    return Dataset(name, items, frozenset(pairing_key(i.file) for i in everything[len(items) :]))
+    if group_by is not None:
+        _check_groups({item.group for item in items}, group_by)
+    return Dataset(
+        name, items, frozenset(pairing_key(i.file) for i in everything[len(items) :]), root
+    )
+
+
+def _groups(root: Path | None, labels: Path | None, column: str) -> dict[str, str]:
+    if labels is None and not (root and (labels := root / "labels.csv").is_file()):
+        raise UsageError(f"--group-by needs a table with the column {column}. Pass --labels.")
+    assert labels
+    return read_column(labels, column)
+
+
+def _check_groups(groups: set[str], column: str) -> None:
+    if groups == {NO_GROUP}:
+        raise UsageError(f"The labels give none of the images a {column}. Check their paths.")
+    if len(groups) > MOST_GROUPS:
+        raise UsageError(
+            f"{column} has {len(groups)} values, and --group-by takes {MOST_GROUPS}. Merge some."
+        )
 
 
 def _warn_of_other_photos(root: Path, photos: Path) -> None:

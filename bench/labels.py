@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from bench.errors import UsageError
 from bench.files import pairing_key
 from facemodels.labels import ATTRIBUTES
+from facemodels.names import unknown_name
 from facemodels.text_files import read_text
 
 DELIMITERS = ",;\t|"
@@ -17,16 +19,24 @@ TITLE_LINES = 20
 
 
 def read_identities(path: Path) -> dict[str, str]:
-    """A table's `identity` column by the pairing key of its `file` column. Both stay text."""
-    header, rows = _table(path)
-    if "identity" not in header:
+    return read_column(path, "identity", required=False)
+
+
+def read_column(path: Path, column: str, required: bool = True) -> dict[str, str]:
+    """A table's column by the pairing key of its `file` column. Both stay text."""
+    (header, rows), name = _table(path), column.strip().lower()
+    if name not in header:
+        if required:
+            raise UsageError(f"{path}: {unknown_name('column', column, filter(None, header))}")
         return {}
-    identities: dict[str, str] = {}
+    if header.count(name) > 1:
+        raise UsageError(f"{path} has two columns named `{name}`. Remove one.")
+    values: dict[str, str] = {}
     for line, row in _by_column(path, header, rows):
-        file, identity = row.get("file"), row.get("identity")
-        if file and identity and identities.setdefault(pairing_key(file), identity) != identity:
-            raise UsageError(f"{path}, line {line}: {file} has a second identity. Remove one.")
-    return identities
+        file, value = row.get("file"), unicodedata.normalize("NFC", row.get(name, ""))
+        if file and value and values.setdefault(pairing_key(file), value) != value:
+            raise UsageError(f"{path}, line {line}: {file} has a second {name}. Remove one.")
+    return values
 
 
 def read_rows(path: Path, columns: Mapping[str, Callable[[str], Any]]) -> list[tuple[Any, ...]]:

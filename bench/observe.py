@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bench.attackers import ExtraAttacker
 from bench.cache import Cache
+from bench.figure_names import Lineup
 from bench.scenes import FaceFinder, Scene
 from bench.strengths import with_strength
 from bench.suite import Suite
@@ -62,6 +63,10 @@ class Observer:
         self.fingerprints |= {
             self._name(key): self.judges[key].fingerprint for key in (*QUESTIONS, *self.panel)
         }
+
+    @property
+    def lineup(self) -> Lineup:
+        return Lineup(self.detector_names, self.judge_names, self.panel, list(self.attackers))
 
     def observe(self, subjects: Sequence[tuple[Scene, Face]]) -> list[Observation]:
         answers = {key: self.ask(key, subjects) for key in self.judges}

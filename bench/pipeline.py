@@ -1,16 +1,18 @@
 """One batch's way from source files to rows: read, de-identify, save, observe, compare."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bench import scoring
 from bench.datasets import Item
 from bench.observe import Observation, Observer
 from bench.outputs import Failure, Outputs
+from bench.quality import QualityJudge
 from bench.result import Sample
 from bench.run_folder import RunFolder, write_atomically
 from bench.scenes import Scene
 from facemodels.errors import ImageError
+from facemodels.faces import Face
 from facemodels.images import encode_png, load_image
 from methods.base import Progress
 
@@ -21,6 +23,8 @@ class Pipeline:
     outputs: Outputs
     folder: RunFolder
     people: Mapping[str | None, int]
+    quality: QualityJudge
+    batch_size: int
     observed: dict[str, tuple[Observation, Observation]] = field(default_factory=dict)
     """By file, before and after. They are guesses about people, so no row holds them."""
 
@@ -31,12 +35,12 @@ class Pipeline:
         looks = {}
         for item, output in saved.items():
             try:
-                looks[item] = scoring.look_at(sources[item], output, self.outputs.new_layout)
+                looks[item] = scoring.look_at(sources[item], output, self.outputs.record.new_layout)
             except scoring.LayoutError as error:
                 failures[item] = Failure("failed", str(error))
 
-        before = self.observer.observe([(sources[i], sources[i].faces[0]) for i in looks])
-        after = self.observer.observe([(saved[i], look.face) for i, look in looks.items()])
+        before = self._observe([(sources[i], sources[i].faces[0]) for i in looks])
+        after = self._observe([(saved[i], look.face) for i, look in looks.items()])
         self.observed.update(
             (item.file, (old, new)) for item, old, new in zip(looks, before, after, strict=True)
         )
@@ -46,7 +50,8 @@ class Pipeline:
                 status="scored" if any(look.detected.values()) else "no_output_face",
                 person=self.people.get(item.identity),
                 unchanged=sources[item].pixel_hash == saved[item].pixel_hash,
-                figures=scoring.compare(old, new, look, self.observer),
+                figures=scoring.compare(old, new, look, self.observer)
+                | self.quality.compare(sources[item], saved[item]),
                 warnings=self.folder.warnings(item.file),
             )
             for (item, look), old, new in zip(looks.items(), before, after, strict=True)
@@ -57,6 +62,21 @@ class Pipeline:
                 file=item.file, status=failure.status, reason=failure.reason, person=person
             )
         return [samples[item] for item in items]
+
+    def prepare(self, items: Sequence[Item]) -> None:
+        """Show the dataset to a method that needs it, unless it has nothing left to make."""
+
+        def scenes(of: Iterable[Item]) -> Iterator[Scene]:
+            return (scene for item in of for scene in self._read_sources([item], {}).values())
+
+        unfinished = (item for item in items if self._read_output(item) is None)
+        if self.outputs.record.needs_dataset and any(scenes(unfinished)):
+            self.outputs.prepare(scenes(items))
+
+    def _observe(self, subjects: Sequence[tuple[Scene, Face]]) -> list[Observation]:
+        starts = range(0, len(subjects), self.batch_size)
+        parts = (subjects[start : start + self.batch_size] for start in starts)
+        return [observation for part in parts for observation in self.observer.observe(part)]
 
     def _read_sources(
         self, items: Sequence[Item], failures: dict[Item, Failure]

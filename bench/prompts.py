@@ -87,25 +87,29 @@ def analyse(
             raise UsageError("--clip needs a run. Give the folder of a template run.")
         return Analysis(capacity=diversity.capacity(words))
 
-    result, described = load_result(run), _descriptions(run)
+    result = load_result(run)
     by_template = result.method.name == "template"
     if by_template and result.method.models.get("vocabulary") != words.fingerprint:
         raise UsageError(f"{run} was made with another vocabulary. Give that with --vocabulary.")
-    if len(described) != (expected := result.metrics["sid"].n) or expected < 2:
-        raise UsageError(
-            f"{run} holds {len(described)} descriptions with their images, of {expected}. "
-            "Give a whole template or template-llm run, of two or more images."
-        )
-    texts = list(described.values())
     return Analysis(
         capacity=diversity.capacity(words) if by_template else None,
-        similarity=Similarity(
-            descriptions=len(texts),
-            pairs=math.comb(len(texts), 2),
-            identical=diversity.identical_pairs(texts),
-            bands=diversity.similarity_bands(texts),
-        ),
-        clip=_clip(clip, described, Catalogue(device, offline)) if clip else None,
+        similarity=similarity_of(run),
+        clip=_clip(clip, _descriptions(run), Catalogue(device, offline)) if clip else None,
+    )
+
+
+def similarity_of(run: Path) -> Similarity:
+    texts = list(_descriptions(run).values())
+    if len(texts) != (expected := load_result(run).metrics["sid"].n) or expected < 2:
+        raise UsageError(
+            f"{run} holds {len(texts)} descriptions with their images, of {expected}. "
+            "Give a whole template or template-llm run, of two or more images."
+        )
+    return Similarity(
+        descriptions=len(texts),
+        pairs=math.comb(len(texts), 2),
+        identical=diversity.identical_pairs(texts),
+        bands=diversity.similarity_bands(texts),
     )
 
 

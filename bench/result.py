@@ -1,10 +1,10 @@
-"""What a run leaves: `result.json`, and the rows of `samples.csv`."""
+"""What a run leaves: `result.json`, and a row for each image."""
 
-import csv
-import io
+import json
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
@@ -50,10 +50,29 @@ class Metric(_Record):
 
 class MethodRecord(_Record):
     name: str
-    parameters: dict[str, JsonValue]
-    models: dict[str, str]
-    """The fingerprint of each model that made the outputs."""
-    seen: list[str]
+    parameters: dict[str, JsonValue] = {}
+    overridden: list[str] = []
+    """The parameters that are not the suite's or the adapter's defaults."""
+    models: dict[str, str] = {}
+    """The fingerprint of each model that made the outputs, or of an outside method's `source`."""
+    seen: list[str] = []
+    new_layout: bool = False
+    """Whether it makes a new picture, whose face is not where the source's was."""
+    needs_dataset: bool = False
+    """Whether an output depends on the other images."""
+
+    def settings(self) -> list[str]:
+        """`overridden`, as `-p` takes them."""
+        values: dict[str, JsonValue] = {}
+        for key in self.overridden:
+            value = self.parameters.get(key)
+            inner = value.items() if isinstance(value, dict) else None
+            values |= {f"{key}.{k}": v for k, v in inner} if inner else {key: value}
+        return [f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in values.items()]
+
+    @property
+    def label(self) -> str:
+        return " ".join([self.name, *self.settings()])
 
 
 class DatasetRecord(_Record):
@@ -106,6 +125,34 @@ class Reidentification(_Record):
     """For each k, the files that k or more attackers match; null if the panel is smaller."""
 
 
+class GalleryRecord(_Record):
+    """What one recogniser's attacks with other photos rest on."""
+
+    photos: int
+    """Those with an identity. A search leaves out the source photo."""
+    people: int
+    impostor_pairs: int
+    thresholds: dict[str, float | None]
+    """For each verification figure; null with too few impostor pairs."""
+    chance: dict[str, float]
+    """What a blind guess gives for each search figure."""
+    cmc: list[float]
+    """The share of outputs whose person is among the nearest 1, 2, ... photos."""
+    clean_cmc: list[float]
+
+
+class Group(_Record):
+    images: int
+    metrics: dict[str, Metric]
+
+
+class Groups(_Record):
+    column: str
+    groups: dict[str, Group]
+    worst: dict[str, str]
+    """For each figure, the group behind `worst.FIGURE`."""
+
+
 class Counts(_Record):
     total: int
     scored: int
@@ -117,6 +164,20 @@ class Counts(_Record):
     unchanged: int
     """Outputs with their source's very pixels. They are also counted under a status."""
 
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> Self:
+        statuses = Counter(sample.status for sample in samples)
+        return cls(
+            total=len(samples),
+            unchanged=sum(sample.unchanged for sample in samples),
+            **{status: statuses[status] for status in get_args(Status)},
+        )
+
+    @property
+    def complete(self) -> bool:
+        lost = self.unreadable + self.missing + self.failed
+        return self.scored + self.no_output_face > 0 and lost == 0
+
 
 class Result(_Record):
     format_version: Literal[1]
@@ -125,6 +186,8 @@ class Result(_Record):
     rules: dict[str, JsonValue]
     """The constants of the scoring rules."""
     complete: bool
+    command: str
+    """It repeats the run, where the files that it names are at hand."""
     method: MethodRecord
     dataset: DatasetRecord
     suite: SuiteRecord
@@ -142,6 +205,10 @@ class Result(_Record):
     """What the method warned of, and for how many images."""
     metrics: dict[str, Metric]
     reidentification: Reidentification
+    galleries: dict[str, GalleryRecord]
+    """By attacker. Empty unless some person has two photos."""
+    groups: Groups | None
+    """Those of `--group-by`."""
 
 
 class Run(Result):
@@ -150,18 +217,7 @@ class Run(Result):
     folder: Path = Field(exclude=True)
     samples: list[Sample] = Field(exclude=True, repr=False)
 
-
-def samples_csv(samples: Sequence[Sample], figures: Sequence[str]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["file", "status", *figures, "unchanged", "person", "reason", "warnings"])
-    for sample in samples:
-        # The same path, which a spreadsheet won't take for a formula.
-        file = f"./{sample.file}" if sample.file[0] in "=+-@\t\r" else sample.file
-        values = [sample.figures.get(name) for name in figures]
-        cells = [int(value) if value is not None and value % 1 == 0 else value for value in values]
-        remarks = [sample.reason, "; ".join(sample.warnings)]
-        writer.writerow(
-            [file, sample.status, *cells, int(sample.unchanged), sample.person, *remarks]
-        )
-    return text.getvalue()
+    @property
+    def counted(self) -> list[Sample]:
+        """The samples that are in the figures."""
+        return [sample for sample in self.samples if sample.status in IN_THE_FIGURES]

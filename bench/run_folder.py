@@ -2,15 +2,19 @@
 
 import json
 import os
+import re
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from bench.errors import UsageError
-from bench.result import Result
+from bench.result import Counts, Result, Run
+from bench.rows import read_samples
 from facemodels.settings import load_settings
 
 MARKER = ".run.json"
+SOURCE = ".source"
 RECORDS = "records"
 WARNINGS = "warnings.txt"
 
@@ -19,6 +23,11 @@ def is_run_folder(path: Path) -> bool:
     return (path / MARKER).is_file() or all(
         (path / name).is_file() for name in ("result.json", "samples.csv")
     )
+
+
+def file_name(name: str) -> str:
+    """A name that is safe as one part of a path."""
+    return re.sub(r"[^\w-]+", "-", name).strip("-")[:60] or "run"
 
 
 def image_path(run: Path, file: str) -> Path:
@@ -33,6 +42,20 @@ def load_result(run: Path) -> Result:
     if not (run / "result.json").is_file():
         raise UsageError(f"{run} has no result.json. Give the folder of a finished run.")
     return load_settings(run / "result.json", Result)
+
+
+def load_run(folder: Path) -> Run:
+    """A run folder or a board entry."""
+    result, samples = load_result(folder), read_samples(folder / "samples.csv")
+    if Counts.of(samples) != result.counts:
+        raise UsageError(f"samples.csv and result.json in {folder} disagree. Repeat the run.")
+    return Run(**dict(result), folder=folder, samples=samples)
+
+
+def photos_of(run: Path) -> Path | None:
+    """Where a run last found its source photos; None for the sample, or if it doesn't say."""
+    path = run / SOURCE
+    return run.resolve() / os.fsdecode(path.read_bytes()) if path.is_file() else None
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -64,6 +87,12 @@ class RunFolder:
         else:
             write_atomically(path / MARKER, json.dumps(recipe, indent=2).encode())
 
+    def remember_photos(self, root: Path) -> None:
+        """For `bench report`. The path is relative, so that it says little of the machine."""
+        with suppress(ValueError):  # on another drive
+            relative = os.path.relpath(root.resolve(), self.path.resolve())
+            write_atomically(self.path / SOURCE, os.fsencode(relative))
+
     def image_path(self, file: str) -> Path:
         return image_path(self.path, file)
 
@@ -77,6 +106,17 @@ class RunFolder:
         }.items():
             (self.path / RECORDS).mkdir(mode=0o700, exist_ok=True)
             write_atomically(folder / name, f"{text}\n".encode())
+
+    def finish(self, result: Result, files: Mapping[str, str]) -> None:
+        """`result.json` goes first and comes last, so that it never stands beside other rows."""
+        contents = {name: text.encode(errors="backslashreplace") for name, text in files.items()}
+        contents["result.json"] = f"{result.model_dump_json(indent=2)}\n".encode()
+        paths = {self.path / name: content for name, content in contents.items()}
+        rows = self.path / "samples.csv"
+        if not rows.is_file() or rows.read_bytes() != paths[rows]:
+            (self.path / "result.json").unlink(missing_ok=True)
+        for path, content in paths.items():
+            write_atomically(path, content)
 
     def warnings(self, file: str) -> list[str]:
         path = notes_folder(self.path, file) / WARNINGS

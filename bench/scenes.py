@@ -9,10 +9,13 @@ from PIL import Image
 
 from bench.cache import Cache
 from facemodels.catalogue import Catalogue
+from facemodels.errors import ImageError
 from facemodels.faces import Face, by_prominence, merged
 from facemodels.fingerprint import hash_values
 from facemodels.images import hash_pixels
 from facemodels.protocols import Detector
+
+MOST_FACES = 1000
 
 
 @dataclass(frozen=True)
@@ -45,4 +48,6 @@ class FaceFinder:
                 Face(tuple(box), landmarks and tuple(map(tuple, landmarks)))
                 for box, landmarks in json.loads(stored)
             ]
+            if len(detections[name]) > MOST_FACES:
+                raise ImageError(f"it shows over {MOST_FACES:,} faces; cut it into parts")
         return Scene(image, pixel_hash, detections)

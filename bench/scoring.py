@@ -6,20 +6,22 @@ from dataclasses import dataclass
 from math import isclose
 
 import numpy as np
+from PIL import Image
 from pydantic import JsonValue
 
 import metrics
+from bench.figure_names import GUESSES
 from bench.observe import Observation, Observer
 from bench.scenes import Scene
 from facemodels.faces import Face, Size, in_same_place
 from facemodels.fingerprint import hash_values
 from facemodels.labels import split_demographics
+from facemodels.orientation import turn_that_restores
 from metrics.distributions import JSD_BINS, JSD_LOG_BASE
 from metrics.reidentification import pair_distances
 from metrics.summary import ANGLES
 
 NEW_LAYOUT_HINT = "if the method makes a new picture, pass --new-layout (new_layout in Python)"
-GUESSES = ("emotion", "gender", "ethnicity", "age_group")
 AGE_GROUP_CUTS = (10, 20, 30, 40, 50, 60, 70)
 RULES: dict[str, JsonValue] = {
     "version": 1,  # raise it with any other change that can move a figure
@@ -67,7 +69,8 @@ def look_at(source: Scene, output: Scene, new_layout: bool) -> Look:
         found = next(iter(output.faces), None)
         face = found or Face.central(size)
     else:
-        expected = _expected_faces(source, size)
+        _require_upright(source.image, output.image)
+        expected = expected_faces(source, size)
         found = in_same_place(expected[0], output.faces)
         reshaped = not isclose(
             size[0] / size[1], source.image.width / source.image.height, rel_tol=0.05
@@ -84,14 +87,21 @@ def look_at(source: Scene, output: Scene, new_layout: bool) -> Look:
     return Look(face, detected)
 
 
-def _expected_faces(source: Scene, size: Size) -> list[Face]:
-    (width, height), shape = source.image.size, size[0] / size[1]
-    if isclose(shape, height / width, rel_tol=0.02) and not isclose(width, height, rel_tol=0.05):
-        # An untouched face that lies on its side looks like a stranger's to a recogniser.
+def _require_upright(source: Image.Image, output: Image.Image) -> None:
+    """An untouched face that lies on its side looks like a stranger's to a recogniser."""
+    (width, height), shape = source.size, output.width / output.height
+    swapped = isclose(shape, height / width, rel_tol=0.02) and not isclose(
+        width, height, rel_tol=0.05
+    )
+    if swapped or turn_that_restores(source, output) not in (None, Image.Transpose.FLIP_LEFT_RIGHT):
         raise LayoutError(
-            "the output lies on its side, as when a tool ignores EXIF orientation; turn it "
-            f"upright, or, {NEW_LAYOUT_HINT}"
+            "the output lies on its side or upside down, as when a tool ignores EXIF orientation; "
+            f"turn it upright, or, {NEW_LAYOUT_HINT}"
         )
+
+
+def expected_faces(source: Scene, size: Size) -> list[Face]:
+    width, height = source.image.size
     return [face.scaled(size[0] / width, size[1] / height) for face in source.faces]
 
 

@@ -1,30 +1,24 @@
-"""What the commands print."""
+"""What a finished run prints."""
 
-import json
-import textwrap
+from collections.abc import Iterator
 
 from tabulate import tabulate
 
+from bench import figure_tables
+from bench.distributions import read_distributions
+from bench.figure_names import QUALITY, TABLE_1
+from bench.figure_tables import SEEN, number
+from bench.markup import one_line
 from bench.result import Metric, Run
-from bench.suite import BUILT_IN, Suite
-from methods.registry import METHODS, find_method
 
-# FLUID's Table 1.
-COLUMNS = {
-    "sid": "SID", "detect": "Detect", "emotion": "Emotion", "gender": "Gender", "pose": "Pose",
-    "gaze": "Gaze", "overall": "Overall",
-}  # fmt: skip
 LISTED_IMAGES = 10
+WIDEST = 12  # columns
 UNMEASURED = "`bench validate` has not measured this attacker's true-match rate here"
-
-
-def _number(value: float | None, digits: int = 3) -> str:
-    return "n/a" if value is None else f"{value:.{digits}f}"
 
 
 def _deviations(metrics: dict[str, Metric], kind: str) -> str:
     return ", ".join(
-        f"{name.removeprefix(f'{kind}.').removesuffix('_deg')} {_number(metric.value, 1)}"
+        f"{name.removeprefix(f'{kind}.').removesuffix('_deg')} {number(metric.value, 1)}"
         for name, metric in metrics.items()
         if name.startswith(f"{kind}.") and name.endswith("_deg")
     )
@@ -38,7 +32,7 @@ def _attribute_summary(metrics: dict[str, Metric]) -> str:
     )
     shifts = {name: m for name, m in metrics.items() if name.startswith("wasserstein.")}
     name, largest = max(shifts.items(), key=lambda item: item[1].value or 0)
-    shift = f"{name.partition('.')[2]}, {_number(largest.value)} ({largest.band})"
+    shift = f"{name.partition('.')[2]}, {number(largest.value)} ({largest.band})"
     return (
         f"Guesses that agree, of {largest.n}: {agreements}.\n"
         f"Largest attribute shift: {shift if largest.value else 'none'}."
@@ -48,7 +42,7 @@ def _attribute_summary(metrics: dict[str, Metric]) -> str:
 def _share(metric: Metric) -> str:
     if metric.value is None:
         return "n/a"
-    return f"{metric.value:.3f}{'*' * metric.seen}\n{_number(metric.low)}-{_number(metric.high)}"
+    return f"{metric.value:.3f}{'*' * metric.seen}\n{number(metric.low)}-{number(metric.high)}"
 
 
 def _attacks(run: Run) -> list[str]:
@@ -65,8 +59,8 @@ def _attacks(run: Run) -> list[str]:
             others = [run.metrics[f"{kind}.{name}"] for kind in ("stranger_outputs", "strangers")]
             rows[-1] += [
                 *map(_share, others),
-                _number(point.threshold) + "\nEuclidean" * (point.distance == "euclidean"),
-                _number(point.true_match_rate),
+                number(point.threshold) + "\nEuclidean" * (point.distance == "euclidean"),
+                number(point.true_match_rate),
             ]
             reasons += [each.reason for each in others]
             reasons += [UNMEASURED] * (point.true_match_rate is None)
@@ -90,19 +84,40 @@ def _attacks(run: Run) -> list[str]:
     ]
 
 
+def _quality(run: Run) -> list[str]:
+    found = {title: run.metrics[name] for name, title in QUALITY.items() if name in run.metrics}
+    said = [f"{title} {number(m.value)}" for title, m in found.items() if m.value is not None]
+    return [f"Image quality: {'; '.join(said)}."] * bool(said)
+
+
+def _further_tables(run: Run) -> Iterator[str]:
+    """Turned on their side where need be, to fit a terminal."""
+    runs = {run.method.name: run}
+    for table in (*figure_tables.attacks(runs), *figure_tables.groups(runs)):
+        header, *rows = zip(table.header, *table.rows, strict=True)
+        if len(header) > WIDEST:
+            header, rows = tuple(table.header), [tuple(row) for row in table.rows]
+        stacked = [[one_line(each).replace(" (0", "\n(0") for each in row] for row in rows]
+        titles = [one_line(each).replace(", ", ",\n") for each in ("", *header[1:])]
+        grid = tabulate(stacked, titles, disable_numparse=True)
+        yield "\n".join([one_line(table.title), grid, *(n for n in table.notes if n != SEEN)])
+    if run.groups and (found := read_distributions(run.folder)):
+        yield from (table.text() for table in found.tables())
+
+
 def run_summary(run: Run) -> str:
-    figures = [run.metrics[name] for name in COLUMNS]
+    figures = [run.metrics[name] for name in TABLE_1]
     rows = [
-        [run.method.name, *(_number(each.value) + "*" * each.seen for each in figures)],
-        ["  95% from", *(_number(each.low) for each in figures)],
-        ["  95% to", *(_number(each.high) for each in figures)],
+        [run.method.name, *(number(each.value) + "*" * each.seen for each in figures)],
+        ["  95% from", *(number(each.low) for each in figures)],
+        ["  95% to", *(number(each.high) for each in figures)],
     ]
     table = tabulate(
         rows,
-        ["Method", *COLUMNS.values()],
+        ["Method", *TABLE_1.values()],
         disable_numparse=True,
         preserve_whitespace=True,
-        colalign=["left", *["right"] * len(COLUMNS)],
+        colalign=["left", *["right"] * len(TABLE_1)],
     )
     counts = run.counts.model_dump(exclude={"total", "unchanged"})
     lines = [
@@ -119,11 +134,12 @@ def run_summary(run: Run) -> str:
         pose, gaze = (_deviations(run.metrics, kind) for kind in ("pose", "gaze"))
         lines.append(_attribute_summary(run.metrics))
         lines.append(f"Mean deviation in degrees. Pose: {pose}. Gaze: {gaze}.")
+        lines += _quality(run)
     lines += [f"n/a: {why}." for why in dict.fromkeys(each.reason for each in figures) if why]
     if figures[0].n:
-        lines += ["", *_attacks(run), ""]
+        lines += ["", *_attacks(run), "", *(f"{table}\n" for table in _further_tables(run))]
     if any(each.seen for each in run.metrics.values()):
-        lines.append("* From a model that the method optimised against or followed.")
+        lines.append(SEEN)
     for trust, meaning in (
         ("unverified", "Unverified weights, whose hash is not known"),
         ("mismatched", "NOT THE PUBLISHERS' WEIGHTS, since they contradict a pinned hash"),
@@ -136,32 +152,12 @@ def run_summary(run: Run) -> str:
 
 def problems(run: Run) -> str:
     """The images that are in no figure, what that means for the run, and the method's warnings."""
-    lines = [f"{s.file}: {s.status} ({s.reason})" for s in run.samples if s.reason is not None]
+    lines = [
+        one_line(f"{s.file}: {s.status} ({s.reason})") for s in run.samples if s.reason is not None
+    ]
     if len(lines) > LISTED_IMAGES:
         lines[LISTED_IMAGES:] = [f"... and {len(lines) - LISTED_IMAGES} more in samples.csv"]
     if not run.complete:
         lines.append("The run is incomplete: these images are in none of the figures.")
     lines += [f"Warning, for {n} of the images: {text}." for text, n in run.warnings.items()]
     return "\n".join(lines)
-
-
-def method_list() -> str:
-    rows = [[name, entry.summary] for name, entry in METHODS.items()]
-    return (
-        f"{tabulate(rows, ['Method', 'What it does'])}\n\nSuites: {', '.join(BUILT_IN)}\n"
-        "`bench list METHOD` shows a method's parameters."
-    )
-
-
-def parameter_list(method: str, suite: Suite) -> str:
-    entry, values = find_method(method), suite.parameters(method, {}).model_dump(mode="json")
-    rows = []
-    for name, schema in entry.parameters.model_json_schema()["properties"].items():
-        choices = f". One of: {', '.join(schema['enum'])}" if "enum" in schema else ""
-        meaning = textwrap.fill(schema["description"] + choices, 58)
-        rows.append([name, json.dumps(values[name]).strip('"'), meaning])
-    if not rows:
-        return f"{method} has no parameters."
-    return tabulate(
-        rows, ["Parameter", f"Default ({suite.name})", "Meaning"], disable_numparse=True
-    )

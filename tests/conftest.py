@@ -61,6 +61,72 @@ def photos(originals, tmp_path):
 
 
 @pytest.fixture(scope="session")
+def runs(data, tmp_path_factory, _own_cache):
+    """Finished runs on 12 portraits, by name. Tests must not change them."""
+    import bench
+
+    folder, hq = tmp_path_factory.mktemp("runs"), data / "celeba-hq"
+    methods = {
+        "none": ("none", {}),
+        "blur": ("blur", {}),
+        "weak": ("blur", {"sigma": 0.01}),
+        "near": ("blur", {"sigma": 0.011}),
+    }
+    return {
+        name: bench.run(method, hq, parameters=values, limit=12, out=folder / name).folder
+        for name, (method, values) in methods.items()
+    }
+
+
+@pytest.fixture(scope="session")
+def people(data, tmp_path_factory):
+    """30 people of LFW, with two photos each."""
+    folder = tmp_path_factory.mktemp("people") / "lfw"
+    several = [each for each in sorted((data / "lfw/lfw").iterdir()) if len([*each.iterdir()]) > 1]
+    for person in several[:30]:
+        (folder / person.name).mkdir(parents=True)
+        for photo in sorted(person.iterdir())[:2]:
+            shutil.copyfile(photo, folder / person.name / photo.name)
+    return folder
+
+
+def program(*names):
+    found = next(filter(None, map(shutil.which, names)), None)
+    if found is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
+    return found
+
+
+@pytest.fixture(scope="session")
+def actionlint():
+    return shutil.which("actionlint") or pytest.skip("actionlint is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = program("chromium", "chromium-browser", "google-chrome")
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync disable-dev-shm-usage no-proxy-server"
+    flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    for flag in flags.split():
+        options.add_argument(f"--{flag}")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as driver:
+        yield driver
+
+
+@pytest.fixture
+def phone(browser):
+    size = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+    yield browser
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+@pytest.fixture(scope="session")
 def catalogue():
     return Catalogue()
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bench.cli import models, runs, texts
+from bench.cli import models, release, results, runs, sweeps, texts
 
 app = typer.Typer(
     help="Measure how much identity a face de-identification method removes, and what it keeps.",
@@ -26,6 +26,14 @@ def _log_to_standard_error() -> None:
 app.command()(runs.run)
 app.command()(runs.score)
 app.command("list")(runs.list_methods)
+app.command()(release.audit)
+app.command()(runs.check_method)
+app.command()(results.compare)
+app.command()(results.baseline)
+app.command()(results.leaderboard)
+app.command()(results.report)
+app.command()(sweeps.sweep)
+app.command()(sweeps.trajectories)
 app.command()(runs.contrast)
 app.command()(texts.describe)
 app.command()(texts.calibrate)
@@ -36,3 +44,9 @@ weights = typer.Typer(help="Fetch and verify other people's weights.", no_args_i
 weights.command()(models.fetch)
 weights.command()(models.verify)
 app.add_typer(weights, name="models")
+
+study = typer.Typer(help="Ask people what they see.", no_args_is_help=True)
+study.command()(release.create)
+study.command()(release.serve)
+study.command()(release.summary)
+app.add_typer(study, name="study")

@@ -8,79 +8,50 @@ from typer import Argument, Option
 
 from bench import defaults
 from bench.cli.common import (
-    AllowMismatched,
+    METHOD_HELP,
     AsJson,
-    Attackers,
-    BatchSize,
-    Device,
-    Labels,
-    Limit,
-    NoCache,
-    Offline,
+    Data,
+    MethodParameters,
+    NewLayout,
+    Originals,
     Out,
-    Seed,
+    OutputFolder,
     SuiteName,
+    key_values,
     one_message_on_error,
+    with_options,
 )
-from bench.errors import UsageError
 
 if TYPE_CHECKING:
     from bench.result import Run
+    from bench.session import Options
 
 
+@with_options()
 def run(
-    method: Annotated[str, Option(metavar="NAME", help="A method from `bench list`.")],
-    parameter: Annotated[
-        list[str] | None,
-        Option("-p", "--parameter", metavar="KEY=VALUE", help="See `bench list METHOD`."),
-    ] = None,
-    data: Annotated[
-        Path | None, Option(metavar="DIR", help="The photos. Default: a small sample.")
-    ] = None,
+    options: "Options",
+    method: Annotated[str, Option(metavar="NAME", help=METHOD_HELP)],
+    parameter: MethodParameters = None,
+    data: Data = None,
     out: Out = None,
-    suite: SuiteName = defaults.SUITE,
-    attackers: Attackers = None,
-    labels: Labels = None,
-    limit: Limit = None,
-    seed: Seed = None,
-    device: Device = defaults.DEVICE,
-    batch_size: BatchSize = None,
-    offline: Offline = False,
-    allow_mismatched_weights: AllowMismatched = False,
-    no_cache: NoCache = False,
     as_json: AsJson = False,
 ) -> None:
     """De-identify photos with a method, and score the outputs."""
     with one_message_on_error():
         from bench import api
 
-        finished = api.run(
-            method, data, parameters=_key_values(parameter or []), out=out, suite=suite,
-            labels=labels, limit=limit, seed=seed, device=device, batch_size=batch_size,
-            attackers=attackers or (), offline=offline, cache=not no_cache,
-            allow_mismatched_weights=allow_mismatched_weights,
-        )  # fmt: skip
+        finished = api.run(method, data, parameters=key_values(parameter), out=out, **options)
     _report(finished, as_json)
 
 
+@with_options("timeout")
 def score(
-    originals: Annotated[Path, Argument(help="The folder of original photos.")],
-    outputs: Annotated[Path, Argument(help="Their de-identified versions, by the same names.")],
+    options: "Options",
+    originals: Originals,
+    outputs: OutputFolder,
     name: Annotated[str | None, Option(help="The method's name. Default: the folder's.")] = None,
-    new_layout: Annotated[
-        bool, Option("--new-layout", help="The outputs are new pictures: faces may have moved.")
-    ] = False,
+    new_layout: NewLayout = False,
     out: Out = None,
-    suite: SuiteName = defaults.SUITE,
-    attackers: Attackers = None,
-    labels: Labels = None,
-    limit: Limit = None,
-    seed: Seed = None,
-    device: Device = defaults.DEVICE,
-    batch_size: BatchSize = None,
-    offline: Offline = False,
-    allow_mismatched_weights: AllowMismatched = False,
-    no_cache: NoCache = False,
     as_json: AsJson = False,
 ) -> None:
     """Score outputs that were made elsewhere."""
@@ -88,12 +59,30 @@ def score(
         from bench import api
 
         finished = api.score(
-            originals, outputs, name=name, new_layout=new_layout, out=out, suite=suite,
-            labels=labels, limit=limit, seed=seed, device=device, batch_size=batch_size,
-            attackers=attackers or (), offline=offline, cache=not no_cache,
-            allow_mismatched_weights=allow_mismatched_weights,
-        )  # fmt: skip
+            originals, outputs, name=name, new_layout=new_layout, out=out, **options
+        )
     _report(finished, as_json)
+
+
+@with_options("attackers", "labels", "group_by", "quality", "keep_going")
+def check_method(
+    options: "Options",
+    method: Annotated[str, Argument(help=METHOD_HELP)],
+    parameter: MethodParameters = None,
+    data: Data = None,
+    as_json: AsJson = False,
+) -> None:
+    """Try a method on a few images, and report what would spoil its scores."""
+    with one_message_on_error():
+        from bench import method_check
+        from bench.session import open_session, take_seed
+
+        given = take_seed(key_values(parameter), options)
+        with open_session(options) as session:
+            report = method_check.check_method(session, method, given, data)
+    typer.echo(report.model_dump_json(indent=2) if as_json else report.as_text())
+    if not report.passed:
+        raise typer.Exit(1)
 
 
 def list_methods(
@@ -102,11 +91,11 @@ def list_methods(
 ) -> None:
     """List the methods, or one method's parameters."""
     with one_message_on_error():
-        from bench import tables
+        from bench import listings
         from bench.suite import load_suite
 
         chosen = load_suite(suite)
-        typer.echo(tables.parameter_list(method, chosen) if method else tables.method_list())
+        typer.echo(listings.parameter_list(method, chosen) if method else listings.method_list())
 
 
 def contrast(
@@ -120,16 +109,6 @@ def contrast(
 
         found = contrast(first, second)
     typer.echo(found.model_dump_json(indent=2) if as_json else found.as_text())
-
-
-def _key_values(pairs: list[str]) -> dict[str, str]:
-    values = {}
-    for pair in pairs:
-        key, equals, value = (part.strip() for part in pair.partition("="))
-        if not (key and equals):
-            raise UsageError(f"-p takes KEY=VALUE, such as -p lr=0.001, not {pair!r}.")
-        values[key] = value
-    return values
 
 
 def _report(finished: "Run", as_json: bool) -> None:

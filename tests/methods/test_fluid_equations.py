@@ -5,11 +5,11 @@ import torch
 from diffusers import DDIMScheduler, DDPMScheduler, UNet2DModel
 
 from facemodels.prior import UNetPrior
+from methods.faces.randomness import PerImageRandom
 from methods.fluid import losses
 from methods.fluid.chain import Chain, time_grid
 from methods.fluid.edits import linear_edit, tangent_edit
 from methods.fluid.parameters import ChainParameters, LinearParameters
-from methods.fluid.randomness import PerImageRandom
 
 CPU = torch.device("cpu")
 

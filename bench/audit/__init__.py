@@ -1,0 +1,1 @@
+"""`bench audit`: what a folder of de-identified photos still gives away."""

@@ -1,0 +1,201 @@
+"""Check each photo, and decide."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from functools import partial
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+import metrics
+from bench.audit import faces, metadata
+from bench.audit.report import ANY, Audit, Files, RecognisedFace
+from bench.datasets import Item, photo_folder
+from bench.errors import UsageError
+from bench.observe import Observer
+from bench.pairing import pair
+from bench.progress import progress_display
+from bench.result import AttackerRecord, Metric
+from bench.session import Session
+from facemodels.errors import ImageError
+from facemodels.images import SUFFIXES, load_image
+from facemodels.orientation import turn_that_restores
+from facemodels.protocols import Attacker
+from facemodels.registry import entry_of
+
+STRONG_ACCURACY = 0.98
+PUBLISHED_AS_STRONG = ("dlib", "arcface")
+STRANGERS_TRIED = 50
+SCOPE = (
+    "That is all it shows. Other recognisers, other photos, people who know them, and hair, body "
+    "or place may still identify someone."
+)
+Checked = list[tuple[Item, faces.Examined]]
+
+
+def audit(
+    session: Session, originals: Path, outputs: Path, max_reid: float, new_layout: bool
+) -> Audit:
+    if not 0 <= max_reid <= 1:
+        raise UsageError(f"--max-reid is a share from 0 to 1, not {max_reid}.")
+    dataset = session.dataset(originals)
+    pairing, observer = pair(dataset, outputs), session.observer()
+    files, checked, folder = Files(), Checked(), photo_folder(outputs)
+    with progress_display("audit", len(dataset.items), session.progress) as show:
+        for done, item in enumerate(dataset.items, start=1):
+            if item.file not in pairing.outputs:
+                files.missing.append(item.file)
+            elif found := _check(
+                item, folder, pairing.outputs[item.file], observer, new_layout, files
+            ):
+                checked.append((item, found))
+            show(done)
+    for file, path in pairing.strays.items():
+        files.unchecked[file] = "it has no original"
+        _check_metadata(file, path, lambda _thumbnail: False, files)
+    _check_other_files(folder, files)
+
+    matched, strong = _shares(checked, observer, files), _strong_attackers(session, observer)
+    failures = [f"{len(files.metadata_leaks)} files leak metadata."] * bool(files.metadata_leaks)
+    share = matched[ANY]
+    if share.value is not None and share.value > max_reid:
+        failures.append(
+            f"{share.matches} of {share.n} faces are matched, over --max-reid {max_reid:g}."
+        )
+    doubts = {
+        "No attacker that reaches 98% on LFW took part. Add --attacker dlib.": not strong,
+        "No face was checked.": not checked,
+        f"{len(files.missing) + len(files.unchecked)} files are missing or were not checked.": (
+            files.missing or files.unchecked
+        ),
+        f"--limit left out {len(dataset.left_out)} photos.": dataset.left_out,
+    }
+    reasons = [*failures, *(doubt for doubt, holds in doubts.items() if holds)]
+    passed = f"{', '.join(observer.attackers)} matched {share.matches} of {share.n} faces. {SCOPE}"
+    return Audit(
+        verdict="fail" if failures else "inconclusive" if reasons else "pass",
+        reasons=reasons or [passed],
+        photos=len(dataset.items),
+        max_reid=max_reid,
+        attackers={
+            name: AttackerRecord(**asdict(point), fingerprint=observer.judges[name].fingerprint)
+            for name, point in observer.attackers.items()
+        },
+        strong_attackers=strong,
+        matched=matched,
+        strangers=_strangers(checked, observer),
+        identities_known=all(item.identity for item in dataset.items),
+        groups={
+            group: _shares([c for c in checked if c[0].group == group], observer, Files())[ANY]
+            for group in sorted({item.group for item, _ in checked})
+            if session.options.get("group_by")
+        },
+        files=files,
+    )
+
+
+def _check(
+    item: Item, folder: Path, path: Path, observer: Observer, new_layout: bool, files: Files
+) -> faces.Examined | None:
+    side = "the original"
+    try:
+        source = observer.scene(load_image(item.path))
+        side = "the output"
+        image = load_image(path)
+        if (turn := turn_that_restores(source.image, image)) is not None:
+            image = image.transpose(turn)  # as anyone could
+        output = observer.scene(image)
+    except ImageError as error:
+        files.unchecked[item.file] = f"{side}: {error}"
+        return None
+    harmless = partial(faces.shows_only_the_output, source=source, output=image)
+    _check_metadata(path.relative_to(folder).as_posix(), path, harmless, files)
+    if source.pixel_hash == output.pixel_hash:
+        files.unchanged.append(item.file)
+    if not (new_layout or faces.same_shape(source.image, image)):
+        files.unchecked[item.file] = "it has another shape; pass --new-layout if that is meant"
+        new_layout = True
+    if (found := faces.examine(source, output, observer, new_layout)) is None:
+        files.no_face.append(item.file)
+    return found
+
+
+def _check_metadata(
+    file: str, path: Path, is_harmless: Callable[[Image.Image], bool], files: Files
+) -> None:
+    try:
+        if found := metadata.leaks(path, is_harmless):
+            files.metadata_leaks[file] = found
+    except ImageError as error:
+        files.unchecked[file] = str(error)
+
+
+def _check_other_files(folder: Path, files: Files) -> None:
+    """Hidden files too: they would be released with the rest."""
+    for path in sorted(folder.rglob("*")):
+        name, suffix = path.relative_to(folder).as_posix(), path.suffix.lower()
+        if suffix == ".xmp" and path.is_file():
+            if found := list(dict.fromkeys(metadata.xmp_leaks(path.read_bytes()))):
+                files.metadata_leaks[name] = found
+        elif path.is_file() and (suffix not in SUFFIXES or "/." in f"/{name}"):
+            files.other_files.append(name)
+
+
+def _with_any(found: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return np.vstack([found, found.any(axis=0)])
+
+
+def _shares(checked: Checked, observer: Observer, files: Files) -> dict[str, Metric]:
+    """Also lists the recognisable files. A person's or a photo's faces are resampled together."""
+    names, columns, groups = [*observer.attackers, ANY], [], []
+    for item, each in checked:
+        found = _with_any(faces.matches(each.sources, each.candidates, observer.attackers))
+        columns += found.T.tolist()
+        groups += [(item.identity, None if item.identity else item.file)] * len(each.faces)
+        for face, (*hits, hit) in zip(each.faces, found.T, strict=True):
+            if hit:
+                left, top, right, bottom = map(round, face.box)
+                by = list(compress(observer.attackers, hits))
+                recognised = RecognisedFace(box=(left, top, right, bottom), matched_by=by)
+                files.recognisable.setdefault(item.file, []).append(recognised)
+    rows = zip(names, np.reshape(columns, (-1, len(names))).T, strict=True)
+    return {
+        n: Metric(**asdict(metrics.rate(row, groups)), matches=int(row.sum())) for n, row in rows
+    }
+
+
+def _strangers(checked: Checked, observer: Observer) -> dict[str, float | None]:
+    pool, shares = checked[:: max(1, len(checked) // STRANGERS_TRIED)], list[list[float]]()
+    for item, each in checked:
+        tries = [
+            _with_any(faces.matches(each.sources, other.candidates, observer.attackers))
+            for who, other in pool
+            if who is not item and (item.identity is None or who.identity != item.identity)
+        ]
+        shares += np.mean(tries, axis=0).T.tolist() if tries else []
+    names = [*observer.attackers, ANY]
+    means: Sequence[float | None] = (
+        np.mean(shares, axis=0).tolist() if shares else [None] * len(names)
+    )
+    return dict(zip(names, means, strict=True))
+
+
+def _strong_attackers(session: Session, observer: Observer) -> list[str]:
+    """A stricter threshold, or other weights under a strong model's name, doesn't count."""
+    models, strong = {each.name: each.model for each in session.extras}, []
+    for name, point in observer.attackers.items():
+        model = models.get(name, name)
+        own_files = {file.name for choice in entry_of(model).files for file in choice}
+        trust = {w.trust for file, w in session.catalogue.weights.items() if file in own_files}
+        usual = session.catalogue.get(model, Attacker).operating_point().threshold
+        published = model in PUBLISHED_AS_STRONG and point.threshold >= usual
+        measured = (
+            "LFW" in (point.measured_on or "").upper()
+            and ((point.true_match_rate or 0) + 1 - (point.false_match_rate or 0)) / 2
+            >= STRONG_ACCURACY
+        )
+        strong += [name] * ("mismatched" not in trust and (published or measured))
+    return strong

@@ -1,0 +1,108 @@
+"""What a file says besides its picture. A finding names the field, and never quotes it."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from xml.etree import ElementTree
+
+from PIL import ExifTags, Image, ImageFile, IptcImagePlugin
+
+from facemodels.errors import ImageError
+
+Tag, Directory = ExifTags.Base, ExifTags.IFD
+PERSONAL_TAGS = (
+    Tag.Artist, Tag.Copyright, Tag.ImageDescription, Tag.DocumentName, Tag.UserComment,
+    Tag.XPAuthor, Tag.XPComment, Tag.XPKeywords, Tag.XPSubject, Tag.XPTitle, Tag.CameraOwnerName,
+    Tag.BodySerialNumber, Tag.LensSerialNumber, Tag.ImageUniqueID, Tag.MakerNote,
+)  # fmt: skip
+PERSONAL_XMP = re.compile(
+    "person|(?<!profile)(?<!look)name$|creator(?!tool)|author|artist|owner|rights|credit|title|"
+    "headline|description|comment|subject|keyword|tagslist|caption|gps|location|city|serial|"
+    "thumbnail|^image$|^data$",
+    re.IGNORECASE,
+)
+RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
+HARMLESS_KEYS = re.compile(r"software|creation time|date:\w+|XML:com.adobe.xmp", re.IGNORECASE)
+ENCODER_STAMPS = re.compile(rb"(Lavc[\d.]+|CREATOR: gd-jpeg [^\n]*|Created with (The )?GIMP)\s*\0?")
+GPS_VERSION = 0
+JPEG_START = re.compile(rb"\xff\xd8\xff[\xc0-\xfe]")
+VIDEO_START = re.compile(rb"ftyp(mp4|isom|qt  )")
+
+
+def leaks(path: Path, is_harmless: Callable[[Image.Image], bool]) -> list[str]:
+    """`is_harmless` says whether a picture inside the file shows only the de-identified faces."""
+    try:
+        with Image.open(path) as image:
+            image.load()  # PNG text may follow the pixels
+            found = [*_exif(image), *_texts(image), *_pictures(image, path, is_harmless)]
+    except Exception as error:  # each parser has errors of its own
+        raise ImageError(f"its metadata can't be read ({type(error).__name__})") from None
+    return list(dict.fromkeys(found))
+
+
+def _says_something(value: object) -> bool:
+    if isinstance(value, bytes):
+        value = re.sub(rb"^(ASCII|UNICODE|JIS)", b"", value).decode("latin-1")
+    return value is not None and bool(str(value).strip("\0 \t\r\n"))
+
+
+def _exif(image: Image.Image) -> Iterator[str]:
+    exif = image.getexif()
+    if exif.get_ifd(Directory.GPSInfo).keys() - {GPS_VERSION}:
+        yield "GPS position"
+    tags = {**exif, **exif.get_ifd(Directory.Exif)}
+    yield from (f"EXIF {tag.name}" for tag in PERSONAL_TAGS if _says_something(tags.get(tag)))
+
+
+def _texts(image: ImageFile.ImageFile) -> Iterator[str]:
+    if xmp := image.info.get("xmp") or image.info.get("XML:com.adobe.xmp"):
+        yield from xmp_leaks(xmp.encode() if isinstance(xmp, str) else xmp)
+    for key, value in getattr(image, "text", {}).items():
+        if _says_something(value) and not HARMLESS_KEYS.fullmatch(key):
+            yield f"PNG text {key}"
+    comment = image.info.get("comment")
+    if (
+        isinstance(comment, bytes)
+        and _says_something(comment)
+        and not ENCODER_STAMPS.fullmatch(comment)
+    ):
+        yield "a comment"
+    # The first dataset of each IPTC record is its version, and 1:90 is the character set.
+    if any(record == 2 and number for record, number in IptcImagePlugin.getiptcinfo(image) or ()):
+        yield "IPTC text"
+
+
+def xmp_leaks(packet: bytes) -> Iterator[str]:
+    try:
+        root = ElementTree.fromstring(packet.strip(b"\0 \t\r\n"))
+    except ElementTree.ParseError:
+        yield "XMP that can't be read"
+        return
+    for element in root.iter():
+        content = "".join(element.itertext()) + "".join(element.attrib.values())
+        for name, value in ((element.tag, content), *element.attrib.items()):
+            local = name.rpartition("}")[2]
+            if not name.startswith(RDF) and PERSONAL_XMP.search(local) and value.strip():
+                yield f"XMP {local}"
+
+
+def _pictures(
+    image: Image.Image, path: Path, is_harmless: Callable[[Image.Image], bool]
+) -> Iterator[str]:
+    if getattr(image, "n_frames", 1) > 1:
+        yield "further frames, which were not checked"
+    if image.info.get("thumbnails"):  # HEIF's, which Pillow doesn't decode
+        yield "a thumbnail, which was not checked"
+    content = path.read_bytes()
+    if image.format in ("JPEG", "MPO") and VIDEO_START.search(content):
+        yield "a video, which was not checked"
+    # EXIF, Photoshop and cameras' own blocks all hold their thumbnails as whole JPEG files.
+    for start in JPEG_START.finditer(content, 1):
+        try:
+            with Image.open(io.BytesIO(content[start.start() :]), formats=["JPEG"]) as inner:
+                thumbnail = inner.convert("RGB")
+        except (OSError, SyntaxError, ValueError):  # chance bytes
+            continue
+        if not is_harmless(thumbnail):
+            yield "a thumbnail that may show the original"

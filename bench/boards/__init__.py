@@ -1,0 +1,1 @@
+"""`bench leaderboard`: entries in folders, and the pages that are generated from them."""

@@ -1,0 +1,142 @@
+"""The files that are generated from a folder of boards. The same entries give the same bytes."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import quote
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from bench import figure_tables
+from bench.boards.entries import PROMPTS, Board
+from bench.boards.ranking import UNRANKED, ranks
+from bench.markup import Table, as_csv, markdown, markdown_code
+from bench.result import Run
+from bench.run_folder import file_name
+from bench.tradeoff import UTILITIES, cmc_charts, pareto_front, tradeoff_chart
+from facemodels.settings import load_settings
+
+REPORTED = "reported.toml"
+GENERATED = "<!-- Written by `bench leaderboard`. Change the entries, and not this file. -->"
+NOT_THE_PAPERS = (
+    "These judges are not the papers', so these scores can't be compared with the papers' figures."
+)
+
+
+class _ReportedTable(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    title: str
+    source: str
+    header: list[str]
+    rows: list[list[str]]
+
+    @model_validator(mode="after")
+    def _rows_fit(self) -> Self:
+        if any(len(row) != len(self.header) for row in self.rows):
+            raise ValueError("each row needs as many cells as the header.")
+        return self
+
+
+class _Reported(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format_version: Literal[1]
+    tables: list[_ReportedTable]
+
+
+def title(board: Board) -> str:
+    run = board.first
+    return f"{run.counts.total:,} images of {run.dataset.name}, {run.suite.name} suite"
+
+
+def standings(board: Board) -> tuple[dict[str, Run], Table]:
+    """The runs in their order, and the table of their ranks and scores."""
+    first, second = (ranks(board.runs, figure) for figure in ("overall", "overall_no_angles"))
+    runs = {name: board.runs[name] for name in first}
+    scores, front = figure_tables.scores(runs), pareto_front(runs)
+    rows = [[first[row[0]], *row, second[row[0]], "yes" * (row[0] in front)] for row in scores.rows]
+    notes = [
+        "Ranked by Overall. = marks a tie: the 95% interval of the paired difference from the "
+        "first of that rank holds 0. Pareto: no other method has both more SID and more utility.",
+        *["A method that optimised against the SID recogniser is not ranked."]
+        * (UNRANKED in first.values()),
+        *scores.notes,
+    ]
+    return runs, Table("Scores", ["Rank", *scores.header, "Rank, no angles", "Pareto"], rows, notes)
+
+
+def _prompt_analyses(runs: dict[str, Run]) -> Iterator[Table]:
+    paths = {name: path for name, run in runs.items() if (path := run.folder / PROMPTS).is_file()}
+    if paths:
+        from bench.prompts import Analysis
+
+        analyses = (
+            (name, load_settings(path, Analysis).similarity) for name, path in paths.items()
+        )
+        found = {name: each for name, each in analyses if each}
+        bands = list({band: 0 for each in found.values() for band in each.bands})
+        rows = [
+            [name, *(f"{n:,}" for n in (s.pairs, *(s.bands.get(b, 0) for b in bands), s.identical))]
+            for name, s in found.items()
+        ]
+        note = "Pairs of descriptions, by their RapidFuzz ratio."
+        yield Table("Prompt analysis", ["Method", "Pairs", *bands, "Identical"], rows, [note])
+
+
+def _board_files(board: Board) -> dict[str, str]:
+    runs, scores = standings(board)
+    run = board.first
+    tables = [scores, *figure_tables.beyond_scores(runs), *_prompt_analyses(runs)]
+    plots = {f"{utility}.svg": tradeoff_chart(runs, utility) for utility in UTILITIES}
+    plots |= {f"cmc-{file_name(attacker)}.svg": svg for attacker, svg in cmc_charts(runs)}
+    people = f", of {run.dataset.identities:,} people" if run.dataset.identities else ""
+    mismatched = any(each.trust == "mismatched" for each in run.weights.values())
+    about = [
+        f"Figures over the {len(run.counted):,} images that show a face{people}. Dataset hash "
+        f"{run.dataset.hash[:16]}, protocol {run.protocol}.",
+        *[NOT_THE_PAPERS] * (run.suite.name != "paper"),
+        *["Some weights are not their publishers'."] * mismatched,
+    ]
+    page = [
+        GENERATED,
+        f"# {markdown(title(board))}",
+        markdown(" ".join(about)),
+        *(table.markdown() for table in tables),
+        "## Plots",
+        "\n".join(f"![{Path(name).stem}]({quote(name)})" for name in plots),
+        "## Commands",
+        markdown_code([each.command for each in runs.values()]),
+        "Also as [CSV](figures.csv) and [LaTeX](tables.tex).",
+    ]
+    return plots | {
+        "README.md": "\n\n".join(page) + "\n",
+        "figures.csv": as_csv(figure_tables.numbers(runs)),
+        "tables.tex": "\n".join(table.latex() for table in tables),
+    }
+
+
+def _index(root: Path, boards: Sequence[Board]) -> str:
+    links = (
+        f"- [{markdown(title(board))}]({quote(board.folder.name)}/README.md): "
+        + markdown(", ".join(sorted(board.runs)))
+        for board in boards
+    )
+    page = [
+        GENERATED,
+        "# Leaderboards",
+        "Each board has one set of images and one protocol. Scores from different boards can't be "
+        "ranked together.",
+        "\n".join(links),
+    ]
+    if (root / REPORTED).is_file():
+        page += ["## Reported by the papers", "These were not measured here, and are on no board."]
+        for each in load_settings(root / REPORTED, _Reported).tables:
+            table = Table(f"{each.title} (reported)", each.header, each.rows, [each.source])
+            page.append(table.markdown(level=3))
+    return "\n\n".join(page) + "\n"
+
+
+def generated_files(root: Path, boards: Sequence[Board]) -> dict[Path, str]:
+    files = {b.folder / name: text for b in boards for name, text in _board_files(b).items()}
+    return files | {root / "README.md": _index(root, boards)}

@@ -1,0 +1,77 @@
+"""Write a folder's pages, or check that they and the entries are right."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.boards.entries import Board, load_boards
+from bench.boards.pages import GENERATED, generated_files
+from bench.boards.recompute import mismatches
+from bench.errors import UsageError
+from bench.run_folder import write_atomically
+
+
+@dataclass(frozen=True)
+class Findings:
+    entries: int
+    problems: list[str]
+    not_recomputed: list[str]
+    """The kinds of figure that rows don't determine."""
+
+
+def _boards(root: Path) -> list[Board]:
+    if not (boards := load_boards(root)):
+        raise UsageError(f"{root} holds no entries. Add one with `bench leaderboard --add RUN`.")
+    return boards
+
+
+def _text(path: Path) -> str | None:
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else None
+
+
+def _left_over(root: Path, files: Sequence[Path]) -> list[Path]:
+    """The generated files of an attacker or a whole board that has no entry any more."""
+    boards = [page.parent for page in root.glob("*/README.md") if _is_ours(page)]
+    patterns = ("cmc-*.svg", "utility*.svg", "figures.csv", "tables.tex", "README.md")
+    found = (path for board in boards for pattern in patterns for path in board.glob(pattern))
+    return [path for path in found if path not in files]
+
+
+def _is_ours(page: Path) -> bool:
+    return (_text(page) or "").startswith(GENERATED)
+
+
+def require_ours(*pages: Path) -> None:
+    for page in pages:
+        if page.exists() and not _is_ours(page):
+            raise UsageError(f"{page} was not generated. Move it away, or choose another --dir.")
+
+
+def write_pages(root: Path) -> list[Board]:
+    boards = _boards(root)
+    for run in (run for board in boards for run in board.runs.values()):
+        if wrong := mismatches(run)[0]:
+            raise UsageError(f"{run.folder} contradicts its own rows: {wrong[0]}. Add it anew.")
+    files = generated_files(root, boards)
+    require_ours(*(path for path in files if path.name == "README.md"))
+    for path in _left_over(root, list(files)):
+        path.unlink()
+    for path, text in files.items():
+        if _text(path) != text:
+            write_atomically(path, text.encode())
+    return boards
+
+
+def check(root: Path) -> Findings:
+    boards, problems, kinds = _boards(root), [], set()
+    runs = [run for board in boards for run in board.runs.values()]
+    for run in runs:
+        wrong, rest = mismatches(run)
+        problems += [f"{run.folder}: {each}" for each in wrong]
+        kinds |= {name.partition(".")[0] for name in rest}
+    if not problems:
+        files = generated_files(root, boards)
+        stale = [path for path, text in files.items() if _text(path) != text]
+        stale += _left_over(root, list(files))
+        problems = [f"{path} is stale: run `bench leaderboard`" for path in stale]
+    return Findings(len(runs), problems, sorted(kinds))

@@ -1,0 +1,52 @@
+"""Check an entry's figures against its own rows."""
+
+from collections.abc import Iterator
+from math import isclose
+
+from bench.attacks import panel_findings
+from bench.figure_names import Lineup
+from bench.figures import from_rows, marked
+from bench.result import Metric, Run
+
+
+def mismatches(run: Run) -> tuple[list[str], list[str]]:
+    """What is wrong, and the figures that the rows don't determine."""
+    lineup = Lineup.of(run)
+    try:
+        figures = marked(dict(from_rows(run.counted, lineup)), lineup, run.method.seen)
+        wrong = list(_contradictions(run, lineup))
+    except (KeyError, ValueError) as error:
+        return [f"samples.csv lacks a column or holds an impossible value ({error})"], []
+    for name, found in figures.items():
+        if (stated := run.metrics.get(name)) is None:
+            wrong.append(f"{name} is missing")
+        elif key := _first_difference(stated, found):
+            said, computed = getattr(stated, key), getattr(found, key)
+            wrong.append(f"{name} states {key} {said}, and its rows give {computed}")
+    rest = [name for name, m in run.metrics.items() if name not in figures and m.value is not None]
+    return wrong, rest
+
+
+def _first_difference(stated: Metric, found: Metric) -> str | None:
+    for key in ("value", "low", "high", "n", "matches", "seen"):
+        one, other = getattr(stated, key), getattr(found, key)
+        if one != other and (None in (one, other) or not isclose(one, other, abs_tol=1e-6)):
+            return key
+    return None
+
+
+def _contradictions(run: Run, lineup: Lineup) -> Iterator[str]:
+    points = run.reidentification.panel | run.reidentification.extra
+    if run.complete != run.counts.complete:
+        yield "`complete` contradicts the statuses"
+    if panel_findings(run.counted, points, lineup.panel) != run.reidentification:
+        yield "`reidentification` contradicts the rows' matches"
+    for sample in run.counted:
+        figures = sample.figures
+        if any(figures[f"detect.{name}"] for name in lineup.detectors) != (
+            sample.status == "scored"
+        ):
+            yield f"the status of {sample.file} contradicts its detections"
+        for name, point in points.items():
+            if (figures[f"distance.{name}"] <= point.threshold) != figures[f"reid.{name}"]:
+                yield f"reid.{name} of {sample.file} contradicts its distance"

@@ -1,0 +1,98 @@
+"""The commands that ask what people and attackers can still see: the audit and the study."""
+
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from bench import defaults
+from bench.cli.common import (
+    AsJson,
+    NewLayout,
+    Originals,
+    OutputFolder,
+    SourcePhotos,
+    one_message_on_error,
+    with_options,
+)
+
+if TYPE_CHECKING:
+    from bench.session import Options
+
+StudyFolder = Annotated[Path, Argument(help="The study's folder.")]
+
+
+class Mode(StrEnum):
+    real = "real"
+    match = "match"
+
+
+@with_options("quality", "timeout", "keep_going")
+def audit(
+    options: "Options",
+    originals: Originals,
+    outputs: OutputFolder,
+    max_reid: Annotated[
+        float, Option(metavar="SHARE", help="The largest share of faces that may be matched.")
+    ] = 0,
+    new_layout: NewLayout = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check every face and file before a release. Exit 1 unless the audit passes."""
+    with one_message_on_error():
+        from bench.audit import auditor
+        from bench.session import open_session
+
+        with open_session(options) as session:
+            found = auditor.audit(session, originals, outputs, max_reid, new_layout)
+    typer.echo(found.model_dump_json(indent=2) if as_json else found.as_text())
+    if found.verdict != "pass":
+        raise typer.Exit(1)
+
+
+def create(
+    folder: StudyFolder,
+    runs: Annotated[list[Path], Argument(help="Complete runs of the same images.")],
+    mode: Annotated[
+        Mode, Option(help="Real or de-identified; or which is the same person.")
+    ] = Mode.real,
+    per_method: Annotated[int, Option(metavar="N", min=1, help="Trials of each run.")] = 15,
+    controls: Annotated[int, Option(metavar="N", min=0, help="Trials of unprotected photos.")] = 20,
+    choices: Annotated[int, Option(metavar="N", min=2, help="Photos to choose from.")] = 4,
+    seed: Annotated[int, Option(metavar="N")] = defaults.SEED,
+    data: SourcePhotos = None,
+) -> None:
+    """Choose a study's images. Its folder will hold original faces."""
+    with one_message_on_error():
+        from bench.pairs import named_runs
+        from bench.study import design
+
+        study = design.create(
+            folder, named_runs(runs), data, mode.value, (per_method, controls), choices, seed
+        )
+    typer.echo(f"Saved {len(study.trials)} trials in {folder}")
+
+
+def serve(
+    folder: StudyFolder,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8765,
+) -> None:
+    """Serve the study to this machine's browser, until Ctrl-C."""
+    with one_message_on_error():
+        from bench.study.server import StudyServer
+
+        with StudyServer(folder, port) as server, suppress(KeyboardInterrupt):
+            typer.echo(server.url)
+            server.serve_forever()
+
+
+def summary(folder: StudyFolder, as_json: AsJson = False) -> None:
+    """Give each method's rate, with its interval."""
+    with one_message_on_error():
+        from bench.study import answers, design
+
+        found = answers.summarise(design.load_study(folder), folder)
+    typer.echo(found.model_dump_json(indent=2) if as_json else found.as_text())

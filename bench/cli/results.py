@@ -1,0 +1,122 @@
+"""The commands that work on finished runs: the gate, boards and reports."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from bench.cli.common import AsJson, SourcePhotos, one_message_on_error
+from bench.errors import UsageError
+
+Limits = Annotated[
+    list[str] | None, Option(metavar="FIGURE=X", help="A limit on the confidence bound.")
+]
+
+
+def compare(
+    baseline: Annotated[Path, Argument(help="A run folder or a board entry.")],
+    candidate: Annotated[Path, Argument(help="Another, of the same images and protocol.")],
+    gate: Annotated[
+        list[str] | None,
+        Option(metavar="FIGURE", help="What must not get worse. Default: Table 1's and reid."),
+    ] = None,
+    tolerance: Annotated[
+        list[str] | None, Option(metavar="[FIGURE=]X", help="How much worse. Default: 0.05.")
+    ] = None,
+    at_most: Limits = None,
+    at_least: Limits = None,
+    config: Annotated[
+        Path | None, Option(metavar="TOML", help="Default: the nearest pyproject.toml.")
+    ] = None,
+    summary: Annotated[
+        Path | None, Option(metavar="FILE", help="Append Markdown, as for a job summary.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """The regression gate. Exit 1 unless the candidate is shown to be no worse."""
+    with one_message_on_error():
+        from bench.gate import verdicts
+        from bench.gate.rules import load_rules
+        from bench.run_folder import load_run
+
+        rules = load_rules(config).with_flags(
+            gate or (), tolerance or (), at_most or (), at_least or ()
+        )
+        outcome = verdicts.compare(load_run(baseline), load_run(candidate), rules)
+        if summary:
+            with summary.open("a", encoding="utf-8") as file:
+                file.write(f"\n{outcome.table().markdown()}\n")
+    typer.echo(outcome.model_dump_json(indent=2) if as_json else outcome.table().text())
+    if outcome.verdict != "pass":
+        raise typer.Exit(1)
+
+
+def baseline(
+    run: Annotated[Path, Argument(help="A complete run.")],
+    out: Annotated[Path, Argument(help="The folder to commit. An earlier baseline is replaced.")],
+) -> None:
+    """Keep a run's figures and rows, without its images or guesses, for `bench compare`."""
+    with one_message_on_error():
+        from bench.boards.entries import save_baseline
+
+        save_baseline(run, out)
+    typer.echo(f"Saved in {out}")
+
+
+def leaderboard(
+    add: Annotated[list[Path] | None, Option(metavar="RUN", help="Admit a complete run.")] = None,
+    name: Annotated[
+        str | None, Option(help="Its name. Default: its method and parameters.")
+    ] = None,
+    replace: Annotated[bool, Option("--replace", help="Replace an entry of that name.")] = False,
+    check: Annotated[
+        bool, Option("--check", help="Recompute the figures and pages, and change nothing.")
+    ] = False,
+    root: Annotated[Path, Option("--dir", metavar="DIR", help="The boards.")] = Path(
+        "leaderboards"
+    ),
+) -> None:
+    """Write each board's Markdown, plots, CSV and LaTeX from its entries."""
+    with one_message_on_error():
+        from bench.boards import entries, pages, publish
+
+        if (check and add) or (name and len(add or ()) != 1) or (replace and not add):
+            raise UsageError(
+                "--name takes one --add, --replace needs --add, and --check takes neither."
+            )
+        if check:
+            found = publish.check(root)
+            rest = ", ".join(
+                [*found.not_recomputed, "chance levels", "CMC curves", "seconds per image"]
+            )
+            outcome = "Not all is right" if found.problems else "They and the pages are right"
+            lines = [
+                f"Recomputed {found.entries} entries. {outcome}.",
+                f"Rows don't determine: {rest}.",
+            ]
+            typer.echo("\n".join([*found.problems, *lines]))
+            raise typer.Exit(int(bool(found.problems)))
+        publish.require_ours(root / "README.md")
+        for run in add or ():
+            typer.echo(f"Added {entries.add(root, run, name, replace)}")
+        for board in publish.write_pages(root):
+            typer.echo(f"{board.folder / 'README.md'}: {pages.title(board)}")
+
+
+def report(
+    runs: Annotated[list[Path], Argument(help="Run folders or entries, of the same images.")],
+    out: Annotated[Path, Option(metavar="HTML")] = Path("report.html"),
+    data: SourcePhotos = None,
+    faces: Annotated[int, Option(metavar="N", min=1, help="Pairs to show of each run.")] = 24,
+    no_images: Annotated[bool, Option("--no-images", help="Leave out every face.")] = False,
+) -> None:
+    """Write one self-contained HTML page about some runs."""
+    with one_message_on_error():
+        from bench.report.page import write_report
+
+        if write_report(runs, out, data, 0 if no_images else faces):
+            typer.echo(
+                f"Warning: {out} holds original faces. --no-images leaves them out.", err=True
+            )
+    typer.echo(f"Saved in {out}")

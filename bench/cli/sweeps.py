@@ -1,0 +1,78 @@
+"""The commands that vary a method."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from bench.cli.common import (
+    METHOD_HELP,
+    AsJson,
+    Data,
+    MethodParameters,
+    key_values,
+    one_message_on_error,
+    with_options,
+)
+from bench.errors import UsageError
+
+if TYPE_CHECKING:
+    from bench.session import Options
+
+
+@with_options()
+def sweep(
+    options: "Options",
+    file: Annotated[
+        str | None, Argument(metavar="[NAME|FILE]", help="A sweep file, or fluid-table2 to 6.")
+    ] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help=METHOD_HELP)] = None,
+    grid: Annotated[
+        list[str] | None, Option(metavar="KEY=A,B,C", help="With --method, in place of a file.")
+    ] = None,
+    parameter: MethodParameters = None,
+    data: Data = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Default: under runs/.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a method at each point of a parameter grid. Repeat the command to resume."""
+    with one_message_on_error():
+        from bench.sweeps import plan, running
+
+        if file and not grid:
+            chosen = plan.load_sweep(file)
+            chosen = chosen.model_copy(update={"method": method or chosen.method})
+        elif method and grid and not file:
+            chosen = plan.grid_sweep(method, key_values(grid, "--grid"))
+        else:
+            raise UsageError("Give a sweep's name or file, or --method with --grid.")
+        given = key_values(parameter)
+        out = out or running.default_folder(Path(file or chosen.method).stem, given, data, options)
+        runs, tables = running.run_sweep(chosen, given, data, out, options)
+    results = {name: run.model_dump(mode="json") for name, run in runs.items()}
+    text = "\n\n".join([*(table.text() for table in tables), f"Saved in {out}"])
+    typer.echo(json.dumps(results, indent=2) if as_json else text)
+    if not all(run.complete for run in runs.values()):
+        raise typer.Exit(1)
+
+
+@with_options("attackers", "labels", "group_by", "quality", "batch_size", "timeout", "keep_going")
+def trajectories(
+    options: "Options",
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the plots.")],
+    parameter: MethodParameters = None,
+    data: Data = None,
+) -> None:
+    """Plot how FLUID's linear and tangent edits move the bottleneck (its Figure 7)."""
+    with one_message_on_error():
+        from bench.session import open_session, take_seed
+        from bench.trajectories import trace
+
+        given = take_seed(key_values(parameter), options)
+        with open_session(options) as session:
+            growth = trace(session, data, given, out)
+    for name, factor in growth.items():
+        typer.echo(f"{name}: the norm of z ends at {factor:.3f} times its first")
+    typer.echo(f"Saved in {out}")

@@ -1,0 +1,95 @@
+"""How the judges' guesses shift between sources and outputs, over a whole run.
+
+Histograms and transitions are guesses about people, so they stay out of `result.json`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+import metrics
+from bench.figure_names import GUESSES, SHIFTS
+from bench.markup import Table
+from bench.observe import Observation, Row
+from bench.result import Metric
+from bench.scoring import AGE_GROUP_CUTS, guesses
+from facemodels.labels import ATTRIBUTES, ETHNICITIES
+from facemodels.settings import load_settings
+from metrics.distributions import JSD_BINS, band
+from metrics.summary import NOTHING_SCORED
+
+FILE = "distributions.json"
+NO_INTERVAL = "a distance between two distributions is given without an interval"
+AGE_GROUPS = [
+    *(f"{low}-{high - 1}" for low, high in pairwise((0, *AGE_GROUP_CUTS))),
+    f"{AGE_GROUP_CUTS[-1]}+",
+]
+Observed = Sequence[tuple[Observation, Observation]]
+
+
+class Transitions(BaseModel):
+    classes: list[str]
+    counts: list[list[int]]
+    """A row for each guess about the source, and a column for each about the output."""
+
+
+class Distributions(BaseModel):
+    format_version: Literal[1] = 1
+    histograms: dict[str, tuple[list[int], list[int]]]
+    """For each attribute, the sources' and the outputs' scores in equal bins from 0 to 1."""
+    transitions: dict[str, Transitions]
+
+    def tables(self) -> Iterator[Table]:
+        for guess, each in self.transitions.items():
+            rows = zip(each.classes, each.counts, strict=True)
+            yield Table(
+                f"The guessed {guess.replace('_', ' ')}, from source (row) to output (column)",
+                ["", *each.classes],
+                [[name, *map(str, counts)] for name, counts in rows if any(counts)],
+            )
+
+
+def _scores(observed: Observed) -> Iterator[tuple[str, Row, Row]]:
+    pairs = [(old["attributes"], new["attributes"]) for old, new in observed]
+    before, after = np.reshape(pairs, (len(pairs), 2, len(ATTRIBUTES))).transpose(1, 2, 0)
+    return zip(ATTRIBUTES, before, after, strict=True)
+
+
+def shifts(observed: Observed) -> Iterator[tuple[str, Metric]]:
+    for attribute, source, output in _scores(observed):
+        shift = asdict(metrics.distribution_shift(source, output)) if observed else {}
+        for measure in SHIFTS:
+            value = shift.get(measure)
+            metric = Metric(
+                value=value,
+                low=None,
+                high=None,
+                n=len(observed),
+                reason=NO_INTERVAL if observed else NOTHING_SCORED,
+                band=None if value is None else band(measure, value),
+            )
+            yield f"{measure}.{attribute}", metric
+
+
+def distributions(observed: Observed) -> Distributions:
+    def binned(scores: Row) -> list[int]:
+        return list(np.histogram(scores, JSD_BINS, (0, 1))[0].tolist())
+
+    guessed, transitions = [(guesses(old), guesses(new)) for old, new in observed], {}
+    for guess, classes in (("ethnicity", list(ETHNICITIES)), ("age_group", AGE_GROUPS)):
+        counts, index = np.zeros((len(classes),) * 2, int), GUESSES.index(guess)
+        for old, new in guessed:
+            counts[old[index], new[index]] += 1
+        transitions[guess] = Transitions(classes=classes, counts=counts.tolist())
+    histograms = {name: (binned(old), binned(new)) for name, old, new in _scores(observed)}
+    return Distributions(histograms=histograms, transitions=transitions)
+
+
+def read_distributions(run: Path) -> Distributions | None:
+    """None for a board entry."""
+    return load_settings(run / FILE, Distributions) if (run / FILE).is_file() else None

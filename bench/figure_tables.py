@@ -1,0 +1,174 @@
+"""The tables that runs, boards, sweeps and reports share. Each has a row for each named run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from bench.figure_names import ATTACKS, CLEAN, FACELESS, QUALITY, TABLE_1, Lineup
+from bench.markup import Table
+from bench.result import Metric, Result
+
+Runs = Mapping[str, Result]
+SCORES = TABLE_1 | {"overall_no_angles": "Overall, no angles"}
+SEEN = "* From a model that the method optimised against or followed."
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    return "n/a" if value is None else f"{value:.{digits}f}"
+
+
+def cell(metric: Metric | None) -> str:
+    if metric is None or metric.value is None:
+        return "n/a"
+    digits = 1 if abs(metric.value) >= 10 else 3
+    low, high = (number(end, digits) for end in (metric.low, metric.high))
+    return number(metric.value, digits) + "*" * metric.seen + f" ({low}–{high})" * (low != "n/a")
+
+
+def _with_seen(table: Table) -> Table:
+    seen = any("*" in each for row in table.rows for each in row[1:])
+    return Table(table.title, table.header, table.rows, [*table.notes, *[SEEN] * seen])
+
+
+def _table(title: str, runs: Runs, columns: Mapping[str, str], notes: Sequence[str]) -> Table:
+    rows = [[name, *(cell(run.metrics.get(c)) for c in columns)] for name, run in runs.items()]
+    return _with_seen(Table(title, ["Method", *columns.values()], rows, notes))
+
+
+def _has(runs: Runs, figure: str) -> bool:
+    return any(
+        figure in run.metrics and run.metrics[figure].value is not None for run in runs.values()
+    )
+
+
+def attackers(runs: Runs) -> list[str]:
+    return list({name: 0 for run in runs.values() for name in Lineup.of(run).attackers})
+
+
+def scores(runs: Runs) -> Table:
+    note = (
+        "Higher is better, and brackets hold 95% intervals. “Overall, no angles” leaves out pose "
+        "and gaze, which a method that works from text doesn't try to keep."
+    )
+    return _table("Scores", runs, SCORES, [note])
+
+
+def reidentification(runs: Runs) -> Table:
+    names = [
+        name
+        for name in (*attackers(runs), "consensus2", "consensus3")
+        if _has(runs, f"reid.{name}")
+    ]
+    points = {
+        (name, each.threshold): each
+        for run in runs.values()
+        for name, each in (run.reidentification.panel | run.reidentification.extra).items()
+    }
+    notes = ["The share of outputs that are matched with their source; lower is better."]
+    for (name, threshold), each in points.items():
+        strength = (
+            "an unmeasured share" if each.true_match_rate is None else f"{each.true_match_rate:.0%}"
+        )
+        where = f" ({each.measured_on})" * bool(each.measured_on)
+        notes.append(
+            f"{name} matches at {threshold:.3f}, and finds {strength} of true pairs{where}."
+        )
+    return _table("Re-identification", runs, {f"reid.{name}": name for name in names}, notes)
+
+
+def _mean_shift(run: Result, measure: str) -> str:
+    found = [m for name, m in run.metrics.items() if name.startswith(f"{measure}.")]
+    values = [metric.value for metric in found if metric.value is not None]
+    return number(sum(values) / len(values)) + "*" * found[0].seen if values else "n/a"
+
+
+def changes(runs: Runs) -> Table:
+    columns = {name: title for name, title in QUALITY.items() if _has(runs, name)}
+    rows = [
+        [
+            name,
+            *(_mean_shift(run, measure) for measure in ("jsd", "wasserstein")),
+            *(cell(run.metrics.get(column)) for column in columns),
+            "n/a"
+            if run.seconds_per_image is None
+            else f"{run.seconds_per_image:.3f} on {run.device}",
+        ]
+        for name, run in runs.items()
+    ]
+    notes = [
+        "JSD and Wasserstein are means over the 40 attributes' distributions. Higher is better "
+        "for SSIM and PSNR, and lower for the rest. Times come from each entrant's machine.",
+        *{
+            f"{QUALITY[name]}: {run.metrics[name].reason}.": 0
+            for run in runs.values()
+            for name in ("fid", "kid")
+            if name in run.metrics
+        },
+    ]
+    header = ["Method", "JSD", "Wasserstein", *columns.values(), "Seconds per image"]
+    return _with_seen(Table("Distribution shift, image quality and time", header, rows, notes))
+
+
+def attacks(runs: Runs) -> Iterator[Table]:
+    """One for each attacker that had other photos to try."""
+    for attacker in attackers(runs):
+        if not (tried := {name: run for name, run in runs.items() if attacker in run.galleries}):
+            continue
+        first = next(iter(tried.values()))
+        gallery = first.galleries[attacker]
+        kinds = [kind for kind in ATTACKS if _has(tried, f"{kind}.{attacker}")]
+        chance = {"verify_fmr1": 0.01, "verify_fmr01": 0.001} | gallery.chance
+        table = _table("", tried, {f"{kind}.{attacker}": ATTACKS[kind] for kind in kinds}, [])
+        rows = [
+            [
+                "Unprotected",
+                *(cell(first.metrics[f"{CLEAN}{k}.{attacker}"]).replace("*", "") for k in kinds),
+            ],
+            *table.rows,
+            ["Chance", *(number(chance[kind]) for kind in kinds)],
+        ]
+        thresholds = (
+            f"{number(t)} at {ATTACKS[k].split(', ')[1]}" for k, t in gallery.thresholds.items()
+        )
+        notes = [
+            f"Lower is better. {first.metrics[f'rank1.{attacker}'].n} outputs were sought among "
+            f"{gallery.photos} photos of {gallery.people} people, less their own source.",
+            f"Thresholds, from {gallery.impostor_pairs:,} pairs of different people: "
+            f"{'; '.join(thresholds)}.",
+            *table.notes,
+        ]
+        yield Table(f"Attacks with other photos, by {attacker}", table.header, rows, notes)
+
+
+def groups(runs: Runs) -> Iterator[Table]:
+    for name, run in runs.items():
+        if run.groups is None:
+            continue
+        titles = {"sid": "SID", **{f"reid.{a}": f"ReID, {a}" for a in Lineup.of(run).attackers}}
+        titles |= {"overall": "Overall", "gender": "Gender", "agreement.ethnicity": "Ethnicity"}
+        titles |= {"agreement.age_group": "Age group"}
+        titles |= dict(zip(FACELESS, ("No face in source", "No face in output"), strict=True))
+        rows = [
+            [group, str(each.images), *(cell(each.metrics.get(figure)) for figure in titles)]
+            for group, each in run.groups.groups.items()
+        ]
+        rows.append(["Worst", "", *(run.groups.worst.get(figure, "n/a") for figure in titles)])
+        rows.append(["Gap", "", *(cell(run.metrics.get(f"gap.{figure}")) for figure in titles)])
+        note = (
+            "Gender, ethnicity and age group are the shares of guesses that stayed the same. A gap "
+            "is the highest group less the lowest; if its interval starts at 0, it may be chance."
+        )
+        header = [run.groups.column, "Images", *titles.values()]
+        yield _with_seen(Table(f"{name}, by {run.groups.column}", header, rows, [note]))
+
+
+def beyond_scores(runs: Runs) -> list[Table]:
+    return [reidentification(runs), *attacks(runs), changes(runs), *groups(runs)]
+
+
+def numbers(runs: Runs) -> list[list[object]]:
+    """Every figure of every run, for a CSV file."""
+    rows: list[list[object]] = [["method", "figure", "value", "low", "high", "n", "seen"]]
+    for name, run in runs.items():
+        for figure, m in run.metrics.items():
+            rows.append([name, figure, m.value, m.low, m.high, m.n, int(m.seen)])
+        rows.append([name, "seconds_per_image", run.seconds_per_image, None, None, None, 0])
+    return rows

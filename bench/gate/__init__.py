@@ -1,0 +1,1 @@
+"""`bench compare`: does a candidate run do worse than its baseline?"""

@@ -1,0 +1,113 @@
+"""What the gate checks: from flags, and from `[tool.deidbench]` in the user's pyproject.toml."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from bench.errors import UsageError
+from bench.figure_names import TABLE_1
+from facemodels.names import unknown_name
+from facemodels.settings import load_settings
+
+DEFAULT = "default"
+DEFAULT_TOLERANCE = 0.05
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+
+
+def _flat(table: Any) -> Any:
+    """TOML reads the key reid.dlib as a table within a table."""
+    if not isinstance(table, Mapping):
+        return table
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        inner = _flat(value)
+        flat |= (
+            {f"{key}.{k}": v for k, v in inner.items()} if isinstance(inner, dict) else {key: inner}
+        )
+    return flat
+
+
+def _tolerances(value: Any) -> Any:
+    return _flat(value) if isinstance(value, Mapping) else {DEFAULT: value}
+
+
+class Rules(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    gate: list[str] = Field(default=[*TABLE_1, "reid"], min_length=1)
+    tolerance: Annotated[
+        dict[str, Annotated[Number, Field(ge=0)]], BeforeValidator(_tolerances)
+    ] = {}
+    at_most: Annotated[dict[str, Number], BeforeValidator(_flat)] = {}
+    at_least: Annotated[dict[str, Number], BeforeValidator(_flat)] = {}
+
+    def with_flags(
+        self,
+        gate: Sequence[str],
+        tolerance: Sequence[str],
+        at_most: Sequence[str],
+        at_least: Sequence[str],
+    ) -> Self:
+        tolerances = _numbers(
+            "--tolerance", (t if "=" in t else f"{DEFAULT}={t}" for t in tolerance)
+        )
+        if any(value < 0 for value in tolerances.values()):
+            raise UsageError("--tolerance must be 0 or more.")
+        return type(self)(
+            gate=list(gate) or self.gate,
+            tolerance=self.tolerance | tolerances,
+            at_most=self.at_most | _numbers("--at-most", at_most),
+            at_least=self.at_least | _numbers("--at-least", at_least),
+        )
+
+
+class _Tools(BaseModel):
+    deidbench: Rules = Rules()
+
+
+class _Project(BaseModel):
+    tool: _Tools = _Tools()
+
+
+def load_rules(config: Path | None) -> Rules:
+    """Without `config`, the nearest pyproject.toml at or above the working folder."""
+    nearest = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
+    path = config or next(filter(Path.is_file, nearest), None)
+    tools = load_settings(path, _Project).tool if path else _Tools()
+    if config and not tools.model_fields_set:
+        raise UsageError(f"{config} has no [tool.deidbench] table. Add one, or leave out --config.")
+    return tools.deidbench
+
+
+def _numbers(flag: str, pairs: Iterable[str]) -> dict[str, float]:
+    numbers = {}
+    for pair in pairs:
+        name, _, text = pair.partition("=")
+        try:
+            number = float(text)
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise UsageError(f"{flag} takes FIGURE=NUMBER, such as reid=0.05, not {pair!r}.")
+        numbers[name.strip()] = number
+    return numbers
+
+
+def figures_named(name: str, figures: Sequence[str]) -> list[str]:
+    """A figure's own name, or the start of several: `reid` is every `reid.ATTACKER`."""
+    found = [name] if name in figures else [f for f in figures if f.startswith(f"{name}.")]
+    if not found:
+        families = dict.fromkeys(figure.partition(".")[0] for figure in figures)
+        raise UsageError(
+            unknown_name("figure", name, [*families, *figures] if "." in name else families)
+        )
+    return found
+
+
+def by_figure(numbers: Mapping[str, float], figures: Sequence[str]) -> dict[str, float]:
+    """A longer name overrides a shorter."""
+    names = sorted(numbers.keys() - {DEFAULT}, key=lambda name: (len(name), name))
+    return {figure: numbers[name] for name in names for figure in figures_named(name, figures)}

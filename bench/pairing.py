@@ -1,0 +1,59 @@
+"""Pair a dataset's images with the files that were made of them elsewhere."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.datasets import Dataset, photo_folder
+from bench.errors import UsageError
+from bench.files import find_images, pairing_key
+
+# What other tools add to a file's name, such as _anonymized. A letter tells it from _2.
+NAME_SUFFIX = re.compile(r"[_\-. ](?=[^/]*[^\W\d_][^/]*$)")
+
+
+@dataclass(frozen=True)
+class Pairing:
+    outputs: dict[str, Path]
+    """By the original's file."""
+    strays: dict[str, Path]
+    """The outputs that have no original, by their own file."""
+
+
+def pair(dataset: Dataset, folder: Path) -> Pairing:
+    photos = photo_folder(folder)
+    files = find_images(photos)
+    wanted = {pairing_key(item.file): item.file for item in dataset.items}
+    originals = dataset.left_out.union(wanted)
+    suffix = _constant_suffix(originals, list(files))
+    outputs = {
+        file: photos / files[key + suffix] for key, file in wanted.items() if key + suffix in files
+    }
+    if not outputs:
+        raise UsageError(
+            f"No file in {photos} pairs with an original. The output of "
+            f"{dataset.items[0].file} must have the same relative path, with any extension."
+        )
+    paired = {key + suffix for key in originals}
+    return Pairing(
+        outputs, {file: photos / file for key, file in files.items() if key not in paired}
+    )
+
+
+def _constant_suffix(originals: frozenset[str], outputs: Sequence[str]) -> str:
+    votes = Counter(
+        key[split.start() :]
+        for key in outputs
+        if key not in originals
+        for split in NAME_SUFFIX.finditer(key)
+        if key[: split.start()] in originals
+    )
+    if not originals.isdisjoint(outputs):
+        votes[""] += 1
+    if len(votes) > 1:
+        # Such as originals beside their outputs, or masks beside them. A guess could score either.
+        forms = " and ".join(f"NAME{suffix}" for suffix in sorted(votes)[:3])
+        raise UsageError(f"The outputs are named both {forms}. Keep one kind in the folder.")
+    return next(iter(votes), "")

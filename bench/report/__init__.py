@@ -1,0 +1,1 @@
+"""`bench report`: one HTML page that needs no other file."""

@@ -1,0 +1,78 @@
+"""Gather what the page shows, and render it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bench import figure_tables, means
+from bench.charts import COLOURS
+from bench.distributions import read_distributions
+from bench.errors import UsageError
+from bench.pairs import named_runs
+from bench.report.faces import most_recognisable
+from bench.run_folder import write_atomically
+from bench.tradeoff import UTILITIES, cmc_charts, tradeoff_chart
+
+SIGNATURE = b'<meta name="generator" content="deidbench">'
+AGE = "age_years"
+
+
+def _bars(series: Sequence[Sequence[int]]) -> list[list[float]]:
+    """Each series' bins as shares of its images, over the tallest of all."""
+    shares = [[count / max(sum(counts), 1) for count in counts] for counts in series]
+    tallest = max(max(each) for each in shares) or 1
+    return [[share / tallest for share in each] for each in shares]
+
+
+def write_report(folders: Sequence[Path], out: Path, data: Path | None, faces: int) -> bool:
+    """Returns whether the page holds faces. A board entry has no images, histograms or means."""
+    if out.exists() and (out.is_dir() or SIGNATURE not in out.read_bytes()[:1000]):
+        raise UsageError(f"{out} exists and is no report. Choose another --out.")
+    runs = named_runs(folders)
+    shifts = {
+        name: found
+        for name, run in runs.items()
+        if run.counted and (found := read_distributions(run.folder))
+    }
+    histograms, averages = {}, {}
+    if shifts:
+        first, *_ = every = list(shifts.values())
+        for attribute, (sources, _) in first.histograms.items():
+            histograms[attribute] = _bars(
+                [sources, *(each.histograms[attribute][1] for each in every)]
+            )
+        scores = [means.read_means(runs[name].folder) for name in shifts]
+        averages = {
+            key: [old, *(each[key][1] for each in scores)] for key, (old, _) in scores[0].items()
+        }
+    pairs = {
+        name: most_recognisable(run, data, faces)
+        for name, run in runs.items()
+        if faces and (run.folder / "images").is_dir()
+    }
+    environment = Environment(
+        loader=PackageLoader("bench.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("page.html").render(
+        runs=runs,
+        run=next(iter(runs.values())),
+        tables=[figure_tables.scores(runs), *figure_tables.beyond_scores(runs)],
+        plots=[
+            *(tradeoff_chart(runs, u) for u in UTILITIES),
+            *(svg for _, svg in cmc_charts(runs)),
+        ],
+        series=["Originals", *shifts],
+        colours=[COLOURS[-1], *COLOURS[:-1]],
+        histograms=histograms,
+        ages=averages.pop(AGE, None),
+        averages=averages,
+        transitions={name: list(each.tables()) for name, each in shifts.items()},
+        pairs=pairs,
+    )
+    write_atomically(out, page.encode())
+    return bool(pairs)

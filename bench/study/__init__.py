@@ -1,0 +1,1 @@
+"""`bench study`: blind tests for people, served on this machine."""

@@ -1,0 +1,1 @@
+"""`bench sweep`: one run for each point of a parameter grid."""

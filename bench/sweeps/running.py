@@ -1,0 +1,63 @@
+"""Run a sweep's points, and write its table and its curve."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from bench import api, defaults, figure_tables
+from bench.choice import choose
+from bench.errors import UsageError, as_usage_errors
+from bench.markup import Table, as_csv
+from bench.result import Run
+from bench.run_folder import file_name, write_atomically
+from bench.session import Options, take_seed
+from bench.suite import load_suite
+from bench.sweeps.plan import Sweep, points
+from bench.tradeoff import tradeoff_chart
+from facemodels.fingerprint import hash_values
+
+MARKER = ".sweep"
+
+
+def default_folder(
+    name: str, given: Mapping[str, JsonValue], data: Path | None, options: Options
+) -> Path:
+    shaping = [str(options.get(key)) for key in ("suite", "labels", "limit", "seed", "device")]
+    key = hash_values(given, str(data and data.resolve()), shaping)
+    return Path("runs") / f"sweep-{file_name(name)}-{key[:8]}"
+
+
+def run_sweep(
+    sweep: Sweep, given: Mapping[str, JsonValue], data: Path | None, out: Path, options: Options
+) -> tuple[dict[str, Run], list[Table]]:
+    with as_usage_errors():
+        suite = load_suite(str(options.get("suite", defaults.SUITE)))
+        planned = points(sweep, given, suite)
+        for point in planned:  # a mistake in the last point shouldn't wait for the others
+            choose(point.method, take_seed(point.parameters, options.copy()), suite)
+    if not (out / MARKER).exists() and (out.is_file() or any(out.glob("*"))):
+        raise UsageError(f"{out} exists and is not empty. Choose a new folder for --out.")
+    write_atomically(out / MARKER, b"")
+
+    runs = {}
+    for number, point in enumerate(planned, start=1):
+        logging.getLogger("deidbench").info("%d of %d: %s", number, len(planned), point.name)
+        folder = out / f"{file_name(point.name)}-{hash_values(point.method, point.parameters)[:6]}"
+        run = api.run(point.method, data, parameters=point.parameters, out=folder, **options)
+        runs[point.name + " (incomplete)" * (not run.complete)] = run
+
+    scores = figure_tables.scores(runs)
+    tables = [Table(sweep.title, scores.header, scores.rows, scores.notes)]
+    tables += figure_tables.beyond_scores(runs)
+    page = [*(table.markdown() for table in tables), "![Privacy against utility](tradeoff.svg)\n"]
+    one_axis = not sweep.variants and len(sweep.grid) + len(sweep.scale) == 1
+    for name, text in {
+        "README.md": "\n\n".join(page),
+        "figures.csv": as_csv(figure_tables.numbers(runs)),
+        "tables.tex": "\n".join(table.latex() for table in tables),
+        "tradeoff.svg": tradeoff_chart(runs, as_curve=one_axis),
+    }.items():
+        write_atomically(out / name, text.encode())
+    return runs, tables[:2]

@@ -1,0 +1,121 @@
+import io
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import ExifTags, Image, PngImagePlugin
+
+import bench
+from facemodels.images import load_image
+
+XMP = (
+    '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-'
+    'syntax-ns#"><rdf:Description xmlns:a="urn:a" a:CreatorTool="Editor" {}/></rdf:RDF></x:xmpmeta>'
+)
+
+
+@pytest.fixture
+def outputs(photos, tmp_path):
+    return shutil.copytree(bench.run("mask", photos).folder / "images", tmp_path / "outputs")
+
+
+@pytest.fixture
+def audit(cli, photos, outputs, quick_weights):
+    def run(*flags, attacker="dlib"):
+        done = cli(
+            "audit", photos, outputs, "--json", *["--attacker", attacker] * bool(attacker), *flags
+        )
+        found = json.loads(done.stdout)
+        assert done.exit_code == (found["verdict"] != "pass")
+        return found
+
+    return run
+
+
+def test_it_passes_only_with_a_strong_attacker(cli, audit, photos, outputs):
+    found = audit()
+    assert (found["verdict"], found["strong_attackers"]) == ("pass", ["dlib"])
+    assert (found["matched"]["any"]["value"], found["strangers"]["any"]) == (0, 0)
+    assert found["matched"]["any"]["high"] == pytest.approx(0.708, abs=0.001)
+    assert (
+        audit(attacker=None)["verdict"] == audit(attacker="dlib@0.2")["verdict"] == "inconclusive"
+    )
+    assert audit("--limit", 2)["verdict"] == "inconclusive"
+    text = cli("audit", photos, outputs, "--attacker", "dlib").stdout
+    assert "embedded-recogniser-2, dlib matched 0 of 3 faces" in text
+    assert "anonym" not in text.lower()
+
+
+def test_a_bystander_who_was_left_is_found(audit, photos, outputs):
+    for folder in (photos, outputs):
+        both = Image.new("RGB", (400, 256))
+        both.paste(load_image(folder / "a.png"))
+        both.paste(load_image(photos / "b.png").resize((144, 144)), (256, 0))
+        both.save(folder / "a.png")
+    found = audit()
+    [face] = found["files"]["recognisable"]["a.png"]
+    assert face["box"][0] > 256
+    assert (found["verdict"], found["matched"]["any"]["value"]) == ("fail", 1 / 4)
+    assert audit("--max-reid", 0.25)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("turn", [None, Image.Transpose.ROTATE_90, Image.Transpose.ROTATE_180])
+def test_an_original_is_recognised_however_it_is_turned(audit, photos, outputs, turn):
+    image = load_image(photos / "b.png")
+    (image if turn is None else image.transpose(turn)).save(outputs / "b.png")
+    files = audit()["files"]
+    assert list(files["recognisable"]) == files["unchanged"] == ["b.png"]
+
+
+def test_what_was_not_checked_keeps_it_from_passing(audit, outputs):
+    (outputs / "a.png").rename(outputs / "extra.png")
+    (outputs / "b.png").write_bytes(b"")
+    (outputs / "Thumbs.db").write_bytes(b"x")
+    found = audit()
+    assert (found["verdict"], found["files"]["missing"]) == ("inconclusive", ["a.png"])
+    assert sorted(found["files"]["unchecked"]) == ["b.png", "extra.png"]
+    assert found["files"]["other_files"] == ["Thumbs.db"]
+
+
+def with_thumbnail(image):
+    """EXIF whose second directory points at a JPEG."""
+    image.resize((96, 96)).save(jpeg := io.BytesIO(), "JPEG")
+    entries = [(0x201, 44), (0x202, jpeg.tell())]
+    directory = b"".join(
+        tag.to_bytes(2) + b"\0\4\0\0\0\1" + value.to_bytes(4) for tag, value in entries
+    )
+    return b"Exif\0\0MM\0*\0\0\0\x08\0\0\0\0\0\x0e\0\2" + directory + bytes(4) + jpeg.getvalue()
+
+
+def test_metadata_leaks_are_named_and_never_quoted(audit, photos, outputs):
+    source, masked = load_image(photos / "a.png"), load_image(outputs / "a.png")
+    gps, artist, harmless = Image.Exif(), Image.Exif(), Image.Exif()
+    gps[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSLatitude: (1.0, 2.0, 3.0)}
+    artist[ExifTags.Base.Artist], harmless[ExifTags.Base.Software] = "Secret", "Editor"
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Author", "Secret", zip=True)
+    cases = {
+        "gps.jpg": ({"exif": gps}, "GPS position"),
+        "gps2.heic": ({"exif": gps.tobytes()}, "GPS position"),
+        "artist.webp": ({"exif": artist}, "EXIF Artist"),
+        "xmp.jpg": ({"xmp": XMP.format('a:PersonInImage="Secret"').encode()}, "XMP PersonInImage"),
+        "text.png": ({"pnginfo": text}, "PNG text Author"),
+        "comment.jpg": ({"comment": "Secret"}, "a comment"),
+        "thumb.jpg": ({"exif": with_thumbnail(source)}, "a thumbnail that may show the original"),
+        "pages.tif": (
+            {"save_all": True, "append_images": [source.copy()]},
+            "further frames, which were not checked",
+        ),
+        "own.jpg": ({"exif": with_thumbnail(masked)}, None),
+        "tool.jpg": ({"exif": harmless, "xmp": XMP.format("").encode()}, None),
+    }
+    for name, (options, _) in cases.items():
+        source.save(photos / f"{Path(name).stem}.png")
+        masked.save(outputs / name, **options)
+    found = audit("--max-reid", 1, attacker=None)
+    assert found["files"]["metadata_leaks"] == {
+        name: [leak] for name, (_, leak) in cases.items() if leak
+    }
+    assert found["verdict"] == "fail"
+    assert "Secret" not in json.dumps(found)

@@ -1,0 +1,122 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import bench
+
+HOSTILE = "=cmd|<b>x</b> [a](http://x) \\input{y} 5% & $z$_"
+
+
+@pytest.fixture
+def board(cli, runs):
+    assert cli("leaderboard", *(w for run in runs.values() for w in ("--add", run))).exit_code == 0
+    [folder] = Path("leaderboards").glob("*/")
+    return folder
+
+
+def rows(board):
+    table = (board / "README.md").read_text().split("## ")[1]
+    cells = [line.strip("|").split(" | ") for line in table.splitlines() if line.startswith("| ")]
+    return {row[1]: [each.strip() for each in row] for row in cells[1:]}
+
+
+def files(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_a_board_ranks_marks_ties_and_says_what_it_is(board):
+    ranks = {name: row[0] for name, row in rows(board).items()}
+    assert (ranks["blur sigma=0.011"], ranks["blur sigma=0.01"]) == ("1", "2")
+    assert ranks["blur"] == ranks["none"] == "3="
+    assert rows(board)["none"][-1] == rows(board)["blur sigma=0.011"][-1] == "yes"
+    page = (board / "README.md").read_text()
+    assert "# 12 images of celeba-hq, embedded suite" in page
+    assert "can't be compared with the papers'" in page
+    assert "bench run --method blur -p sigma=0.01 --data celeba-hq --limit 12" in page
+    assert {p.name for p in board.glob("*/*")} == {"entry.json", "result.json", "samples.csv"}
+
+
+def test_the_pages_depend_on_the_entries_alone(cli, runs, board):
+    for run in reversed(runs.values()):
+        cli("leaderboard", "--add", run, "--dir", "again")
+    assert sorted(files("again").values()) == sorted(files("leaderboards").values())
+
+
+def test_other_images_get_a_board_of_their_own(cli, board, photos):
+    run = bench.run("blur", photos).folder
+    cli("leaderboard", "--add", run)
+    [other] = Path("leaderboards").glob("photos-3-embedded-*")
+    assert len(rows(board)) == 4
+    shutil.move(other / "blur", board / "stray")
+    (board / "stray/entry.json").write_text('{"name": "stray"}')
+    assert "differs from" in cli("leaderboard", "--check").stderr
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "message"),
+    [
+        (
+            "blur/result.json",
+            lambda r: r["metrics"]["sid"].update(value=1.5),
+            "sid states value 1.5",
+        ),
+        ("blur/result.json", lambda r: r["metrics"]["ssim"].update(high=2), "ssim states high"),
+        ("blur/result.json", lambda r: r["method"].update(seen=["embedded-recogniser"]), "seen"),
+        (
+            "none/result.json",
+            lambda r: r["reidentification"]["panel"]["embedded-recogniser"].update(threshold=-1),
+            "contradicts its distance",
+        ),
+        ("blur/result.json", lambda r: r.update(seconds_per_image=9), "README.md is stale"),
+        ("blur/entry.json", lambda r: r.update(name="best"), "utility.svg is stale"),
+    ],
+)
+def test_check_finds_a_changed_figure_or_a_stale_page(cli, board, file, change, message):
+    content = json.loads((board / file).read_text())
+    change(content)
+    (board / file).write_text(json.dumps(content))
+    before, done = files("leaderboards"), cli("leaderboard", "--check")
+    assert done.exit_code == 1
+    assert message in done.stdout
+    assert files("leaderboards") == before
+
+
+def test_check_says_what_it_could_not_recompute(cli, board):
+    done = cli("leaderboard", "--check")
+    assert done.exit_code == 0
+    assert "Rows don't determine: delta_mean, delta_var, jsd" in done.stdout
+
+
+def test_an_entry_or_a_users_page_is_not_overwritten_unasked(cli, runs, board):
+    assert "--replace" in cli("leaderboard", "--add", runs["weak"], "--name", "blur").stderr
+    assert cli("leaderboard", "--add", runs["weak"], "--name", "blur", "--replace").exit_code == 0
+    assert rows(board)["blur"][2] == rows(board)["blur sigma=0.01"][2]
+    Path("README.md").write_text("mine")
+    assert cli("leaderboard", "--add", runs["weak"], "--dir", ".").exit_code == 2
+    assert Path("README.md").read_text() == "mine"
+
+
+def test_a_method_whose_sid_is_seen_is_listed_and_not_ranked(cli, photos):
+    Path("m.py").write_text(
+        "def deidentify(image):\n    return image.reduce(8).resize(image.size)\n"
+        "deidentify.seen = ['embedded-recogniser']"
+    )
+    cli("leaderboard", "--add", bench.run("m.py", photos).folder)
+    [row] = rows(next(Path("leaderboards").glob("*/"))).values()
+    assert (row[0], row[-1]) == ("unranked", "")
+    assert "\\*" in row[2]
+
+
+def test_names_stay_text(cli, runs):
+    cli("leaderboard", "--add", runs["blur"], "--name", HOSTILE)
+    [board] = Path("leaderboards").glob("*/")
+    escaped = r"=cmd\|\<b\>x\</b\> \[a\](http\://x) \\input{y} 5% \& \$z\$\_"
+    assert escaped in rows(board)
+    assert r"\textbackslash{}input\{y\} 5\% \& \$z\$\_" in (board / "tables.tex").read_text()
+    with (board / "figures.csv").open() as file:
+        assert {row["method"] for row in csv.DictReader(file)} == {f"'{HOSTILE}"}
+    assert HOSTILE in list(ElementTree.parse(board / "utility.svg").getroot().itertext())
