@@ -61,7 +61,7 @@ def score(
     with open_session(options) as session, as_folder(originals) as root, as_folder(outputs) as made:
         if root is None or made is None:
             raise TypeError("Give both originals and outputs.")
-        dataset, folder = session.dataset(root), made.resolve().name
+        dataset, folder = session.dataset(root, without=made), made.resolve().name
         files = FolderOutputs(made, dataset, name or folder, new_layout)
         flags = ["--name", name] * bool(name) + ["--new-layout"] * new_layout
         command = session.command("score", dataset.name, folder, *flags)

@@ -73,7 +73,11 @@ def photo_folder(root: Path) -> Path:
 
 
 def load_dataset(
-    root: Path | None, labels: Path | None, limit: int | None, group_by: str | None = None
+    root: Path | None,
+    labels: Path | None,
+    limit: int | None,
+    group_by: str | None = None,
+    without: Path | None = None,
 ) -> Dataset:
     if root is None:
         name, paths, known = "sample", _sample(), {}
@@ -83,7 +87,7 @@ def load_dataset(
         if photos != root:
             _warn_of_other_photos(root, photos)
         name, inner = root.resolve().name, photos.relative_to(root).as_posix()
-        paths = {file: photos / file for file in find_images(photos).values()}
+        paths = {file: photos / file for file in find_images(photos, without).values()}
         known = _own_identities(root, [pairing_key(file) for file in paths])
     if labels:
         known = read_identities(labels) or known

@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import NoReturn
 
@@ -22,30 +23,40 @@ def _natural_order(file: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def find_images(folder: Path) -> dict[str, str]:
-    """Each image's relative path by its pairing key, with 2.jpg before 10.jpg.
-
-    Hidden files and folders are passed over, and so are run folders.
-    """
+def all_files(folder: Path, skip: Callable[[Path], bool] = lambda _folder: False) -> Iterator[Path]:
+    """Links are followed, and each folder is read once."""
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder. Give a folder of images.")
 
     def refuse(error: OSError) -> NoReturn:
         raise UsageError(f"Can't list {error.filename}: {error.strerror}.")
 
-    files, visited = [], set()
+    visited = set()
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         here = Path(parent)
-        if here.resolve() in visited or is_run_folder(here):
+        if here.resolve() in visited:
             folders.clear()
             continue
         visited.add(here.resolve())
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        files += [
-            (here / name).relative_to(folder).as_posix()
-            for name in names
-            if not name.startswith(".") and Path(name).suffix.lower() in SUFFIXES
-        ]
+        folders[:] = sorted(name for name in folders if not skip(here / name))
+        yield from (here / name for name in sorted(names))
+
+
+def find_images(folder: Path, without: Path | None = None) -> dict[str, str]:
+    """Each image's relative path by its pairing key, with 2.jpg before 10.jpg.
+
+    Hidden files and folders are passed over, and so are run folders and the subfolder `without`.
+    """
+
+    def skip(path: Path) -> bool:
+        unwanted = without is not None and path.resolve() == without.resolve()
+        return unwanted or path.name.startswith(".") or is_run_folder(path)
+
+    files = [
+        path.relative_to(folder).as_posix()
+        for path in all_files(folder, skip)
+        if not path.name.startswith(".") and path.suffix.lower() in SUFFIXES
+    ]
     if not files:
         raise UsageError(f"{folder} holds no images. Give a folder of JPEG, PNG or similar files.")
 

@@ -55,16 +55,18 @@ class MethodOutputs:
         self.method, self.record, self.version = method, record, version
         self.batch_size = batch_size
         self._seconds, self._images = 0.0, 0
+        self._preparing_s, self._prepared = 0.0, 0
 
     @property
     def seconds_per_image(self) -> float | None:
-        return self._seconds / self._images if self._images else None
+        preparing = self._preparing_s / max(self._prepared, 1)  # a resumed run prepares them all
+        return preparing + self._seconds / self._images if self._images else None
 
     def prepare(self, scenes: Iterable[Scene]) -> None:
         if self.record.needs_dataset and isinstance(self.method, NeedsDataset):
             started = time.perf_counter()
             self.method.prepare(self._untimed(scenes))
-            self._seconds += time.perf_counter() - started
+            self._preparing_s += time.perf_counter() - started
 
     def make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
         # Copies, since a method that draws on its input would change what it is compared with.
@@ -95,7 +97,8 @@ class MethodOutputs:
         """Reading and detecting are our work, and not the method's."""
         started = time.perf_counter()
         for scene in scenes:
-            self._seconds -= time.perf_counter() - started
+            self._preparing_s -= time.perf_counter() - started
+            self._prepared += 1
             yield Photo(scene.image, scene.faces)
             started = time.perf_counter()
 

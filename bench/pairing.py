@@ -20,11 +20,13 @@ class Pairing:
     """By the original's file."""
     strays: dict[str, Path]
     """The outputs that have no original, by their own file."""
+    left_out: list[Path]
+    """Those whose original is beyond `--limit`."""
 
 
 def pair(dataset: Dataset, folder: Path) -> Pairing:
     photos = photo_folder(folder)
-    files = find_images(photos)
+    files = find_images(photos, without=dataset.root)
     wanted = {pairing_key(item.file): item.file for item in dataset.items}
     originals = dataset.left_out.union(wanted)
     suffix = _constant_suffix(originals, list(files))
@@ -38,7 +40,9 @@ def pair(dataset: Dataset, folder: Path) -> Pairing:
         )
     paired = {key + suffix for key in originals}
     return Pairing(
-        outputs, {file: photos / file for key, file in files.items() if key not in paired}
+        outputs,
+        strays={file: photos / file for key, file in files.items() if key not in paired},
+        left_out=[photos / files[k + suffix] for k in dataset.left_out if k + suffix in files],
     )
 
 

@@ -87,7 +87,8 @@ def paired(first: Run, second: Run, names: Sequence[str]) -> dict[str, Differenc
     found = differences(before, after, shares, list(people.values()), figures_of)
     one, other = mean_columns(old, Lineup.of(first)), mean_columns(new, Lineup.of(second))
     for name in names:
-        if files := [file for file in one.get(name, ()) if file in other.get(name, ())]:
+        # Over other images, as `reid_detected` may be, the two figures are no pair.
+        if (files := list(one.get(name, ()))) and set(files) == set(other.get(name, ())):
             a, b = ({name: np.array([side[name][file] for file in files])} for side in (one, other))
             found |= differences(a, b, [name] * is_share(name), [people[file] for file in files])
     return {name: found[name] for name in names if name in found}

@@ -1,6 +1,5 @@
 """Take a dataset through the pipeline, and write the run folder."""
 
-import json
 import logging
 import platform
 from collections import Counter
@@ -13,6 +12,7 @@ from pathlib import Path
 from bench import attacks, distributions, galleries, means, scoring
 from bench.batches import process_all
 from bench.datasets import Dataset
+from bench.errors import UsageError
 from bench.fairness import by_group
 from bench.figures import from_rows, marked
 from bench.observe import Observer
@@ -23,14 +23,16 @@ from bench.result import (
     IN_THE_FIGURES,
     Counts,
     DatasetRecord,
+    Result,
     Run,
     Sample,
     SuiteRecord,
     WeightsRecord,
 )
 from bench.rows import samples_csv
-from bench.run_folder import RunFolder, file_name
+from bench.run_folder import RunFolder, file_name, load_result
 from bench.session import Session
+from facemodels.errors import FileError
 from facemodels.fingerprint import hash_values
 
 log = logging.getLogger("deidbench")
@@ -96,6 +98,10 @@ def execute(
         groups, extremes = by_group(samples, group_of, column, lineup, method.seen)
         figures |= extremes
 
+    # A repeated run makes no image, and keeps the time that the first one measured.
+    earlier = _earlier(folder.path)
+    if earlier and earlier.metrics.keys() - figures.keys():
+        log.warning("%s loses figures that it had from: %s", folder.path, earlier.command)
     run = Run(
         format_version=1,
         protocol=recipe["protocol"],
@@ -120,7 +126,8 @@ def execute(
         device=device,
         devices=catalogue.devices,
         versions=versions,
-        seconds_per_image=outputs.seconds_per_image or _earlier_seconds(folder.path),
+        seconds_per_image=outputs.seconds_per_image
+        or (earlier.seconds_per_image if earlier else None),
         counts=counts,
         warnings=Counter(warning for sample in samples for warning in sample.warnings),
         metrics=marked(figures, lineup, method.seen),
@@ -151,9 +158,8 @@ def _installed(packages: Sequence[str]) -> Iterator[tuple[str, str]]:
             yield package, version(package)
 
 
-def _earlier_seconds(folder: Path) -> float | None:
-    """A repeated run makes no image, and keeps the time that the first one measured."""
+def _earlier(folder: Path) -> Result | None:
     try:
-        return float(json.loads((folder / "result.json").read_bytes())["seconds_per_image"])
-    except (OSError, ValueError, KeyError, TypeError):
+        return load_result(folder)
+    except (FileError, UsageError):
         return None

@@ -61,9 +61,12 @@ class Session:
             options.get("allow_mismatched_weights", False),
         )
 
-    def dataset(self, root: PathLike | None) -> Dataset:
+    def dataset(self, root: PathLike | None, without: Path | None = None) -> Dataset:
+        """`without` is a folder of outputs, which may lie inside it."""
         labels, limit = self.options.get("labels"), self.options.get("limit")
-        return load_dataset(as_path(root), as_path(labels), limit, self.options.get("group_by"))
+        return load_dataset(
+            as_path(root), as_path(labels), limit, self.options.get("group_by"), without
+        )
 
     def observer(self, also: Needs | None = None) -> Observer:
         """Names every missing model at once, those of `also` too."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from diffusers import UNet2DModel
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from facemodels.alignment import PORTRAIT
@@ -26,7 +26,9 @@ def main() -> None:
     data = TrainingData(options.data, options.work, options.holdout)
     photos = [photo for photo, _ in data.celeba()]
     shipped = WEIGHTS / "prior"
-    unet = UNet2DModel.from_pretrained(shipped) if options.from_shipped else make_unet(SIZE)
+    unet = make_unet(SIZE)
+    if options.from_shipped:  # `from_pretrained` would put this checkout's path in the config
+        unet.load_state_dict(load_file(shipped / "diffusion_pytorch_model.safetensors"))
 
     def losses(rng: np.random.Generator) -> dict[str, Tensor]:
         batch = draw(rng, photos, BATCH)

@@ -13,8 +13,9 @@ from PIL import Image
 import metrics
 from bench.audit import faces, metadata
 from bench.audit.report import ANY, Audit, Files, RecognisedFace
-from bench.datasets import Item, photo_folder
+from bench.datasets import Item
 from bench.errors import UsageError
+from bench.files import all_files
 from bench.observe import Observer
 from bench.pairing import pair
 from bench.progress import progress_display
@@ -29,6 +30,10 @@ from facemodels.registry import entry_of
 STRONG_ACCURACY = 0.98
 PUBLISHED_AS_STRONG = ("dlib", "arcface")
 STRANGERS_TRIED = 50
+VIDEOS = {".3gp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
+RAW_FILES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".raw", ".rw2"}
+OTHER_PICTURES = {".hif", ".jp2", ".jxl", ".mpo", ".pdf", ".psd", ".xcf"}
+MAY_HOLD_PICTURES = VIDEOS | RAW_FILES | OTHER_PICTURES | {".7z", ".gz", ".rar", ".tar", ".zip"}
 SCOPE = (
     "That is all it shows. Other recognisers, other photos, people who know them, and hair, body "
     "or place may still identify someone."
@@ -37,26 +42,28 @@ Checked = list[tuple[Item, faces.Examined]]
 
 
 def audit(
-    session: Session, originals: Path, outputs: Path, max_reid: float, new_layout: bool
+    session: Session,
+    originals: Path,
+    outputs: Path,
+    max_reid: float,
+    new_layout: bool,
+    allow_faceless: bool,
 ) -> Audit:
     if not 0 <= max_reid <= 1:
         raise UsageError(f"--max-reid is a share from 0 to 1, not {max_reid}.")
-    dataset = session.dataset(originals)
+    dataset = session.dataset(originals, without=outputs)
     pairing, observer = pair(dataset, outputs), session.observer()
-    files, checked, folder = Files(), Checked(), photo_folder(outputs)
+    files, checked = Files(), Checked()
     with progress_display("audit", len(dataset.items), session.progress) as show:
         for done, item in enumerate(dataset.items, start=1):
             if item.file not in pairing.outputs:
                 files.missing.append(item.file)
             elif found := _check(
-                item, folder, pairing.outputs[item.file], observer, new_layout, files
+                item, outputs, pairing.outputs[item.file], observer, new_layout, files
             ):
                 checked.append((item, found))
             show(done)
-    for file, path in pairing.strays.items():
-        files.unchecked[file] = "it has no original"
-        _check_metadata(file, path, lambda _thumbnail: False, files)
-    _check_other_files(folder, files)
+    _check_other_files(outputs, {*pairing.outputs.values(), *pairing.left_out}, files)
 
     matched, strong = _shares(checked, observer, files), _strong_attackers(session, observer)
     failures = [f"{len(files.metadata_leaks)} files leak metadata."] * bool(files.metadata_leaks)
@@ -71,6 +78,8 @@ def audit(
         f"{len(files.missing) + len(files.unchecked)} files are missing or were not checked.": (
             files.missing or files.unchecked
         ),
+        f"No face was found in {len(files.no_face)} photos. Look at them, and then pass "
+        "--allow-faceless.": files.no_face and not allow_faceless,
         f"--limit left out {len(dataset.left_out)} photos.": dataset.left_out,
     }
     reasons = [*failures, *(doubt for doubt, holds in doubts.items() if holds)]
@@ -133,14 +142,23 @@ def _check_metadata(
         files.unchecked[file] = str(error)
 
 
-def _check_other_files(folder: Path, files: Files) -> None:
-    """Hidden files too: they would be released with the rest."""
-    for path in sorted(folder.rglob("*")):
+def _check_other_files(folder: Path, known: set[Path], files: Files) -> None:
+    """Hidden files and other folders too: they would be released with the rest."""
+    for path in all_files(folder):
         name, suffix = path.relative_to(folder).as_posix(), path.suffix.lower()
-        if suffix == ".xmp" and path.is_file():
+        if path in known:
+            continue
+        if path.name.startswith("._"):  # macOS's notes on a file
+            files.other_files.append(name)
+        elif suffix == ".xmp":
             if found := list(dict.fromkeys(metadata.xmp_leaks(path.read_bytes()))):
                 files.metadata_leaks[name] = found
-        elif path.is_file() and (suffix not in SUFFIXES or "/." in f"/{name}"):
+        elif suffix in SUFFIXES:
+            files.unchecked[name] = "it has no original"
+            _check_metadata(name, path, lambda _thumbnail: False, files)
+        elif suffix in MAY_HOLD_PICTURES:
+            files.unchecked[name] = "it may hold pictures, in a form that the audit can't read"
+        else:
             files.other_files.append(name)
 
 

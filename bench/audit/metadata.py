@@ -22,6 +22,12 @@ PERSONAL_XMP = re.compile(
     "thumbnail|^image$|^data$",
     re.IGNORECASE,
 )
+# Any other field that holds words is taken for a leak.
+TECHNICAL_SPACES = re.compile(r"adobe:ns:meta|/(tiff|exif|camera-raw-settings|mm|sType|XML/1998)\b")
+TECHNICAL_FIELDS = re.compile(r"^(CreatorTool|format|ICCProfile|LegacyIPTCDigest)$|Date")
+XMP_SEGMENT = b"http://ns.adobe.com/xap/1.0/\0"
+EXTENDED_XMP_SEGMENT = b"http://ns.adobe.com/xmp/extension/"
+PNG_START = b"\x89PNG\r\n\x1a\n"
 RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 HARMLESS_KEYS = re.compile(r"software|creation time|date:\w+|XML:com.adobe.xmp", re.IGNORECASE)
 ENCODER_STAMPS = re.compile(rb"(Lavc[\d.]+|CREATOR: gd-jpeg [^\n]*|Created with (The )?GIMP)\s*\0?")
@@ -56,18 +62,23 @@ def _exif(image: Image.Image) -> Iterator[str]:
 
 
 def _texts(image: ImageFile.ImageFile) -> Iterator[str]:
-    if xmp := image.info.get("xmp") or image.info.get("XML:com.adobe.xmp"):
+    # Of a JPEG's several comments or XMP packets, `info` has only the last.
+    segments: list[tuple[str, bytes]] = getattr(image, "applist", [])
+    packets = [
+        body.removeprefix(XMP_SEGMENT) for _, body in segments if body.startswith(XMP_SEGMENT)
+    ]
+    for xmp in filter(
+        None, [*packets, image.info.get("xmp") or image.info.get("XML:com.adobe.xmp")]
+    ):
         yield from xmp_leaks(xmp.encode() if isinstance(xmp, str) else xmp)
+    if any(body.startswith(EXTENDED_XMP_SEGMENT) for _, body in segments):
+        yield "extended XMP, where cameras keep the original"
     for key, value in getattr(image, "text", {}).items():
         if _says_something(value) and not HARMLESS_KEYS.fullmatch(key):
             yield f"PNG text {key}"
-    comment = image.info.get("comment")
-    if (
-        isinstance(comment, bytes)
-        and _says_something(comment)
-        and not ENCODER_STAMPS.fullmatch(comment)
-    ):
-        yield "a comment"
+    for comment in (image.info.get("comment"), *(body for kind, body in segments if kind == "COM")):
+        if isinstance(comment, bytes) and _says_something(comment):
+            yield from ["a comment"] * (not ENCODER_STAMPS.fullmatch(comment))
     # The first dataset of each IPTC record is its version, and 1:90 is the character set.
     if any(record == 2 and number for record, number in IptcImagePlugin.getiptcinfo(image) or ()):
         yield "IPTC text"
@@ -80,10 +91,18 @@ def xmp_leaks(packet: bytes) -> Iterator[str]:
         yield "XMP that can't be read"
         return
     for element in root.iter():
-        content = "".join(element.itertext()) + "".join(element.attrib.values())
-        for name, value in ((element.tag, content), *element.attrib.items()):
-            local = name.rpartition("}")[2]
-            if not name.startswith(RDF) and PERSONAL_XMP.search(local) and value.strip():
+        items = [element, *element.iterfind(f"{RDF}*/{RDF}li")]
+        texts = [text for item in items for text in (item.text, item.get(f"{RDF}resource")) if text]
+        for name, value in ((element.tag, "".join(texts)), *element.attrib.items()):
+            space, _, local = name.rpartition("}")
+            free_text = re.search(r"[^\W\d]{2}", value) and not (
+                TECHNICAL_SPACES.search(space) or TECHNICAL_FIELDS.search(local)
+            )
+            if (
+                not name.startswith(RDF)
+                and value.strip()
+                and (free_text or PERSONAL_XMP.search(local))
+            ):
                 yield f"XMP {local}"
 
 
@@ -92,9 +111,16 @@ def _pictures(
 ) -> Iterator[str]:
     if getattr(image, "n_frames", 1) > 1:
         yield "further frames, which were not checked"
-    if image.info.get("thumbnails"):  # HEIF's, which Pillow doesn't decode
-        yield "a thumbnail, which was not checked"
     content = path.read_bytes()
+    # A TIFF file's second directory is its second frame.
+    second_directory = {} if image.format == "TIFF" else image.getexif().get_ifd(Directory.IFD1)
+    # HEIF's, an uncompressed one of EXIF, or one that is appended.
+    if (
+        image.info.get("thumbnails")
+        or Tag.StripOffsets in second_directory
+        or PNG_START in content[1:]
+    ):
+        yield "a thumbnail, which was not checked"
     if image.format in ("JPEG", "MPO") and VIDEO_START.search(content):
         yield "a video, which was not checked"
     # EXIF, Photoshop and cameras' own blocks all hold their thumbnails as whole JPEG files.

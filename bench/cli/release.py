@@ -39,6 +39,9 @@ def audit(
         float, Option(metavar="SHARE", help="The largest share of faces that may be matched.")
     ] = 0,
     new_layout: NewLayout = False,
+    allow_faceless: Annotated[
+        bool, Option("--allow-faceless", help="You have looked at the photos with no face found.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Check every face and file before a release. Exit 1 unless the audit passes."""
@@ -47,7 +50,7 @@ def audit(
         from bench.session import open_session
 
         with open_session(options) as session:
-            found = auditor.audit(session, originals, outputs, max_reid, new_layout)
+            found = auditor.audit(session, originals, outputs, max_reid, new_layout, allow_faceless)
     typer.echo(found.model_dump_json(indent=2) if as_json else found.as_text())
     if found.verdict != "pass":
         raise typer.Exit(1)

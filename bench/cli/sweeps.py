@@ -49,7 +49,9 @@ def sweep(
         else:
             raise UsageError("Give a sweep's name or file, or --method with --grid.")
         given = key_values(parameter)
-        out = out or running.default_folder(Path(file or chosen.method).stem, given, data, options)
+        out = out or running.default_folder(
+            Path(file or chosen.method).stem, chosen, given, data, options
+        )
         runs, tables = running.run_sweep(chosen, given, data, out, options)
     results = {name: run.model_dump(mode="json") for name, run in runs.items()}
     text = "\n\n".join([*(table.text() for table in tables), f"Saved in {out}"])

@@ -56,12 +56,20 @@ class Rules(BaseModel):
         )
         if any(value < 0 for value in tolerances.values()):
             raise UsageError("--tolerance must be 0 or more.")
+        # A tolerance for a figure that wasn't gated would be a check that can't fail.
+        gated = [*(gate or (*self.gate, *self.tolerance)), *tolerances]
         return type(self)(
-            gate=list(gate) or self.gate,
-            tolerance=self.tolerance | tolerances,
-            at_most=self.at_most | _numbers("--at-most", at_most),
-            at_least=self.at_least | _numbers("--at-least", at_least),
+            gate=[name for name in gated if name != DEFAULT or name in gate],
+            tolerance=_overridden(self.tolerance, tolerances),
+            at_most=_overridden(self.at_most, _numbers("--at-most", at_most)),
+            at_least=_overridden(self.at_least, _numbers("--at-least", at_least)),
         )
+
+
+def _overridden(file: dict[str, float], flags: dict[str, float]) -> dict[str, float]:
+    """A flag also replaces the file's values for the narrower names that it covers."""
+    covered = tuple("" if name == DEFAULT else f"{name}." for name in flags)
+    return {name: value for name, value in file.items() if not name.startswith(covered)} | flags
 
 
 class _Tools(BaseModel):

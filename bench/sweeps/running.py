@@ -21,11 +21,18 @@ from facemodels.fingerprint import hash_values
 MARKER = ".sweep"
 
 
+def _what_is_swept(sweep: Sweep, given: Mapping[str, JsonValue]) -> str:
+    """More values on the same axes are the same sweep."""
+    return hash_values(
+        sweep.title, sweep.method, [*sweep.grid, *sweep.scale], sweep.parameters, given
+    )
+
+
 def default_folder(
-    name: str, given: Mapping[str, JsonValue], data: Path | None, options: Options
+    name: str, sweep: Sweep, given: Mapping[str, JsonValue], data: Path | None, options: Options
 ) -> Path:
     shaping = [str(options.get(key)) for key in ("suite", "labels", "limit", "seed", "device")]
-    key = hash_values(given, str(data and data.resolve()), shaping)
+    key = hash_values(_what_is_swept(sweep, given), str(data and data.resolve()), shaping)
     return Path("runs") / f"sweep-{file_name(name)}-{key[:8]}"
 
 
@@ -37,9 +44,12 @@ def run_sweep(
         planned = points(sweep, given, suite)
         for point in planned:  # a mistake in the last point shouldn't wait for the others
             choose(point.method, take_seed(point.parameters, options.copy()), suite)
-    if not (out / MARKER).exists() and (out.is_file() or any(out.glob("*"))):
-        raise UsageError(f"{out} exists and is not empty. Choose a new folder for --out.")
-    write_atomically(out / MARKER, b"")
+    key, marker = _what_is_swept(sweep, given).encode(), out / MARKER
+    if (out.is_file() or any(out.glob("*"))) and not (
+        marker.is_file() and marker.read_bytes() == key
+    ):
+        raise UsageError(f"{out} holds something other than this sweep. Choose another --out.")
+    write_atomically(marker, key)
 
     runs = {}
     for number, point in enumerate(planned, start=1):
@@ -48,8 +58,9 @@ def run_sweep(
         run = api.run(point.method, data, parameters=point.parameters, out=folder, **options)
         runs[point.name + " (incomplete)" * (not run.complete)] = run
 
+    title = ", with ".join(dict.fromkeys([sweep.title, Path(sweep.method).name]))
     scores = figure_tables.scores(runs)
-    tables = [Table(sweep.title, scores.header, scores.rows, scores.notes)]
+    tables = [Table(title, scores.header, scores.rows, scores.notes)]
     tables += figure_tables.beyond_scores(runs)
     page = [*(table.markdown() for table in tables), "![Privacy against utility](tradeoff.svg)\n"]
     one_axis = not sweep.variants and len(sweep.grid) + len(sweep.scale) == 1

@@ -77,6 +77,9 @@ def gaze(exam: Examiner) -> Iterator[Figure]:
     value = error(_with_their_signs(guesses, np.array(true), "gaze", exam).astype(float))
     yield Figure(model=model, measure=measure, value=value, n=n, at_most=target)
     yield from (Figure(model=name, measure=measure, value=e, n=n) for name, e in baselines.items())
+    # A model that follows these labels can't do better on the check of `steadiness`.
+    unrelated = _shuffled_score("gaze", np.array(true, np.float32))
+    yield Figure(model="(the labels)", measure="score of shuffled pairs", value=unrelated, n=n)
 
 
 def _as_jpeg(image: Image.Image) -> Image.Image:
@@ -93,13 +96,12 @@ def steadiness(exam: Examiner) -> Iterator[Figure]:
         for change in (None, ImageOps.mirror, _as_jpeg)
     ]
     for kind, plain, mirrored, compressed in zip(ANGLES, *views, strict=True):
-        shuffled = plain[np.random.default_rng(0).permutation(len(plain))]
         pitch, yaw = (_correlation(plain[:, i], mirrored[:, i]) for i in range(2))
         for measure, value, at_least, at_most in (
             ("pitch, correlation when mirrored", pitch, 0.9, None),
             ("yaw, correlation when mirrored", yaw, None, -0.9),
             ("score after JPEG at quality 90", _score(kind, plain, compressed), 0.9, None),
-            ("score of shuffled pairs", _score(kind, shuffled, np.roll(shuffled, 1, 0)), None, 0.5),
+            ("score of shuffled pairs", _shuffled_score(kind, plain), None, 0.5),
         ):
             yield Figure(
                 model=getattr(exam.suite.models, kind), measure=f"{kind} {measure}", value=value,
@@ -115,3 +117,8 @@ def _correlation(first: Row, second: Row | Floats) -> float:
 def _score(kind: str, first: Row, second: Row) -> float:
     deviations = metrics.angle_deviation_deg(first, second).mean(0)
     return float(metrics.angle_score(deviations, TAU_DEG[kind]))
+
+
+def _shuffled_score(kind: str, angles: Row) -> float:
+    shuffled = angles[np.random.default_rng(0).permutation(len(angles))]
+    return _score(kind, shuffled, np.roll(shuffled, 1, 0))

@@ -21,10 +21,12 @@ from methods.outside.values import parameter_values
 FROM_THE_RUN = ("seed", "seeds", "device")
 
 
-def load(worker: Worker, target: Target) -> dict[str, Any]:
+def load(worker: Worker, target: Target, timeout_s: float = DEFAULT_TIMEOUT_S) -> dict[str, Any]:
     roots = [str(root) for root in target.roots]
     try:
-        found: dict[str, Any] = worker.ask("load", target.module, target.attribute, roots)
+        found: dict[str, Any] = worker.ask(
+            "load", target.module, target.attribute, roots, timeout_s=timeout_s
+        )
     except OutsideError as error:
         raise ParameterError(f"{target.name} can't be loaded: {error}") from None
     if "offered" in found:
@@ -49,10 +51,11 @@ class Adapter(OutsideMethod):
         """Returns the fingerprint of what was loaded."""
         self._worker, target, context = Worker(), self._target, self._context
         try:
-            found = load(self._worker, target)
+            allowed = max(context.timeout_s or 0, DEFAULT_TIMEOUT_S)  # loading may download
+            found = load(self._worker, target, allowed)
             self.values = parameter_values(found["parameters"], self._given, found["takes_any"])
             device = str(context.catalogue.device)
-            said = self._worker.ask("start", self.values, context.seed, device)
+            said = self._worker.ask("start", self.values, context.seed, device, timeout_s=allowed)
             self._batched = said.pop("batched")
             self.declared = Declaration.model_validate({"name": target.name} | said)
             if self.declared.needs_dataset and not self._batched:

@@ -1,10 +1,14 @@
 """A program in any environment, described by a TOML file. No shell reads its arguments."""
 
+import os
 import re
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, Self
 
@@ -26,6 +30,7 @@ from methods.outside.processes import (
 from methods.outside.sources import hash_files, named_files, with_local_imports
 from methods.outside.values import parameter_values
 
+POLL_S = 0.25
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 FROM_THE_RUN = ("input", "output", "seed", "device")
 
@@ -69,10 +74,21 @@ class Command(OutsideMethod):
         if (program := shutil.which(beside)) is None:
             raise ParameterError(f"{path}: the program {name} can't be found, or can't be run.")
         self._program = str(Path(program).absolute())
-        named = named_files([self._program, *arguments, *self.values.values()], self._folder)
-        files = [path, *named]
+        files = [path, Path(self._program), *self._named_files(arguments)]
         roots = {self._folder, *(file.parent for file in files if file.suffix == ".py")}
         self.models = {"source": hash_files(with_local_imports(files, sorted(roots)))}
+
+    def _named_files(self, arguments: Sequence[str]) -> list[Path]:
+        """As in `script.py`, `--config=a.yaml` and `-m package`."""
+        filled = [PLACEHOLDER.sub(lambda m: str(self.values.get(m[1], m[0])), a) for a in arguments]
+        modules = [name.partition(".")[0] for flag, name in pairwise(filled) if flag == "-m"]
+        words = [
+            *filled,
+            *(each.partition("=")[2] for each in filled),
+            *(f"{m}.py" for m in modules),
+        ]
+        packages = (file for module in modules for file in (self._folder / module).rglob("*.py"))
+        return [*named_files(words, self._folder), *packages]
 
     def _make(self, photos: Sequence[Photo]) -> Made:
         with tempfile.TemporaryDirectory() as scratch:
@@ -104,16 +120,13 @@ class Command(OutsideMethod):
             PLACEHOLDER.sub(lambda match: str(values[match[1]]), each)
             for each in self.declared.command[1:]
         ]
-        allowed = (context.timeout_s or self.declared.timeout) * count
         with log.open("wb") as file:
             process = subprocess.Popen(
                 [self._program, *arguments], cwd=self._folder, stdin=subprocess.DEVNULL,
                 stdout=file, stderr=file, start_new_session=True,
             )  # fmt: skip
             try:
-                process.wait(allowed)
-            except subprocess.TimeoutExpired:
-                raise timed_out(allowed) from None
+                _wait(process, log.parent, context.timeout_s or self.declared.timeout, count)
             finally:
                 kill_with_children(process)
                 process.wait()
@@ -121,6 +134,26 @@ class Command(OutsideMethod):
             said = log.read_text(encoding="utf-8", errors="replace").replace(str(log.parent), "")
             last = "".join(said.strip().splitlines()[-1:])[-300:]
             raise OutsideError(f"the command exited with status {process.returncode}: {last}")
+
+
+def _wait(process: subprocess.Popen[bytes], scratch: Path, each_s: float, count: int) -> None:
+    """A program may write everything at its end. One that has begun to write must keep on."""
+
+    def images() -> int:
+        return sum(
+            Path(name).suffix.lower() in SUFFIXES
+            for *_, names in os.walk(scratch)
+            for name in names
+        )
+
+    allowed, since, seen = each_s * count, time.monotonic(), count
+    while process.poll() is None:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(POLL_S)
+        if (now := images()) > seen:
+            allowed, since, seen = each_s, time.monotonic(), now
+        if process.poll() is None and time.monotonic() - since > allowed:
+            raise timed_out(allowed)
 
 
 def _read(paths: Sequence[Path]) -> Image.Image | Exception:

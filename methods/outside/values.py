@@ -11,7 +11,7 @@ from pydantic import ConfigDict, JsonValue, TypeAdapter, ValidationError
 from facemodels.names import unknown_name
 from methods.base import ParameterError
 
-TYPES: dict[str, Any] = {"bool": bool, "int": int, "float": float, "str": str}
+TYPES: dict[str, Any] = {"bool": bool, "int": int, "float": float, "str": str, "Path": str}
 # An unannotated `radius=4` may well take 2.5.
 TYPE_OF_DEFAULT: dict[type, Any] = {bool: bool, int: int | float, float: float, str: str}
 
@@ -42,7 +42,11 @@ def _converted(key: str, value: object, declared: Mapping[str, Any]) -> Any:
     if kind is None and isinstance(value, str):
         with suppress(ValueError):
             value = json.loads(value)
-    kind = kind or JsonValue
+    kind = (
+        JsonValue
+        if kind is None or (value is None and declared.get("default", 0) is None)
+        else kind
+    )
     try:
         config = ConfigDict(allow_inf_nan=False)
         return TypeAdapter(kind, config=config).validate_python(value)

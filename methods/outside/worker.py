@@ -5,6 +5,7 @@ import inspect
 import os
 import pickle
 import random
+import re
 import signal
 import sys
 import threading
@@ -62,6 +63,16 @@ def _accepted(function: Callable[..., Any], **offered: Any) -> dict[str, Any]:
     return {name: value for name, value in offered.items() if name in names}
 
 
+def _described(parameter: inspect.Parameter) -> dict[str, Any]:
+    annotation, default = parameter.annotation, parameter.default
+    written = annotation.__name__ if type(annotation) is type else str(annotation)
+    kind = re.sub(r"\w+\.|Optional\[|\]| \| None", "", written)
+    if isinstance(default, Path):
+        kind, default = "Path", str(default)
+    known = {"default": default} if type(default) in PLAIN else {}
+    return {"required": default is parameter.empty, "type": kind, **known}
+
+
 class Host:
     """Each public method is a request that the parent can make."""
 
@@ -78,15 +89,12 @@ class Host:
         if not callable(function):
             raise TypeError(f"{name} is no function, and has no method `deidentify`")
         parameters = list(inspect.signature(function).parameters.values())[0 if is_class else 1 :]
+        self._paths = [each.name for each in parameters if _described(each)["type"] == "Path"]
         return {
             "file": loaded.__file__,
             "takes_any": any(each.kind is each.VAR_KEYWORD for each in parameters),
             "parameters": {
-                each.name: {
-                    "required": each.default is each.empty,
-                    "type": str(getattr(each.annotation, "__name__", each.annotation)),
-                    **({"default": each.default} if type(each.default) in PLAIN else {}),
-                }
+                each.name: _described(each)
                 for each in parameters
                 if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
             },
@@ -94,6 +102,7 @@ class Host:
 
     def start(self, values: dict[str, Any], seed: int, device: str) -> dict[str, Any]:
         _seed_libraries(seed % 2**32)
+        values |= {key: Path(values[key]) for key in self._paths if values.get(key) is not None}
         adapter, self._values, self._device = self._target, values, device
         if inspect.isclass(adapter):
             adapter = adapter(**values, **_accepted(adapter, seed=seed, device=device))

@@ -78,6 +78,25 @@ def test_what_was_not_checked_keeps_it_from_passing(audit, outputs):
     assert found["files"]["other_files"] == ["Thumbs.db"]
 
 
+def test_nothing_in_the_outputs_folder_is_passed_over(audit, photos, outputs):
+    (outputs / "images").mkdir()
+    for path in outputs.glob("*.png"):
+        path.rename(outputs / "images" / path.name)
+    for name in ("labels.csv", "clip.MOV"):
+        (outputs / name).write_text("file")
+    for folder in (".hidden", "originals"):
+        shutil.copytree(photos, outputs / folder, ignore=shutil.ignore_patterns("[bc].png"))
+    found = audit()
+    assert found["verdict"] == "inconclusive"
+    assert sorted(found["files"]["unchecked"]) == [".hidden/a.png", "clip.MOV", "originals/a.png"]
+
+
+def test_a_photo_without_a_face_needs_a_look(audit, photos, outputs):
+    for folder in (photos, outputs):
+        Image.new("RGB", (99, 99), "green").save(folder / "lawn.png")
+    assert (audit()["verdict"], audit("--allow-faceless")["verdict"]) == ("inconclusive", "pass")
+
+
 def with_thumbnail(image):
     """EXIF whose second directory points at a JPEG."""
     image.resize((96, 96)).save(jpeg := io.BytesIO(), "JPEG")
@@ -106,6 +125,12 @@ def test_metadata_leaks_are_named_and_never_quoted(audit, photos, outputs):
         "pages.tif": (
             {"save_all": True, "append_images": [source.copy()]},
             "further frames, which were not checked",
+        ),
+        "email.jpg": ({"xmp": XMP.format('a:CiEmailWork="Secret"').encode()}, "XMP CiEmailWork"),
+        "two.jpg": ({"extra": b"\xff\xfe\0\x08Secret", "comment": "Lavc58.1"}, "a comment"),
+        "portrait.jpg": (
+            {"extra": b"\xff\xe1\0\x25http://ns.adobe.com/xmp/extension/\0"},
+            "extended XMP, where cameras keep the original",
         ),
         "own.jpg": ({"exif": with_thumbnail(masked)}, None),
         "tool.jpg": ({"exif": harmless, "xmp": XMP.format("").encode()}, None),

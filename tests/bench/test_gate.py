@@ -69,6 +69,11 @@ def test_rules_come_from_pyproject_and_flags_override_them(cli, runs):
         ["sid", "ssim", "detect.mtcnn"],
     )
     assert cli("compare", runs["blur"], runs["weak"], "--tolerance", "sid=0.1").exit_code == 1
+    Path("pyproject.toml").write_text(
+        "[tool.deidbench]\ngate = ['sid']\ntolerance.sid = 2\nat_most.reid.consensus2 = 1"
+    )
+    for flags in ("", "--tolerance 0.1", "--at-most reid=0.1", "--tolerance rank1=0"):
+        assert cli("compare", runs["blur"], runs["weak"], *flags.split()).exit_code == bool(flags)
     Path("pyproject.toml").write_text("[tool.deidbench]\nat-most = {reid = 0.1}")
     assert "Did you mean at_most" in cli("compare", runs["blur"], runs["blur"]).stderr
 
@@ -88,6 +93,15 @@ def test_a_rule_that_would_check_nothing_is_refused(cli, runs, flags, message):
     done = cli("compare", runs["blur"], runs["blur"], *flags.split())
     assert done.exit_code == 2
     assert message in done.stderr
+
+
+def test_outputs_that_gain_a_face_count_in_reid_detected(cli, runs):
+    done = cli("compare", runs["blur"], runs["weak"], "--gate", "reid_detected", "--json")
+    for check in json.loads(done.stdout)["checks"]:
+        assert (
+            check["interval"][0] <= check["candidate"] - check["baseline"] <= check["interval"][1]
+        )
+    assert done.exit_code == 1
 
 
 def test_a_figure_that_is_null_never_passes(cli, runs):

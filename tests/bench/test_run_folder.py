@@ -57,6 +57,13 @@ def test_inputs_are_never_overwritten_and_outputs_never_read_back(photos):
     assert bench.run("blur", photos, out=photos / "blurred").counts.total == 3
 
 
+def test_a_folder_of_outputs_inside_the_originals_is_no_original(photos, cli):
+    shutil.copytree(photos, photos / "out")
+    run = bench.score(photos, photos / "out")
+    assert (run.complete, run.counts.total) == (True, 3)
+    assert cli("report", run.folder).exit_code == 0
+
+
 def test_a_file_name_is_no_formula_in_the_rows(photos):
     (photos / "a.png").rename(photos / "=1+1.png")
     rows = (bench.run("none", photos).folder / "samples.csv").read_text().splitlines()

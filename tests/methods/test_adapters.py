@@ -103,6 +103,19 @@ class Swap:
     assert run.metrics["sid"].seen
 
 
+def test_a_path_parameter_is_a_path_and_its_file_is_watched(photos):
+    write(
+        "mine.py",
+        "from pathlib import Path\n"
+        "def deidentify(image, level=Path('level'), word: str | None = None):\n"
+        "    return image.point(lambda _: int(level.read_text() + word))",
+    )
+    for level in "12":
+        write("level", level)
+        run = bench.run("mine.py", photos, parameters={"word": "7"}, limit=1)
+        assert load_image(run.folder / "images/a.png").getpixel((0, 0))[0] == int(f"{level}7")
+
+
 def test_random_numbers_follow_the_photo_and_the_seed(photos):
     write(
         "noise.py",

@@ -55,9 +55,11 @@ def test_no_shell_reads_the_arguments_and_no_path_is_recorded(tool, photos, tmp_
     assert str(tmp_path) not in run.model_dump_json()
 
 
-def test_editing_its_script_makes_outputs_stale(tool, photos):
+@pytest.mark.parametrize("words", ['"script.py"', '"-m", "script"'])
+def test_editing_its_script_makes_outputs_stale(tool, photos, words):
+    Path(tool).write_text(Path(tool).read_text().replace('"script.py"', words))
     first = bench.run(tool, photos, limit=1)
-    Path("tool/script.py").write_text(SCRIPT.replace("image, 2", "image, 7"))
+    Path("tool/script.py").write_text(SCRIPT.replace("image, 2", "image, 7 "))
     assert bench.run(tool, photos, limit=1).metrics["sid"].value < first.metrics["sid"].value
 
 

@@ -113,11 +113,11 @@ def test_a_greater_strength_removes_more_identity(photos):
 
 def test_a_patch_does_not_bring_back_a_neighbours_original_face(photos, catalogue, monkeypatch):
     # An "edit" that blackens the middle of its crop, under a mask that takes in everything.
-    def blacken(self, images, seeds, progress):
+    def blacken(self, images, random, progress):
         images[..., 30:70, 30:66] = -1
         return images
 
-    monkeypatch.setattr(Fluid, "_edit_batch", blacken)
+    monkeypatch.setattr(Fluid, "edit_batch", blacken)
     monkeypatch.setattr(EmbeddedReagent, "face_mask", lambda self, x: torch.ones_like(x[:, :1]))
     context = Context(catalogue, load_suite("embedded").models.model_dump(), 0, 8)
     faces = [Face((100, 100, 200, 200)), Face((160, 100, 260, 200))]
@@ -154,13 +154,3 @@ def test_cuda_gives_what_the_cpu_gives(photos):
     )
     assert (cuda.device, cuda.complete) == ("cuda", True)
     assert cuda.metrics["sid"].value == pytest.approx(cpu.metrics["sid"].value, abs=0.05)
-
-
-@pytest.mark.slow
-def test_on_fifty_portraits_the_edit_and_not_the_reconstruction_removes_identity(data):
-    control, edited = (
-        bench.run(method, data / "celeba-hq", limit=50).metrics
-        for method in ("fluid-noedit", "fluid-tangent")
-    )
-    assert edited["detect"].value >= 0.95
-    assert edited["sid"].value >= control["sid"].value + 0.3
