@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS = $(shell $(BIN)/python -c 'import tomllib; print(",".join(tomllib.load(open("pyproject.toml", "rb"))["project"].get("optional-dependencies", [])))')
 
-.PHONY: demo test test-slow lint schema
+.PHONY: demo test test-slow speed lint schema
 
 demo: .venv/core-installed
 	$(BIN)/bench run --method fluid-tangent
@@ -12,6 +12,9 @@ test: .venv/all-installed
 
 test-slow: .venv/all-installed
 	$(BIN)/pytest -m slow
+
+speed: .venv/all-installed
+	$(BIN)/pytest tests/speed -m speed --benchmark-columns=min,max,rounds --benchmark-time-unit=s $(ARGS)
 
 lint: .venv/all-installed
 	$(BIN)/ruff check .

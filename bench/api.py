@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Unpack
 
@@ -12,6 +11,8 @@ from bench.pictures import Pictures, as_folder
 from bench.result import MethodRecord, Run
 from bench.runner import execute
 from bench.session import Options, PathLike, as_path, open_session, take_seed
+from bench.workplace import Plan, open_workplace
+from facemodels.needs import Needs
 
 
 def run(
@@ -33,16 +34,17 @@ def run(
     named = os.fspath(method) if isinstance(method, os.PathLike) else method
     with open_session(options) as session, as_folder(data) as root:
         choice, dataset = choose(named, given, session.suite, new_layout), session.dataset(root)
-        observer = session.observer(choice.needs)
-        with closing(choice.build(session.context())) as outputs:
+        plan = Plan(choice.needs, lambda within: choice.build(within.context()))
+        with open_workplace(plan, session) as workplace:
+            record = workplace.outputs.record
             command = session.command(
                 "run",
                 "--method",
-                Path(named).name if isinstance(named, str) else outputs.record.name,
-                *_parameter_flags(outputs.record),
+                Path(named).name if isinstance(named, str) else record.name,
+                *_parameter_flags(record),
                 *(["--data", dataset.name] if root else []),
             )
-            return execute(dataset, outputs, observer, session, as_path(out), command)
+            return execute(dataset, plan, workplace, as_path(out), command)
 
 
 def score(
@@ -63,9 +65,11 @@ def score(
             raise TypeError("Give both originals and outputs.")
         dataset, folder = session.dataset(root, without=made), made.resolve().name
         files = FolderOutputs(made, dataset, name or folder, new_layout)
+        plan = Plan(Needs(), lambda _session: files)
         flags = ["--name", name] * bool(name) + ["--new-layout"] * new_layout
         command = session.command("score", dataset.name, folder, *flags)
-        return execute(dataset, files, session.observer(), session, as_path(out), command)
+        with open_workplace(plan, session) as workplace:
+            return execute(dataset, plan, workplace, as_path(out), command)
 
 
 def _parameter_flags(method: MethodRecord) -> Iterator[str]:

@@ -1,13 +1,17 @@
 """Take a dataset through the pipeline, a batch at a time."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from itertools import pairwise
 
+from bench import ray_engine
 from bench.datasets import Item
 from bench.errors import UsageError
-from bench.pipeline import Pipeline
+from bench.pipeline import Outcome, Pipeline
 from bench.progress import progress_display
 from bench.result import Sample
+from bench.session import Session
 from facemodels.images import count_pixels
 
 PIXELS_AT_ONCE = 64_000_000
@@ -28,22 +32,39 @@ def batches(items: Sequence[Item], size: int) -> Iterator[list[Item]]:
     yield batch
 
 
+def local_outcomes(
+    pipeline: Pipeline, parts: Sequence[list[Item]], show: Callable[[float], None]
+) -> Generator[Outcome, None, None]:
+    done = 0
+    for batch, upcoming in pairwise([*parts, []]):
+
+        def show_share(share: float, done: int = done, size: int = len(batch)) -> None:
+            show(done + 0.95 * share * size)
+
+        yield pipeline.process(batch, show_share, upcoming)
+        done += len(batch)
+
+
 def process_all(
-    pipeline: Pipeline, items: Sequence[Item], progress: bool, keep_going: bool
-) -> list[Sample]:
-    samples: list[Sample] = []
+    pipeline: Pipeline, items: Sequence[Item], session: Session, opener: ray_engine.Opener
+) -> Outcome:
+    """`opener` makes the same pipeline in another process."""
+    whole, options = Outcome(), session.options
+    parts = list(batches(items, pipeline.outputs.batch_size or pipeline.batch_size))
     pipeline.prepare(items)
-    with progress_display(pipeline.outputs.record.name, len(items), progress) as show:
-        for batch in batches(items, pipeline.outputs.batch_size or pipeline.batch_size):
-
-            def show_share(share: float, done: int = len(samples), size: int = len(batch)) -> None:
-                show(done + 0.95 * share * size)
-
-            samples += pipeline.process(batch, show_share)
-            show(len(samples))
-            if not (keep_going or pipeline.observed) and len(samples) < len(items):
-                _stop_if_all_fail_alike(samples)
-    return samples
+    with progress_display(pipeline.outputs.record.name, len(items), session.progress) as show:
+        if session.engine == "ray":
+            on_gpus = session.catalogue.device_name != "cpu"
+            outcomes = ray_engine.outcomes(opener, parts, on_gpus, options.get("workers"))
+        else:
+            outcomes = local_outcomes(pipeline, parts, show)
+        with closing(outcomes):
+            for outcome in outcomes:
+                whole.add(outcome)
+                show(done := len(whole.samples))
+                if not (options.get("keep_going") or whole.observed) and done < len(items):
+                    _stop_if_all_fail_alike(whole.samples)
+    return whole
 
 
 def _stop_if_all_fail_alike(samples: Sequence[Sample]) -> None:

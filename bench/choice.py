@@ -57,7 +57,8 @@ def choose(
             raise UsageError("`method` must be what --method takes, or a function.")
         if given:
             raise UsageError("A function takes no parameters. Bind them with functools.partial.")
-        return Choice(Needs(), partial(_function, method, new_layout))
+        # What a function depends on can't be known, so its earlier outputs are never taken up.
+        return Choice(Needs(), partial(_function, method, new_layout, uuid.uuid4().hex))
     if new_layout:
         raise UsageError("new_layout is for functions. Other methods declare their own.")
     if method in METHODS:
@@ -111,7 +112,9 @@ def _outside(method: OutsideMethod, given: Mapping[str, object]) -> MethodOutput
     return MethodOutputs(method, record, hash_values(method.values), method.batch_size)
 
 
-def _function(function: ImageFunction, new_layout: bool, context: Context) -> MethodOutputs:
+def _function(
+    function: ImageFunction, new_layout: bool, version: str, context: Context
+) -> MethodOutputs:
     def apply(photo: Photo) -> Image.Image | Exception:
         try:
             with time_limit(context.timeout_s or DEFAULT_TIMEOUT_S):
@@ -120,6 +123,5 @@ def _function(function: ImageFunction, new_layout: bool, context: Context) -> Me
             return error
 
     name = getattr(function, "__name__", type(function).__name__)
-    # What a function depends on can't be known, so its earlier outputs are never taken up again.
     record = MethodRecord(name=name, new_layout=new_layout)
-    return MethodOutputs(EachPhoto(apply), record, uuid.uuid4().hex)
+    return MethodOutputs(EachPhoto(apply), record, version)

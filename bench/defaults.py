@@ -3,3 +3,4 @@
 SUITE = "embedded"
 SEED = 1006  # FLUID's
 DEVICE = "cpu"
+ENGINE = "local"

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bench.attackers import ExtraAttacker
 from bench.cache import Cache
+from bench.deferred import Deferred
 from bench.figure_names import Lineup
+from bench.halving import Halving
 from bench.scenes import FaceFinder, Scene
 from bench.strengths import with_strength
 from bench.suite import Suite
@@ -45,19 +48,22 @@ class Observer:
         self._cache, finder = cache, FaceFinder(suite.detectors, catalogue, cache)
         self.scene, self.detector_names = finder.scene, list(finder.detectors)
         self.judge_names: dict[str, str] = {role: getattr(suite.models, role) for role in QUESTIONS}
-        self.judges = {
-            role: catalogue.get(name, QUESTIONS[role][0]) for role, name in self.judge_names.items()
+        self.judges: dict[str, Deferred[Any]] = {
+            role: Deferred(name, QUESTIONS[role][0], catalogue, cache)
+            for role, name in self.judge_names.items()
         }
         """By role, and the attackers by name."""
         self.panel = list(suite.panel)
         self.attackers: dict[str, protocols.OperatingPoint] = {}
         """The panel, and then the extra ones."""
         for each in (*(ExtraAttacker(name, name, None) for name in self.panel), *extras):
-            self.judges[each.name] = model = catalogue.get(each.model, protocols.Attacker)
+            model = Deferred(each.model, protocols.Attacker, catalogue, cache)
+            self.judges[each.name] = model
             point = model.operating_point()
             if each.threshold and each.threshold != point.threshold:
                 point = protocols.OperatingPoint(each.threshold, distance=point.distance)
             self.attackers[each.name] = with_strength(point, model.fingerprint)
+        self._halving = {key: Halving(self._name(key)) for key in self.judges}
         self.fingerprints = {name: model.fingerprint for name, model in finder.detectors.items()}
         """Of the suite's own models."""
         self.fingerprints |= {
@@ -86,8 +92,8 @@ class Observer:
             if each not in stored
         }
         if unseen:
-            ask: Callable[[list[FaceInImage]], Row] = getattr(judge, question)
-            rows = ask(list(unseen.values())).astype("<f4")
+            ask: Callable[[Sequence[FaceInImage]], Row] = getattr(judge.model, question)
+            rows = np.array(self._halving[key].map(ask, list(unseen.values())), "<f4")
             if not np.isfinite(rows).all() or (question == "embed" and not rows.any(axis=1).all()):
                 raise ModelError(f"{self._name(key)} returned NaN or zeros. Check its weights.")
             fresh = {each: row.tobytes() for each, row in zip(unseen, rows, strict=True)}

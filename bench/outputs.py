@@ -10,12 +10,15 @@ from typing import Protocol
 from PIL import Image
 
 from bench.datasets import Dataset, Item, hash_if_readable
+from bench.halving import Halving
 from bench.pairing import pair
+from bench.read_ahead import ReadAhead
 from bench.result import MethodRecord, Status
 from bench.scenes import Scene
+from facemodels.devices import is_out_of_memory
 from facemodels.errors import ImageError
 from facemodels.fingerprint import hash_values
-from facemodels.images import as_image, load_image
+from facemodels.images import as_image
 from methods.base import Method, NeedsDataset, Output, Photo, Progress
 from methods.outside.processes import OutsideError
 
@@ -30,6 +33,21 @@ class Failure:
     reason: str
 
 
+@dataclass(frozen=True)
+class Effort:
+    """The method's time for the images that it made."""
+
+    seconds: float = 0.0
+    images: int = 0
+
+    def __add__(self, other: "Effort") -> "Effort":
+        return Effort(self.seconds + other.seconds, self.images + other.images)
+
+    @property
+    def seconds_per_image(self) -> float | None:
+        return self.seconds / self.images if self.images else None
+
+
 class Outputs(Protocol):
     record: MethodRecord
     batch_size: int | None
@@ -39,8 +57,13 @@ class Outputs(Protocol):
     def version(self) -> str:
         """Changes when the outputs would, for a cause that `record` doesn't show."""
 
-    @property
-    def seconds_per_image(self) -> float | None: ...
+    def take_effort(self) -> Effort:
+        """Since it was last taken."""
+
+    def expect(self, upcoming: Sequence[Item]) -> None:
+        """Told as a batch begins, of those in the next one that have no output yet."""
+
+    def close(self) -> None: ...
 
     def prepare(self, scenes: Iterable[Scene]) -> None:
         """`scenes` is the whole dataset, and is read only by a method that needs it."""
@@ -54,13 +77,16 @@ class MethodOutputs:
     ) -> None:
         self.method, self.record, self.version = method, record, version
         self.batch_size = batch_size
-        self._seconds, self._images = 0.0, 0
+        self._effort, self._halving = Effort(), Halving(record.name)
         self._preparing_s, self._prepared = 0.0, 0
 
-    @property
-    def seconds_per_image(self) -> float | None:
+    def take_effort(self) -> Effort:
         preparing = self._preparing_s / max(self._prepared, 1)  # a resumed run prepares them all
-        return preparing + self._seconds / self._images if self._images else None
+        effort, self._effort = self._effort, Effort()
+        return effort + Effort(preparing * effort.images)
+
+    def expect(self, upcoming: Sequence[Item]) -> None:
+        pass
 
     def prepare(self, scenes: Iterable[Scene]) -> None:
         if self.record.needs_dataset and isinstance(self.method, NeedsDataset):
@@ -69,6 +95,9 @@ class MethodOutputs:
             self._preparing_s += time.perf_counter() - started
 
     def make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
+        return self._halving.map(lambda part: self._make(part, progress), sources)
+
+    def _make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
         # Copies, since a method that draws on its input would change what it is compared with.
         photos = [Photo(scene.image.copy(), scene.faces) for _, scene in sources]
         started = time.perf_counter()
@@ -80,12 +109,13 @@ class MethodOutputs:
         except Exception as error:
             if len(sources) == 1:
                 return [_checked(error)]
+            if is_out_of_memory(error):
+                raise
         else:
             if all(isinstance(each, Output) for each in outputs):  # a hang is not its speed
-                self._seconds += time.perf_counter() - started
-                self._images += len(outputs)
+                self._effort += Effort(time.perf_counter() - started, len(outputs))
             return outputs
-        # One bad image must not cost its neighbours, and half a batch may fit in memory.
+        # One bad image must not cost its neighbours.
         halves = sources[: len(sources) // 2], sources[len(sources) // 2 :]
         return [output for half in halves for output in self.make(half, lambda _share: None)]
 
@@ -112,18 +142,26 @@ def _checked(made: Image.Image | Output | Exception) -> Output | Failure:
 
 
 class FolderOutputs:
-    seconds_per_image = None
     batch_size: int | None = None
 
     def __init__(self, folder: Path, dataset: Dataset, name: str, new_layout: bool) -> None:
         self.record = MethodRecord(name=name, new_layout=new_layout)
         pairing = pair(dataset, folder)
-        self._paths = pairing.outputs
+        self._paths, self._reader = pairing.outputs, ReadAhead()
         if pairing.strays:
             log.warning("Not scored, for lack of an original: %s", ", ".join(pairing.strays))
         self.version = hash_values({key: hash_if_readable(p) for key, p in self._paths.items()})
 
+    def take_effort(self) -> Effort:
+        return Effort()
+
+    def expect(self, upcoming: Sequence[Item]) -> None:
+        self._reader.advance(self._paths[i.file] for i in upcoming if i.file in self._paths)
+
     def prepare(self, scenes: Iterable[Scene]) -> None:
+        pass
+
+    def close(self) -> None:
         pass
 
     def make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
@@ -133,6 +171,6 @@ class FolderOutputs:
         if (path := self._paths.get(item.file)) is None:
             return Failure("missing", "no output has this name")
         try:
-            return Output(load_image(path))
+            return Output(self._reader.load(path))
         except ImageError as error:
             return Failure("unreadable", f"the output: {error}")

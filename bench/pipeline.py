@@ -5,16 +5,34 @@ from dataclasses import dataclass, field
 
 from bench import scoring
 from bench.datasets import Item
-from bench.observe import Observation, Observer
-from bench.outputs import Failure, Outputs
+from bench.observe import Observation, Observer, Row
+from bench.outputs import Effort, Failure, Outputs
 from bench.quality import QualityJudge
+from bench.read_ahead import ReadAhead
 from bench.result import Sample
 from bench.run_folder import RunFolder, write_atomically
 from bench.scenes import Scene
 from facemodels.errors import ImageError
 from facemodels.faces import Face
-from facemodels.images import encode_png, load_image
+from facemodels.images import encode_png
 from methods.base import Progress
+
+
+@dataclass
+class Outcome:
+    """Of a batch, or of several."""
+
+    samples: list[Sample] = field(default_factory=list)
+    observed: list[tuple[Observation, Observation]] = field(default_factory=list)
+    """Before and after, for the samples in the figures. No row holds these guesses about people."""
+    features: list[list[Row]] = field(default_factory=list)
+    effort: Effort = field(default_factory=Effort)
+
+    def add(self, other: "Outcome") -> None:
+        self.samples += other.samples
+        self.observed += other.observed
+        self.features += other.features
+        self.effort += other.effort
 
 
 @dataclass(frozen=True)
@@ -25,25 +43,28 @@ class Pipeline:
     people: Mapping[str | None, int]
     quality: QualityJudge
     batch_size: int
-    observed: dict[str, tuple[Observation, Observation]] = field(default_factory=dict)
-    """By file, before and after. They are guesses about people, so no row holds them."""
+    _reader: ReadAhead = field(default_factory=ReadAhead)
 
-    def process(self, items: Sequence[Item], progress: Progress) -> list[Sample]:
+    def process(
+        self, items: Sequence[Item], progress: Progress, upcoming: Sequence[Item] = ()
+    ) -> Outcome:
+        coming = {item: self.folder.image_path(item.file) for item in upcoming}
+        self._reader.advance(path for item in upcoming for path in (item.path, coming[item]))
+        self.outputs.expect([item for item, path in coming.items() if not path.is_file()])
+
         failures: dict[Item, Failure] = {}
         sources = self._read_sources(items, failures)
         saved = self._saved_outputs(sources, failures, progress)
         looks = {}
-        for item, output in saved.items():
+        new_layout = self.outputs.record.new_layout
+        for item in filter(saved.__contains__, items):  # in this order, whichever were finished
             try:
-                looks[item] = scoring.look_at(sources[item], output, self.outputs.record.new_layout)
+                looks[item] = scoring.look_at(sources[item], saved[item], new_layout)
             except scoring.LayoutError as error:
                 failures[item] = Failure("failed", str(error))
 
         before = self._observe([(sources[i], sources[i].faces[0]) for i in looks])
         after = self._observe([(saved[i], look.face) for i, look in looks.items()])
-        self.observed.update(
-            (item.file, (old, new)) for item, old, new in zip(looks, before, after, strict=True)
-        )
         samples = {
             item: Sample(
                 file=item.file,
@@ -61,7 +82,12 @@ class Pipeline:
             samples[item] = Sample(
                 file=item.file, status=failure.status, reason=failure.reason, person=person
             )
-        return [samples[item] for item in items]
+        return Outcome(
+            [samples[item] for item in items],
+            list(zip(before, after, strict=True)),
+            self.quality.features((sources[item], saved[item]) for item in looks),
+            self.outputs.take_effort(),
+        )
 
     def prepare(self, items: Sequence[Item]) -> None:
         """Show the dataset to a method that needs it, unless it has nothing left to make."""
@@ -84,7 +110,7 @@ class Pipeline:
         sources = {}
         for item in items:
             try:
-                scene = self.observer.scene(load_image(item.path))
+                scene = self.observer.scene(self._reader.load(item.path))
             except ImageError as error:
                 failures[item] = Failure("unreadable", f"the source: {error}")
                 continue
@@ -115,6 +141,6 @@ class Pipeline:
 
     def _read_output(self, item: Item) -> Scene | None:
         try:
-            return self.observer.scene(load_image(self.folder.image_path(item.file)))
+            return self.observer.scene(self._reader.load(self.folder.image_path(item.file)))
         except ImageError:
             return None

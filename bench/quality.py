@@ -2,13 +2,14 @@
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
 
 import numpy as np
 from PIL import Image
 
 from bench.cache import Cache
+from bench.deferred import Deferred
 from bench.errors import UsageError
 from bench.figures import undefined
 from bench.observe import Row
@@ -72,15 +73,22 @@ class QualityJudge:
     ) -> None:
         self._wanted, self._new_layout, self._cache = wanted, new_layout, cache
         models = quality_models(wanted)
-        self._lpips = catalogue.get("lpips", ImageDistance) if "lpips" in models else None
-        self._inception = (
-            catalogue.get("inception", ImageFeatures) if "inception" in models else None
+        self._lpips = (
+            Deferred("lpips", ImageDistance, catalogue, cache) if "lpips" in models else None
         )
-        self._features: list[list[Row]] = []
+        self._inception = (
+            Deferred("inception", ImageFeatures, catalogue, cache)
+            if "inception" in models
+            else None
+        )
+
+    def features(self, pairs: Iterable[tuple[Scene, Scene]]) -> list[list[Row]]:
+        """What `figures` needs of these sources and outputs."""
+        if (inception := self._inception) is None:
+            return []
+        return [[self._features_of(scene, inception) for scene in pair] for pair in pairs]
 
     def compare(self, source: Scene, output: Scene) -> dict[str, float]:
-        if self._inception:
-            self._features.append([self._features_of(s, self._inception) for s in (source, output)])
         if self._new_layout:
             return {}
         boxes, lpips = [astuple(face) for face in source.faces], self._lpips
@@ -90,17 +98,18 @@ class QualityJudge:
 
         def measure() -> bytes:
             figures = _of_pixels(source, output)
-            if lpips and (distance := lpips.distance(*_at_one_size(source, output))) is not None:
+            distance = lpips.model.distance(*_at_one_size(source, output)) if lpips else None
+            if distance is not None:
                 figures["lpips"] = distance
             return json.dumps(figures).encode()
 
         return dict(json.loads(self._cache.get_or_make(key, measure)))
 
-    def figures(self) -> Iterator[tuple[str, Metric]]:
+    def figures(self, features: Sequence[list[Row]]) -> Iterator[tuple[str, Metric]]:
         """Those of the whole set, and null ones for the rows' figures to replace."""
         for name in ("ssim", "psnr_db", "outside_change", *["lpips"] * bool(self._lpips)):
             yield name, undefined(NEW_LAYOUT if self._new_layout else NOTHING_TO_COMPARE)
-        count = len(self._features)
+        count = len(features)
         for name in (name for name in ENOUGH_IMAGES if name in self._wanted):
             if not self._inception or count < 2:
                 yield name, undefined("it needs two images or more")
@@ -109,13 +118,13 @@ class QualityJudge:
             if count < ENOUGH_IMAGES[name]:
                 reason += f"; {count} images are too few, as it needs {ENOUGH_IMAGES[name]}"
                 logging.getLogger("deidbench").warning("%s: %s", name.upper(), reason)
-            sources, outputs = np.swapaxes(self._features, 0, 1)
-            value = self._inception.set_distance(name, sources, outputs)
+            sources, outputs = np.swapaxes(features, 0, 1)
+            value = self._inception.model.set_distance(name, sources, outputs)
             yield name, Metric(value=value, low=None, high=None, n=count, reason=reason)
 
-    def _features_of(self, scene: Scene, model: ImageFeatures) -> Row:
-        key = hash_values(scene.pixel_hash, model.fingerprint)
+    def _features_of(self, scene: Scene, inception: Deferred[ImageFeatures]) -> Row:
+        key = hash_values(scene.pixel_hash, inception.fingerprint)
         stored = self._cache.get_or_make(
-            key, lambda: model.features(scene.image).astype("<f4").tobytes()
+            key, lambda: inception.model.features(scene.image).astype("<f4").tobytes()
         )
         return np.frombuffer(stored, "<f4")

@@ -87,6 +87,10 @@ class RunFolder:
         else:
             write_atomically(path / MARKER, json.dumps(recipe, indent=2).encode())
 
+    @property
+    def is_claimed(self) -> bool:
+        return (self.path / MARKER).is_file()
+
     def remember_photos(self, root: Path) -> None:
         """For `bench report`. The path is relative, so that it says little of the machine."""
         with suppress(ValueError):  # on another drive

@@ -1,11 +1,9 @@
 """Take a dataset through the pipeline, and write the run folder."""
 
 import logging
-import platform
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from importlib.metadata import PackageNotFoundError, version
+from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -15,10 +13,6 @@ from bench.datasets import Dataset
 from bench.errors import UsageError
 from bench.fairness import by_group
 from bench.figures import from_rows, marked
-from bench.observe import Observer
-from bench.outputs import Outputs
-from bench.pipeline import Pipeline
-from bench.quality import QualityJudge
 from bench.result import (
     IN_THE_FIGURES,
     Counts,
@@ -31,43 +25,24 @@ from bench.result import (
 )
 from bench.rows import samples_csv
 from bench.run_folder import RunFolder, file_name, load_result
-from bench.session import Session
+from bench.workplace import Plan, Workplace, open_in_worker, versions
 from facemodels.errors import FileError
 from facemodels.fingerprint import hash_values
 
 log = logging.getLogger("deidbench")
 
-PACKAGES = (
-    "deidbench", "torch", "torchvision", "diffusers", "transformers", "facenet-pytorch", "numpy",
-    "scipy", "pillow", "dlib-bin", "deepface", "insightface", "onnxruntime",
-)  # fmt: skip
-
 
 def execute(
-    dataset: Dataset,
-    outputs: Outputs,
-    observer: Observer,
-    session: Session,
-    out: Path | None,
-    command: str,
+    dataset: Dataset, plan: Plan, workplace: Workplace, out: Path | None, command: str
 ) -> Run:
-    items, method, options = dataset.items, outputs.record, session.options
+    session, observer, method = workplace.session, workplace.observer, workplace.outputs.record
+    items, options = dataset.items, session.options
     catalogue, lineup = session.catalogue, observer.lineup
-    quality = QualityJudge(options.get("quality", ()), method.new_layout, catalogue, session.cache)
     identities = dict.fromkeys(item.identity for item in items if item.identity is not None)
     people: dict[str | None, int] = {identity: i for i, identity in enumerate(identities)}
-    versions = {"python": platform.python_version()} | dict(_installed(PACKAGES))
-    weights, device = catalogue.weights, str(catalogue.device)
-    mismatched = [each.sha256 for each in weights.values() if each.trust == "mismatched"]
-    recipe = {
-        "method": hash_values(method.model_dump(exclude={"overridden"})),
-        "code or output files": outputs.version,
+    recipe = workplace.recipe() | {
         "images": dataset.content_hash(),
         "identities": hash_values([people.get(item.identity) for item in items]),
-        "protocol": scoring.protocol(observer, mismatched),
-        "seed": str(session.seed),
-        "device": device,
-        "package versions": hash_values(versions),
     }
     default = Path("runs") / f"{file_name(method.name)}-{hash_values(recipe)[:8]}"
     folder = RunFolder(out or default, recipe)
@@ -76,20 +51,18 @@ def execute(
     if finished := sum(folder.image_path(item.file).is_file() for item in items):
         log.info("Keeping %d finished images in %s", finished, folder.path)
 
-    pipeline = Pipeline(observer, outputs, folder, people, quality, session.batch_size)
-    samples = process_all(pipeline, items, session.progress, options.get("keep_going", False))
-    observed = [pipeline.observed[sample.file] for sample in _counted(samples)]
+    opener = partial(open_in_worker, plan, options, workplace.settings(), folder, people)
+    outcome = process_all(workplace.pipeline(folder, people), items, session, opener)
+    samples, observed = outcome.samples, outcome.observed
     found = galleries.attack(_counted(samples), observed, observer)
-    samples = [
-        sample.model_copy(update={"figures": sample.figures | found.figures.get(sample.file, {})})
-        for sample in samples
-    ]
+    for sample in samples:
+        sample.figures.update(found.figures.pop(sample.file, {}))
     counted, counts, groups = _counted(samples), Counts.of(samples), None
     figures = dict(from_rows(counted, lineup))
     for name, metric in chain(
         attacks.stranger_rates(counted, observed, observer),
         found.undefined.items(),
-        quality.figures(),
+        workplace.quality.figures(outcome.features),
         distributions.shifts(observed),
     ):
         figures.setdefault(name, metric)
@@ -120,13 +93,13 @@ def execute(
         ),
         weights={
             name: WeightsRecord(sha256=each.sha256, trust=each.trust)
-            for name, each in weights.items()
+            for name, each in catalogue.weights.items()
         },
         seed=session.seed,
-        device=device,
+        device=catalogue.device_name,
         devices=catalogue.devices,
-        versions=versions,
-        seconds_per_image=outputs.seconds_per_image
+        versions=versions(),
+        seconds_per_image=outcome.effort.seconds_per_image
         or (earlier.seconds_per_image if earlier else None),
         counts=counts,
         warnings=Counter(warning for sample in samples for warning in sample.warnings),
@@ -150,12 +123,6 @@ def execute(
 
 def _counted(samples: Sequence[Sample]) -> list[Sample]:
     return [sample for sample in samples if sample.status in IN_THE_FIGURES]
-
-
-def _installed(packages: Sequence[str]) -> Iterator[tuple[str, str]]:
-    for package in packages:
-        with suppress(PackageNotFoundError):  # an extra
-            yield package, version(package)
 
 
 def _earlier(folder: Path) -> Result | None:

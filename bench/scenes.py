@@ -8,6 +8,7 @@ from functools import cached_property
 from PIL import Image
 
 from bench.cache import Cache
+from bench.deferred import Deferred
 from facemodels.catalogue import Catalogue
 from facemodels.errors import ImageError
 from facemodels.faces import Face, by_prominence, merged
@@ -35,14 +36,15 @@ class Scene:
 class FaceFinder:
     def __init__(self, names: Sequence[str], catalogue: Catalogue, cache: Cache) -> None:
         self._cache = cache
-        self.detectors = {name: catalogue.get(name, Detector) for name in names}
+        self.detectors = {name: Deferred(name, Detector, catalogue, cache) for name in names}
 
     def scene(self, image: Image.Image) -> Scene:
         pixel_hash, detections = hash_pixels(image), {}
         for name, detector in self.detectors.items():
             key = hash_values(pixel_hash, detector.fingerprint)
             if (stored := self._cache.get(key)) is None:
-                stored = json.dumps([astuple(face) for face in detector.detect(image)]).encode()
+                found = detector.model.detect(image)
+                stored = json.dumps([astuple(face) for face in found]).encode()
                 self._cache.put({key: stored})
             detections[name] = [
                 Face(tuple(box), landmarks and tuple(map(tuple, landmarks)))

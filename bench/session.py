@@ -5,6 +5,7 @@ import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypedDict
 
@@ -22,6 +23,7 @@ from facemodels.needs import Needs
 from methods.base import Context
 
 PathLike = str | os.PathLike[str]
+ENGINES = ("local", "ray")
 
 
 class Options(TypedDict, total=False):
@@ -36,6 +38,8 @@ class Options(TypedDict, total=False):
     seed: int | None
     device: str
     batch_size: int | None
+    engine: str
+    workers: int | None
     timeout: float | None
     keep_going: bool
     offline: bool
@@ -51,6 +55,7 @@ class Session:
         self.suite = load_suite(os.fspath(options.get("suite", defaults.SUITE)))
         self.batch_size = options.get("batch_size") or self.suite.batch_size
         self.progress = options.get("progress", True)
+        self.engine = options.get("engine", defaults.ENGINE)
         attackers = options.get("attackers", ())
         several = [attackers] if isinstance(attackers, str | os.PathLike) else attackers
         self._attackers = [os.fspath(each) for each in several]
@@ -128,6 +133,19 @@ def _whole_seed(seed: object) -> int:
     return int(str(seed))
 
 
+def _check_engine(options: Options) -> None:
+    if (engine := options.get("engine", defaults.ENGINE)) not in ENGINES:
+        raise UsageError(unknown_name("engine", engine, ENGINES))
+    if engine == "local":
+        if options.get("workers") is not None:
+            raise UsageError("--workers needs --engine ray.")
+        return
+    if find_spec("ray") is None:
+        raise UsageError("--engine ray needs Ray. Install deidbench's `ray` extra.")
+    if options.get("device", defaults.DEVICE).startswith("cuda:"):
+        raise UsageError("Ray gives each worker its GPU: pass --device cuda, without a number.")
+
+
 def _check(options: Options) -> None:
     for name in options:
         if name not in Options.__annotations__:
@@ -137,8 +155,10 @@ def _check(options: Options) -> None:
     for flag, count in (
         ("--limit", options.get("limit")),
         ("--batch-size", options.get("batch_size")),
+        ("--workers", options.get("workers")),
     ):
         if count is not None and count < 1:
             raise UsageError(f"{flag} must be 1 or more, not {count}.")
+    _check_engine(options)
     if (timeout := options.get("timeout")) is not None and not 0 < timeout < math.inf:
         raise UsageError(f"--timeout must be a number of seconds above 0, not {timeout}.")

@@ -1,10 +1,14 @@
 """Loads each model once and only when it is needed, and knows which weights were loaded."""
 
+from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
+from facemodels.devices import check_device
+from facemodels.environment import shipped_weights_hash, software_hash
 from facemodels.errors import ModelError
+from facemodels.fingerprint import hash_values
 from facemodels.generators import Sampling
 from facemodels.hub import Hub
 from facemodels.language import Decoding
@@ -14,6 +18,9 @@ from facemodels.protocols import DiffusionPrior, LanguageModel, Model, TextToIma
 from facemodels.registry import EMBEDDED_GENERATOR, MODELS, OLLAMA, entry_of, is_onnx_file
 from facemodels.store.lookup import Store, Weights
 
+if TYPE_CHECKING:
+    import torch
+
 Role = TypeVar("Role", bound=Model)
 
 
@@ -21,16 +28,26 @@ class Catalogue:
     def __init__(
         self, device: str = "cpu", offline: bool = False, allow_mismatched_weights: bool = False
     ) -> None:
-        from facemodels.devices import resolve_device  # torch takes seconds to import
-
-        self.device, own = resolve_device(device), own_weights()
+        check_device(device)
+        self.device_name, own = device, own_weights()
         self.hub = Hub(offline, cache_home() / "hub", own)
         self.store = Store(own, cache_home() / "weights", offline, allow_mismatched_weights)
         self.weights: dict[str, Weights] = {}
-        """Other people's files and folders that were loaded, by name."""
+        """Other people's files and folders that are in use, by name."""
         self.devices: dict[str, str] = {}
-        """Where each loaded model runs."""
+        """Where each model in use runs."""
         self._loaded: dict[str, Model] = {}
+
+    @cached_property
+    def device(self) -> "torch.device":
+        import torch  # it takes seconds, which a run from the cache is spared
+
+        return torch.device(self.device_name)
+
+    def inputs_hash(self, name: str) -> str:
+        """Of all that `get` would make the model from. It loads nothing."""
+        weights = [(each.sha256, each.trust) for each in self._weights_of(name)]
+        return hash_values(entry_of(name).factory, weights, self._shipped, software_hash())
 
     def require(self, needs: Needs) -> None:
         require(needs, self.store, self.hub)
@@ -58,7 +75,7 @@ class Catalogue:
         if name == EMBEDDED_GENERATOR:
             from facemodels.embedded.generator import EmbeddedGenerator
 
-            self.devices[name] = str(self.device)
+            self.devices[name] = self.device_name
             return EmbeddedGenerator(sampling, self.device)
         folder = self._folder(Needs(generator=name))
         if (folder / "model_index.json").is_file():
@@ -80,7 +97,11 @@ class Catalogue:
 
         return self._recorded(name, folder, LocalLanguageModel(folder, decoding, self.device))
 
-    def _load(self, name: str) -> Model:
+    @cached_property
+    def _shipped(self) -> str:
+        return shipped_weights_hash()
+
+    def _weights_of(self, name: str) -> list[Weights]:
         self.require(Needs((name,)))
         entry = entry_of(name)
         weights = [self.store.get(choice) for choice in entry.files]
@@ -88,15 +109,19 @@ class Catalogue:
             from facemodels.published.onnx_files import onnx_weights
 
             weights = [onnx_weights(onnx_path(name))]
+        self.weights |= {each.name: each for each in weights}
+        self.devices[Path(name).name] = "cpu" if entry.cpu_only else self.device_name
+        return weights
+
+    def _load(self, name: str) -> Model:
+        weights = self._weights_of(name)
         try:
-            factory = resolve_name(entry.factory)
+            factory = resolve_name(entry_of(name).factory)
         except ImportError as error:  # such as OpenCV's, on a server without libGL
             raise ModelError(
                 f"{name} can't be imported: {error}. Install what it names."
             ) from error
         model: Model = factory(self.device, *weights)
-        self.weights |= {each.name: each for each in weights}
-        self.devices[Path(name).name] = "cpu" if entry.cpu_only else str(self.device)
         return model
 
     def _folder(self, need: Needs) -> Path:
@@ -107,5 +132,5 @@ class Catalogue:
     def _recorded(self, name: str, folder: Path, model: Role) -> Role:
         name = Path(name).name
         self.weights[name] = Weights(name, folder, model.fingerprint, "unverified")
-        self.devices[name] = str(self.device)
+        self.devices[name] = self.device_name
         return model

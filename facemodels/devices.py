@@ -1,19 +1,26 @@
-"""Turn a device's name into a device that exists."""
+"""Whether a device's name is that of a device that exists, and whether its memory ran out."""
 
 import re
 
-import torch
-
 from facemodels.errors import ModelError
 
+# PyTorch's on a GPU and on the CPU, and ONNX Runtime's.
+OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|failed to allocate", re.IGNORECASE)
 
-def resolve_device(name: str) -> torch.device:
+
+def check_device(name: str) -> None:
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
         raise ModelError(f"Unknown device {name!r}. Use cpu, cuda or cuda:N.")
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+    if name == "cpu":
+        return
+    import torch  # it takes seconds, which a run from the cache is spared
+
+    if (torch.device(name).index or 0) >= torch.cuda.device_count():
         raise ModelError(
             f"Device {name} was asked for, but PyTorch sees {torch.cuda.device_count()} CUDA "
             "devices. Use --device cpu, or check the driver and PyTorch's build."
         )
-    return device
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or bool(OUT_OF_MEMORY.search(str(error)))

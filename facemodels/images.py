@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import threading
 import warnings
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,8 @@ FLOAT_SLACK = 0.002  # half an 8-bit level
 
 
 def _opened(path: Path) -> Image.Image:
+    if threading.current_thread() is not threading.main_thread():
+        return Image.open(path)  # `catch_warnings` is not safe in a thread
     # `to_rgb` refuses what Pillow would warn of.
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
         return Image.open(path)

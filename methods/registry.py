@@ -10,7 +10,12 @@ from facemodels.names import unknown_name
 from methods import baselines
 from methods.base import Context, Method, ParameterError, Parameters
 from methods.faces.parameters import RepaintParameters
-from methods.fluid.parameters import ChainParameters, LinearParameters, TangentParameters
+from methods.fluid.parameters import (
+    ChainParameters,
+    FastParameters,
+    LinearParameters,
+    TangentParameters,
+)
 from methods.template.parameters import ProseParameters, TemplateParameters
 
 
@@ -49,6 +54,9 @@ _FLUID = "methods.fluid.method:Fluid"
 METHODS = {
     "fluid-tangent": Entry(
         "FLUID, turning the UNet's bottleneck along a geodesic", TangentParameters, _FLUID, "fluid"
+    ),
+    "fluid-fast": Entry(
+        "An approximation of fluid-tangent, in fewer steps", FastParameters, _FLUID, "fluid"
     ),
     "fluid-linear": Entry(
         "FLUID, adding a direction to the UNet's bottleneck", LinearParameters, _FLUID, "fluid"

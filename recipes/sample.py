@@ -7,7 +7,7 @@ from facemodels.detectors import DlibHog, Mtcnn
 from facemodels.prior import UNetPrior
 from methods.fluid.sampling import draw
 
-SEEDS = [9, 17, 22, 23]  # the most face-like of the first 24
+SEEDS = [9, 12, 17, 23]  # the most face-like of the first 24
 TEMPERATURE = 0.8  # a small prior draws cleaner faces from weaker noise
 
 

@@ -70,6 +70,16 @@ SHARED: dict[str, tuple[Any, Any]] = {
     "seed": (Seed, None),
     "device": (Device, defaults.DEVICE),
     "batch_size": (BatchSize, None),
+    "engine": (
+        Annotated[str, Option(metavar="local|ray", help="ray spreads the images over workers.")],
+        defaults.ENGINE,
+    ),
+    "workers": (
+        Annotated[
+            int | None, Option(metavar="N", help="Ray's. Default: one for each GPU or core.")
+        ],
+        None,
+    ),
     "timeout": (
         Annotated[
             float | None, Option(metavar="SECONDS", help="For each image of an outside method.")
@@ -84,6 +94,7 @@ SHARED: dict[str, tuple[Any, Any]] = {
     "allow_mismatched_weights": (AllowMismatched, False),
     "no_cache": (NoCache, False),
 }
+ENGINE_FLAGS = ("engine", "workers")
 Command = Callable[..., None]
 
 

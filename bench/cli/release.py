@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from bench import defaults
 from bench.cli.common import (
+    ENGINE_FLAGS,
     AsJson,
     NewLayout,
     Originals,
@@ -30,7 +31,7 @@ class Mode(StrEnum):
     match = "match"
 
 
-@with_options("quality", "timeout", "keep_going")
+@with_options("quality", "timeout", "keep_going", *ENGINE_FLAGS)
 def audit(
     options: "Options",
     originals: Originals,

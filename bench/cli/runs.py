@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from bench import defaults
 from bench.cli.common import (
+    ENGINE_FLAGS,
     METHOD_HELP,
     AsJson,
     Data,
@@ -64,7 +65,7 @@ def score(
     _report(finished, as_json)
 
 
-@with_options("attackers", "labels", "group_by", "quality", "keep_going")
+@with_options("attackers", "labels", "group_by", "quality", "keep_going", *ENGINE_FLAGS)
 def check_method(
     options: "Options",
     method: Annotated[str, Argument(help=METHOD_HELP)],

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from bench.cli.common import (
+    ENGINE_FLAGS,
     METHOD_HELP,
     AsJson,
     Data,
@@ -60,7 +61,16 @@ def sweep(
         raise typer.Exit(1)
 
 
-@with_options("attackers", "labels", "group_by", "quality", "batch_size", "timeout", "keep_going")
+@with_options(
+    "attackers",
+    "labels",
+    "group_by",
+    "quality",
+    "batch_size",
+    "timeout",
+    "keep_going",
+    *ENGINE_FLAGS,
+)
 def trajectories(
     options: "Options",
     out: Annotated[Path, Option(metavar="DIR", help="A new folder for the plots.")],

@@ -58,7 +58,11 @@ class Chain:
                 injected, fresh_noise = _injection(editing, edit, latent.z, previous), None
             asymmetric = editing is not None and editing.step == "asymmetric"
             arguments = (images, time, earlier, injected, asymmetric, fresh_noise)
-            if editing and editing.checkpointing and torch.is_grad_enabled():
+            if editing and editing.gradient == "edited" and injected is None:
+                with torch.no_grad():
+                    moved, previous = self._step(*arguments)
+                images = moved + (images - images.detach())  # the gradient passes as it is
+            elif editing and editing.checkpointing and torch.is_grad_enabled():
                 images, previous = checkpoint(self._step, *arguments, use_reentrant=False)
             else:
                 images, previous = self._step(*arguments)

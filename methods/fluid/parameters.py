@@ -73,6 +73,9 @@ class EditParameters(ChainParameters):
     pin_weight: float = Field(
         1.0, gt=0, description="How many times a pinned attribute counts in bernoulli-kl"
     )
+    gradient: Literal["whole", "edited"] = Field(
+        "whole", description="Through every step, or past the unedited ones: an approximation"
+    )
     checkpointing: bool = Field(
         True, description="Recompute each step in the backward pass, to save memory"
     )
@@ -111,3 +114,14 @@ class TangentParameters(EditParameters):
     )
     detach_angle: bool = Field(True, description="Pass no gradient through the angle")
     max_angle: float = Field(math.pi, gt=0, description="The largest turn, in radians")
+
+
+class FastParameters(TangentParameters):
+    """Fewer and longer steps, and no gradient through the unedited part of the chain."""
+
+    denoise_steps: int = Field(8, ge=2, description="Evenly spaced times from 0 to t_start")
+    lr: float = Field(0.003, gt=0, description="Learning rate")
+    opt_steps: int = Field(16, ge=1, description="Optimisation steps")
+    gradient: Literal["whole", "edited"] = Field(
+        "edited", description="Through every step, or past the unedited ones: an approximation"
+    )

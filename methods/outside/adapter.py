@@ -54,7 +54,7 @@ class Adapter(OutsideMethod):
             allowed = max(context.timeout_s or 0, DEFAULT_TIMEOUT_S)  # loading may download
             found = load(self._worker, target, allowed)
             self.values = parameter_values(found["parameters"], self._given, found["takes_any"])
-            device = str(context.catalogue.device)
+            device = context.catalogue.device_name
             said = self._worker.ask("start", self.values, context.seed, device, timeout_s=allowed)
             self._batched = said.pop("batched")
             self.declared = Declaration.model_validate({"name": target.name} | said)

@@ -114,7 +114,7 @@ class Command(OutsideMethod):
             "input": str(inputs),
             "output": str(outputs),
             "seed": context.seed,
-            "device": str(context.catalogue.device),
+            "device": context.catalogue.device_name,
         }
         arguments = [
             PLACEHOLDER.sub(lambda match: str(values[match[1]]), each)

@@ -1,0 +1,100 @@
+"""What works on a run's images, set up in the same way in the command and in each Ray worker."""
+
+import platform
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+
+from bench import scoring
+from bench.errors import UsageError
+from bench.observe import Observer
+from bench.outputs import Outputs
+from bench.pipeline import Pipeline
+from bench.quality import QualityJudge
+from bench.run_folder import RunFolder
+from bench.session import Options, Session, open_session
+from facemodels.fingerprint import hash_values
+from facemodels.needs import Needs
+
+PACKAGES = (
+    "deidbench", "torch", "torchvision", "diffusers", "transformers", "facenet-pytorch", "numpy",
+    "scipy", "pillow", "dlib-bin", "deepface", "insightface", "onnxruntime",
+)  # fmt: skip
+People = Mapping[str | None, int]
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in PACKAGES:
+        with suppress(PackageNotFoundError):  # an extra
+            found[package] = version(package)
+    return found
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Where the outputs come from. It can be sent to another process."""
+
+    needs: Needs
+    outputs: Callable[[Session], Outputs]
+
+
+@dataclass(frozen=True)
+class Workplace:
+    session: Session
+    outputs: Outputs
+    observer: Observer
+    quality: QualityJudge
+
+    def recipe(self) -> dict[str, str]:
+        """What shapes a run, beside its images."""
+        weights = self.session.catalogue.weights.values()
+        mismatched = [each.sha256 for each in weights if each.trust == "mismatched"]
+        return {
+            "method": hash_values(self.outputs.record.model_dump(exclude={"overridden"})),
+            "code or output files": self.outputs.version,
+            "protocol": scoring.protocol(self.observer, mismatched),
+            "seed": str(self.session.seed),
+            "device": self.session.catalogue.device_name,
+            "package versions": hash_values(versions()),
+        }
+
+    def settings(self) -> dict[str, str]:
+        """What all workers of a run must share."""
+        extras = {name: judge.fingerprint for name, judge in self.observer.judges.items()}
+        return self.recipe() | {"attackers": hash_values(extras)}
+
+    def pipeline(self, folder: RunFolder, people: People) -> Pipeline:
+        return Pipeline(
+            self.observer, self.outputs, folder, people, self.quality, self.session.batch_size
+        )
+
+
+@contextmanager
+def open_workplace(plan: Plan, session: Session) -> Iterator[Workplace]:
+    observer, wanted = session.observer(plan.needs), session.options.get("quality", ())
+    with closing(plan.outputs(session)) as outputs:
+        if session.engine == "ray" and outputs.record.needs_dataset:
+            raise UsageError(
+                f"{outputs.record.name} needs the whole dataset in one place. Use --engine local."
+            )
+        quality = QualityJudge(wanted, outputs.record.new_layout, session.catalogue, session.cache)
+        yield Workplace(session, outputs, observer, quality)
+
+
+@contextmanager
+def open_in_worker(
+    plan: Plan, options: Options, settings: Mapping[str, str], folder: RunFolder, people: People
+) -> Iterator[Pipeline]:
+    if not folder.is_claimed:
+        raise UsageError(f"A worker can't see {folder.path}. Put --out on a shared file system.")
+    with open_session(options) as session, open_workplace(plan, session) as workplace:
+        if changed := [
+            key for key, value in workplace.settings().items() if settings[key] != value
+        ]:
+            raise UsageError(
+                f"A worker on {platform.node()} differs in: {', '.join(changed)}. Give every "
+                "machine the same packages, weights and files."
+            )
+        yield workplace.pipeline(folder, people)

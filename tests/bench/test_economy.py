@@ -1,0 +1,93 @@
+"""Work that a run doesn't do twice, and memory that it does without."""
+
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+import torch
+
+import bench
+from bench import read_ahead
+from facemodels.catalogue import Catalogue
+from facemodels.embedded import WEIGHTS, models
+from methods.baselines import EachPhoto
+
+
+@pytest.fixture
+def loaded(monkeypatch, tmp_path):
+    """The names of the models that are loaded, with a cache of the test's own."""
+    names, load = [], Catalogue._load
+    monkeypatch.setenv("BENCH_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(Catalogue, "_load", lambda s, name: names.append(name) or load(s, name))
+    return names
+
+
+def test_a_new_attacker_loads_alone_and_a_new_threshold_loads_nothing(
+    photos, loaded, quick_weights
+):
+    first = bench.run("blur", photos, parameters={"sigma": 0.02}, out="run")
+    loaded.clear()
+    assert bench.score(photos, "run").metrics == first.metrics
+    assert loaded == []
+    assert bench.score(photos, "run", attackers="dlib").metrics["reid.dlib"].value == 1
+    assert loaded == ["dlib"]
+    assert bench.score(photos, "run", attackers="dlib@0.01").metrics["reid.dlib"].value == 0
+    assert loaded == ["dlib"]
+
+
+def test_scoring_again_does_not_even_import_pytorch(photos, loaded):
+    job = "import sys, bench; bench.score('photos', 'photos'); print('torch' in sys.modules)"
+    answers = [subprocess.check_output([sys.executable, "-c", job], text=True) for _ in range(2)]
+    assert answers == ["True\n", "False\n"]
+
+
+def test_other_weights_under_the_same_name_are_noticed(photos, loaded, monkeypatch):
+    weights = Path(shutil.copytree(WEIGHTS, "weights"))
+    monkeypatch.setattr("facemodels.embedded.WEIGHTS", weights)
+    monkeypatch.setattr(models, "WEIGHTS", weights)
+    first, content = bench.run("blur", photos), (weights / "judge.safetensors").read_bytes()
+    (weights / "judge.safetensors").write_bytes(
+        content[:-2] + bytes([content[-2] ^ 1, content[-1]])
+    )
+    assert bench.run("blur", photos).protocol != first.protocol
+
+
+def test_all_but_the_first_batch_is_decoded_beside_the_networks(photos, monkeypatch):
+    read, load = [], read_ahead.load_image
+
+    def noting(path):
+        if threading.current_thread() is not threading.main_thread():
+            read.append(f"{path.parent.name}/{path.name}")
+        return load(path)
+
+    monkeypatch.setattr(read_ahead, "load_image", noting)
+    assert bench.score(photos, shutil.copytree(photos, "made"), batch_size=1).complete
+    assert sorted(read) == ["made/b.png", "made/c.png", "photos/b.png", "photos/c.png"]
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "tried"),
+    [
+        (EachPhoto, "deidentify", [8, 4, 2, 2, 2, 2]),
+        (models.EmbeddedJudge, "emotion", [8, 4, *[2] * 8]),
+    ],
+)
+def test_a_batch_that_runs_out_of_memory_is_halved_and_stays_so(
+    originals, monkeypatch, owner, name, tried
+):
+    whole, work, sizes = bench.run("blur", originals, out="whole"), getattr(owner, name), []
+
+    def with_room_for_two(self, batch, *rest):
+        sizes.append(len(batch))
+        if len(batch) > 2:
+            torch.empty(2**60, dtype=torch.uint8)
+        return work(self, batch, *rest)
+
+    monkeypatch.setattr(owner, name, with_room_for_two)
+    halved = bench.run("blur", originals, out="halved", cache=False)
+    assert sizes == tried
+    for one, other in zip(halved.samples, whole.samples, strict=True):
+        assert one.figures == pytest.approx(other.figures, abs=1e-3)

@@ -1,0 +1,58 @@
+"""`make speed`. Each group times a baseline and our way side by side; nothing asserts a time."""
+
+import shutil
+from itertools import count
+
+import pytest
+from PIL import ImageFilter
+
+from facemodels.images import load_image
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "benchmark" in item.fixturenames:
+            item.add_marker(pytest.mark.speed)
+
+
+@pytest.fixture
+def timed(benchmark):
+    def measure(work, rounds=1, setup=None):
+        return benchmark.pedantic(work, setup=setup, rounds=rounds)
+
+    return measure
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """Each call starts an empty cache and an empty folder of runs."""
+    numbers = count()
+
+    def start():
+        monkeypatch.setenv("BENCH_HOME", str(tmp_path / f"home-{next(numbers)}"))
+        shutil.rmtree("runs", ignore_errors=True)
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def make_pairs(tmp_path_factory):
+    """Folders of originals and of softened copies, in which the detectors still find a face."""
+
+    def make(paths, size=None, blurs=(2,)):
+        root = tmp_path_factory.mktemp("pairs")
+        folders = [root / name for name in ("originals", *(f"blur-{each}" for each in blurs))]
+        for path in paths:
+            image = load_image(path).resize(size) if size else load_image(path)
+            for folder, radius in zip(folders, (0, *blurs), strict=True):
+                folder.mkdir(exist_ok=True)
+                image.filter(ImageFilter.GaussianBlur(radius)).save(folder / f"{path.stem}.png")
+        return folders
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def portraits(data):
+    return sorted((data / "celeba-hq/images").iterdir())

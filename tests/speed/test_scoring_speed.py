@@ -1,0 +1,63 @@
+import pytest
+import torch
+
+import bench
+from facemodels.catalogue import Catalogue
+from facemodels.embedded.networks import JudgeNetwork, RecogniserNetwork
+from facemodels.images import load_image
+from facemodels.protocols import Detector
+
+COLD = pytest.mark.benchmark(group="Embedded scoring, cold: 64 pairs at 256 px")
+AGAIN = pytest.mark.benchmark(group="Scoring 1,000 pairs, and again")
+BATCH = 8
+
+
+@pytest.fixture(scope="module")
+def small(make_pairs, portraits):
+    return make_pairs(portraits[:64], (256, 256))
+
+
+@COLD
+def test_floor(timed, small):
+    """Both detectors on decoded images, and each network's passes on ready tensors."""
+    images = [load_image(path) for folder in small for path in sorted(folder.iterdir())]
+    detectors = [Catalogue().get(name, Detector) for name in ("dlib-hog", "mtcnn")]
+    # Every crop is seen with its mirror image. The judge reads four crops of a face.
+    passes = [(RecogniserNetwork(64), 64, 2), (RecogniserNetwork(48), 48, 2)]
+    passes.append((JudgeNetwork().trunk, 64, 8))
+    for network, _, _ in passes:
+        network.eval().to(memory_format=torch.channels_last)
+
+    @torch.inference_mode()
+    def bare():
+        found = [detector.detect(image) for image in images for detector in detectors]
+        for network, size, times in passes:
+            pixels = torch.ones(BATCH, size, size, 3).permute(0, 3, 1, 2)
+            for _ in range(times * len(images) // BATCH):
+                network(pixels)
+        return found
+
+    assert any(timed(bare, rounds=2))
+
+
+@COLD
+def test_cold(timed, small, empty_cache):
+    bench.score(*small, limit=1, progress=False)  # the imports
+    assert timed(lambda: bench.score(*small, progress=False), 2, empty_cache).counts.scored == 64
+
+
+@pytest.fixture(scope="module")
+def thousand(make_pairs, data, tmp_path_factory):
+    folders = make_pairs(sorted((data / "celeba/img_align_celeba").iterdir()))
+    return folders, tmp_path_factory.mktemp("run")
+
+
+@AGAIN
+@pytest.mark.parametrize("time", ["first", "again"])
+def test_scoring(timed, thousand, monkeypatch, time):
+    folders, out = thousand
+    if time == "again":
+        if not (out / "result.json").is_file():
+            bench.score(*folders, out=out, progress=False)
+        monkeypatch.setattr(Catalogue, "_load", lambda _, name: pytest.fail(f"{name} was loaded"))
+    assert timed(lambda: bench.score(*folders, out=out, progress=False)).counts.total == 1000
