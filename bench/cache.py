@@ -9,6 +9,8 @@ from facemodels.places import cache_home
 
 log = logging.getLogger("deidbench")
 
+MOST_UNWRITTEN = 256  # each write waits for the disk
+
 
 def _connect(path: Path | str) -> sqlite3.Connection:
     if isinstance(path, Path):
@@ -25,6 +27,7 @@ class Cache:
     def __init__(self, persistent: bool) -> None:
         self._path = cache_home() / "observations.sqlite"
         self._database = _connect(":memory:")
+        self._unwritten: dict[str, bytes] = {}
         if persistent:
             try:
                 self._database, in_memory = _connect(self._path), self._database
@@ -33,6 +36,8 @@ class Cache:
                 self._give_up(error)
 
     def get(self, key: str) -> bytes | None:
+        if key in self._unwritten:
+            return self._unwritten[key]
         try:
             query = self._database.execute("SELECT value FROM observations WHERE key = ?", [key])
             row = query.fetchone()
@@ -42,6 +47,14 @@ class Cache:
         return row and bytes(row[0])
 
     def put(self, values: Mapping[str, bytes]) -> None:
+        self._unwritten |= values
+        if len(self._unwritten) >= MOST_UNWRITTEN:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self._unwritten:
+            return
+        values, self._unwritten = self._unwritten, {}
         try:
             with self._database:
                 self._database.execute("BEGIN IMMEDIATE")
@@ -57,11 +70,12 @@ class Cache:
         return value
 
     def close(self) -> None:
+        self.flush()
         self._database.close()
 
     def _give_up(self, error: Exception) -> None:
         log.warning("The cache %s is unusable (%s): going on without it", self._path, error)
-        self.close()
+        self._database.close()
         self._database = _connect(":memory:")
         if getattr(error, "sqlite_errorcode", 0) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             self._path.unlink(missing_ok=True)  # the next run builds it anew

@@ -75,11 +75,22 @@ class Observer:
         return Lineup(self.detector_names, self.judge_names, self.panel, list(self.attackers))
 
     def observe(self, subjects: Sequence[tuple[Scene, Face]]) -> list[Observation]:
-        answers = {key: self.ask(key, subjects) for key in self.judges}
+        shown = [self._shown(*subject) for subject in subjects]  # the judges share their memos
+        answers = {key: self._ask(key, subjects, shown) for key in self.judges}
         return [{key: rows[i] for key, rows in answers.items()} for i in range(len(subjects))]
 
     def ask(self, key: str, subjects: Sequence[tuple[Scene, Face]]) -> list[Row]:
         """One of `judges`."""
+        return self._ask(key, subjects, [self._shown(*subject) for subject in subjects])
+
+    def _shown(self, scene: Scene, face: Face) -> FaceInImage:
+        shown = FaceInImage(scene.image, face)
+        shown.memo.update({self.fingerprints[n]: found for n, found in scene.detections.items()})
+        return shown
+
+    def _ask(
+        self, key: str, subjects: Sequence[tuple[Scene, Face]], shown: Sequence[FaceInImage]
+    ) -> list[Row]:
         judge, (_, question) = self.judges[key], QUESTIONS["sid" if key in self.attackers else key]
         hashes = [
             hash_values(scene.pixel_hash, astuple(face), judge.fingerprint, question)
@@ -87,9 +98,7 @@ class Observer:
         ]
         stored = {each: value for each in hashes if (value := self._cache.get(each)) is not None}
         unseen = {
-            each: FaceInImage(scene.image, face)
-            for each, (scene, face) in zip(hashes, subjects, strict=True)
-            if each not in stored
+            each: face for each, face in zip(hashes, shown, strict=True) if each not in stored
         }
         if unseen:
             ask: Callable[[Sequence[FaceInImage]], Row] = getattr(judge.model, question)

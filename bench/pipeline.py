@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bench import scoring
+from bench.cache import Cache
 from bench.datasets import Item
 from bench.observe import Observation, Observer, Row
 from bench.outputs import Effort, Failure, Outputs
@@ -42,6 +43,7 @@ class Pipeline:
     folder: RunFolder
     people: Mapping[str | None, int]
     quality: QualityJudge
+    cache: Cache
     batch_size: int
     _reader: ReadAhead = field(default_factory=ReadAhead)
 
@@ -82,10 +84,12 @@ class Pipeline:
             samples[item] = Sample(
                 file=item.file, status=failure.status, reason=failure.reason, person=person
             )
+        features = self.quality.features((sources[item], saved[item]) for item in looks)
+        self.cache.flush()  # a killed run keeps what its finished batches saw
         return Outcome(
             [samples[item] for item in items],
             list(zip(before, after, strict=True)),
-            self.quality.features((sources[item], saved[item]) for item in looks),
+            features,
             self.outputs.take_effort(),
         )
 

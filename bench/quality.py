@@ -51,7 +51,7 @@ def _of_pixels(source: Scene, output: Scene) -> dict[str, float]:
     if min(pair[0].size) >= SSIM_WINDOW:
         # Wang et al., 2004: on luminance, in a Gaussian window.
         figures["ssim"] = structural_similarity(
-            *(np.asarray(each.convert("L")) for each in pair),
+            *(np.asarray(each.convert("L"), np.float32) for each in pair), data_range=255,
             gaussian_weights=True, sigma=1.5, use_sample_covariance=False,
         )  # fmt: skip
     with np.errstate(divide="ignore"):
@@ -63,7 +63,7 @@ def _of_pixels(source: Scene, output: Scene) -> dict[str, float]:
         left, top, right, bottom = grown.round().clip(0).astype(int).ravel()
         outside[top:bottom, left:right] = False
     if outside.any():
-        figures["outside_change"] = np.abs(old.astype(int) - new)[outside].mean() / 255
+        figures["outside_change"] = np.abs(old.astype(np.int16) - new)[outside].mean() / 255
     return {name: float(value) for name, value in figures.items()}
 
 

@@ -66,9 +66,8 @@ class Workplace:
         return self.recipe() | {"attackers": hash_values(extras)}
 
     def pipeline(self, folder: RunFolder, people: People) -> Pipeline:
-        return Pipeline(
-            self.observer, self.outputs, folder, people, self.quality, self.session.batch_size
-        )
+        cache, size = self.session.cache, self.session.batch_size
+        return Pipeline(self.observer, self.outputs, folder, people, self.quality, cache, size)
 
 
 @contextmanager

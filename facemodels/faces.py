@@ -1,8 +1,9 @@
 """Where a face is, and which of several is a photo's subject."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -73,12 +74,18 @@ class Face:
 class FaceInImage:
     image: Image.Image
     face: Face
+    memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+    """What several models need, so that it is computed once: crops, features and, under a
+    detector's fingerprint, all that it found in the image."""
 
     def placement(self, frame: Frame) -> Placement:
         return Placement.fit(self.face.points, frame)
 
     def aligned(self, frame: Frame, size: int) -> Image.Image:
-        return crop(self.image, self.placement(frame), size)
+        if (frame, size) not in self.memo:
+            self.memo[frame, size] = crop(self.image, self.placement(frame), size)
+        cut: Image.Image = self.memo[frame, size]
+        return cut.copy()
 
 
 def by_prominence(faces: Iterable[Face], size: Size) -> list[Face]:

@@ -1,6 +1,6 @@
 """The embedded networks with their preprocessing, behind the role protocols."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -38,14 +38,17 @@ Rows = NDArray[np.float32]
 
 
 class _Embedded(Generic[Network]):
-    def __init__(self, name: str, network: Network, device: torch.device) -> None:
+    def __init__(self, name: str, build: Callable[[], Network], device: torch.device) -> None:
         path = WEIGHTS / f"{name}.safetensors"
+        with torch.device("meta"):  # drawing random weights takes longer than loading ours
+            network = build()
         try:
-            network.load_state_dict(load_file(path))
+            network.to_empty(device=device).load_state_dict(load_file(path))
         except (OSError, SafetensorError, RuntimeError) as error:
             raise ModelError(f"{path} is missing or damaged. Reinstall deidbench.") from error
         self.fingerprint = hash_values(hash_file(path), PREPROCESSING_VERSION)
-        self._network = network.eval().requires_grad_(False).to(device)
+        self._network = network.eval().requires_grad_(False)
+        self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._device = device
 
     def _crops(
@@ -67,7 +70,7 @@ class EmbeddedRecogniser(_Embedded[RecogniserNetwork]):
     NAME, FRAME, SIZE = "recogniser", FACE, INPUT_SIZE
 
     def __init__(self, device: torch.device) -> None:
-        super().__init__(self.NAME, RecogniserNetwork(self.SIZE), device)
+        super().__init__(self.NAME, lambda: RecogniserNetwork(self.SIZE), device)
 
     def embed(self, faces: Sequence[FaceInImage]) -> Rows:
         pixels = self._crops(faces, self.FRAME, self.SIZE)
@@ -94,10 +97,10 @@ class EmbeddedJudge(_Embedded[JudgeNetwork]):
     """Each answer is the mean over a crop and its mirror image, which makes it steadier."""
 
     def __init__(self, device: torch.device) -> None:
-        super().__init__("judge", JudgeNetwork(), device)
+        super().__init__("judge", JudgeNetwork, device)
 
     def demographics(self, faces: Sequence[FaceInImage]) -> Rows:
-        logits = self._ask(self._network.demographics, self._crops(faces, FACE))
+        logits = self._ask(self._network.demographics, self._features(faces, FACE))
         gender, ethnicity, age = (
             part.softmax(1) for part in logits.split(list(JudgeNetwork.DEMOGRAPHICS), dim=1)
         )
@@ -105,26 +108,38 @@ class EmbeddedJudge(_Embedded[JudgeNetwork]):
         return torch.column_stack([gender, ethnicity, years]).numpy()
 
     def emotion(self, faces: Sequence[FaceInImage]) -> Rows:
-        logits = self._ask(self._network.emotion, self._crops(faces, FACE, grey=True))
+        logits = self._ask(self._network.emotion, self._features(faces, FACE, grey=True))
         return logits.softmax(1).numpy()
 
     def attributes(self, faces: Sequence[FaceInImage]) -> Rows:
-        return self._ask(self._network.attributes, self._crops(faces, HEAD)).sigmoid().numpy()
+        return self._ask(self._network.attributes, self._features(faces, HEAD)).sigmoid().numpy()
 
     def pose_deg(self, faces: Sequence[FaceInImage]) -> Rows:
-        angles = self._ask(self._network.pose, self._crops(faces, FACE), mirror_signs=(1, -1, -1))
+        angles = self._ask(
+            self._network.pose, self._features(faces, FACE), mirror_signs=(1, -1, -1)
+        )
         angles *= DEGREES_PER_UNIT
         # Alignment took most of the roll out of the crop.
         angles[:, 2] += torch.tensor([face.placement(FACE).clockwise_deg for face in faces])
         return angles.numpy()
 
     def gaze_deg(self, faces: Sequence[FaceInImage]) -> Rows:
-        angles = self._ask(self._network.gaze, self._crops(faces, EYES), mirror_signs=(1, -1))
+        angles = self._ask(self._network.gaze, self._features(faces, EYES), mirror_signs=(1, -1))
         return (angles * DEGREES_PER_UNIT).numpy()
 
-    def _ask(self, head: nn.Module, pixels: Tensor, mirror_signs: tuple[int, ...] = (1,)) -> Tensor:
-        plain: Tensor = head(self._network.trunk(pixels)[-1]).cpu()
-        mirrored: Tensor = head(self._network.trunk(pixels.flip(-1))[-1]).cpu()
+    def _features(self, faces: Sequence[FaceInImage], frame: Frame, grey: bool = False) -> Tensor:
+        """For each face, the trunk's view of the crop and of its mirror image."""
+        key = (self.fingerprint, frame, grey)
+        if new := [face for face in faces if key not in face.memo]:
+            pixels = self._crops(new, frame, grey=grey)
+            views = [self._network.trunk(each)[-1] for each in (pixels, pixels.flip(-1))]
+            for face, both in zip(new, torch.stack(views, dim=1), strict=True):
+                face.memo[key] = both
+        return torch.stack([face.memo[key] for face in faces])
+
+    def _ask(self, head: nn.Module, views: Tensor, mirror_signs: tuple[int, ...] = (1,)) -> Tensor:
+        plain: Tensor = head(views[:, 0]).cpu()
+        mirrored: Tensor = head(views[:, 1]).cpu()
         return (plain + mirrored * torch.tensor(mirror_signs)) / 2
 
 
@@ -132,7 +147,7 @@ class EmbeddedReagent(_Embedded[ReagentNetwork]):
     """Trained on the `PORTRAIT` frame, which is the embedded prior's."""
 
     def __init__(self, device: torch.device) -> None:
-        super().__init__("reagent", ReagentNetwork(), device)
+        super().__init__("reagent", ReagentNetwork, device)
 
     def identity(self, pixels: Tensor) -> Tensor:
         """The mean over both mirror images, which is more accurate and harder to fool."""

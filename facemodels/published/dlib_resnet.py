@@ -40,7 +40,9 @@ class DlibResNet:
         return DLIB if self._official else OperatingPoint(DLIB.threshold, distance=DLIB.distance)
 
     def _chip(self, subject: FaceInImage) -> NDArray[np.uint8]:
-        own = in_same_place(subject.face, self._detector.detect(subject.image))
+        if (found := subject.memo.get(self._detector.fingerprint)) is None:
+            found = self._detector.detect(subject.image)
+        own = in_same_place(subject.face, found)
         left, top, right, bottom = map(round, (own or usual_box(subject, *HOG_BOX)).box)
         rgb = np.array(subject.image)
         shape = self._landmarks(rgb, dlib.rectangle(left, top, right - 1, bottom - 1))

@@ -4,7 +4,11 @@ import pytest
 import torch
 from diffusers import DDIMScheduler, DDPMScheduler, UNet2DModel
 
+from bench.suite import load_suite
+from facemodels.images import load_image
 from facemodels.prior import UNetPrior
+from facemodels.protocols import IdentityReagent
+from facemodels.tensors import to_tensor
 from methods.faces.randomness import PerImageRandom
 from methods.fluid import losses
 from methods.fluid.chain import Chain, time_grid
@@ -142,6 +146,38 @@ def test_an_asymmetric_step_edits_the_predicted_image_alone(prior):
     at_0 = early**0.5 * predicted + (1 - early) ** 0.5 * plain
     expected = (at_0 - (1 - early) ** 0.5 * prior.predict_noise(at_0, 0)[0]) / early**0.5
     torch.testing.assert_close(chain.decode(latent, torch.neg), expected)
+
+
+def test_a_batch_without_checkpoints_gives_each_image_the_plain_gradient(catalogue, originals):
+    """The plain way: one image, a checkpoint at every step, and the usual memory layout."""
+    images = to_tensor([load_image(p).resize((96, 96)) for p in sorted(originals.iterdir())[:2]])
+    reagent, suite = catalogue.get("embedded-reagent", IdentityReagent), load_suite("embedded")
+
+    def gradients(rows, plain):
+        prior = UNetPrior.embedded(CPU)
+        if plain:
+            prior._unet.to(memory_format=torch.contiguous_format)
+        p = suite.parameters("fluid-tangent", {"checkpointing": plain, "inversion_steps": 8})
+        chain, random = Chain(prior, p), PerImageRandom(rows, CPU)
+        latent = chain.invert(images[rows].contiguous() if plain else images[rows], random)
+        direction = (0.005 * random.normal(latent.z.shape[1:])).requires_grad_()
+        edited = chain.decode(latent, lambda z: tangent_edit(z, direction, True, True))
+        total = losses.ReagentLosses(images[rows], reagent, reagent, p, random)(edited).sum()
+        return torch.autograd.grad(total, direction)[0]
+
+    for row, batched in enumerate(gradients([0, 1], plain=False)):
+        [plain] = gradients([row], plain=True)
+        assert (batched - plain).norm() < 0.01 * plain.norm()
+
+
+def test_the_short_gradient_leaves_the_decoded_image_as_it_is(prior):
+    direction = torch.ones(2, 16, 8, 8, requires_grad=True)
+    chains = [Chain(prior, LinearParameters(gradient=each)) for each in ("whole", "edited")]
+    whole, short = (c.decode(invert(c), lambda z: linear_edit(z, direction, 1)) for c in chains)
+    assert torch.equal(whole, short)
+    exact, rough = (torch.autograd.grad(each.sum(), direction)[0] for each in (whole, short))
+    assert rough.any()
+    assert not torch.allclose(exact, rough)
 
 
 @pytest.mark.parametrize("injection", ["first", "fixed", "own"])

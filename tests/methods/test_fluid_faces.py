@@ -25,9 +25,10 @@ def pixels(run, name="a.png"):
     return np.asarray(load_image(run.folder / "images" / name), float)
 
 
-@pytest.mark.parametrize("method", ["fluid-tangent", "fluid-linear"])
+@pytest.mark.parametrize("method", ["fluid-tangent", "fluid-linear", "fluid-fast"])
 def test_the_edit_removes_more_identity_than_reconstruction_does(photos, method):
-    control, edited = bench.run("fluid-noedit", photos), bench.run(method, photos)
+    quiet = {"t_boost": 100}  # or the boost's noise alone removes much of it
+    control, edited = (bench.run(m, photos, parameters=quiet) for m in ("fluid-noedit", method))
     assert control.metrics["sid"].value < 0.25
     assert edited.metrics["sid"].value > control.metrics["sid"].value + 0.2
     assert edited.metrics["detect"].value == 1
@@ -86,7 +87,8 @@ def test_the_blend_has_no_seam(photos):
         {"lambda_mask": 0},
         {"attr_loss": "normalised-kl"},
         {"mask_loss": "l1"},
-        {"step": "asymmetric"},
+        {"step": "symmetric"},
+        {"gradient": "edited"},
         {"injection": "first"},
         {"jitter": 0.1},
         {"detach_angle": False},

@@ -37,13 +37,13 @@ def test_floor(timed, small):
                 network(pixels)
         return found
 
-    assert any(timed(bare, rounds=2))
+    assert any(timed(bare, rounds=3))
 
 
 @COLD
 def test_cold(timed, small, empty_cache):
     bench.score(*small, limit=1, progress=False)  # the imports
-    assert timed(lambda: bench.score(*small, progress=False), 2, empty_cache).counts.scored == 64
+    assert timed(lambda: bench.score(*small, progress=False), 3, empty_cache).counts.scored == 64
 
 
 @pytest.fixture(scope="module")
