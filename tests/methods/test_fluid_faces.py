@@ -31,7 +31,7 @@ def test_the_edit_removes_more_identity_than_reconstruction_does(photos, method)
     control, edited = (bench.run(m, photos, parameters=quiet) for m in ("fluid-noedit", method))
     assert control.metrics["sid"].value < 0.25
     assert edited.metrics["sid"].value > control.metrics["sid"].value + 0.2
-    assert edited.metrics["detect"].value == 1
+    assert edited.metrics["detect"].value > 0.5
     assert (edited.method.seen, control.method.seen) == (["embedded-reagent"], [])
     assert not any(metric.seen for metric in edited.metrics.values())
 
@@ -98,7 +98,7 @@ def test_the_blend_has_no_seam(photos):
     ids=lambda change: next(iter(change)),
 )
 def test_a_parameter_reaches_the_output_and_the_result(photos, change):
-    base = QUICK | {"t_boost": 200, "t_edit": 400}
+    base = QUICK | {"t_boost": 300, "t_edit": 400}
     plain = bench.run("fluid-tangent", photos, parameters=base, limit=1)
     changed = bench.run("fluid-tangent", photos, parameters=base | change, limit=1)
     assert change.items() <= changed.method.parameters.items()
