@@ -25,7 +25,9 @@ def main() -> None:
     faces = [by_prominence(detector.detect(image), image.size)[0] for image in sources]
 
     def cut(images: list[Image.Image]) -> list[Image.Image]:
-        return [FaceInImage(*each).aligned(PORTRAIT, SIDE) for each in zip(images, faces, strict=True)]
+        return [
+            FaceInImage(*each).aligned(PORTRAIT, SIDE) for each in zip(images, faces, strict=True)
+        ]
 
     rows = {"source": cut(sources)}
     for method in METHODS:

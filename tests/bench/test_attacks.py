@@ -60,7 +60,9 @@ def test_resemblance_is_told_from_leakage(data):
 
 def test_thresholds_are_part_of_the_protocol_and_tied_to_the_weights(photos, monkeypatch):
     usual, stored = bench.run("blur", photos), json.loads(models.THRESHOLDS.read_text())
-    monkeypatch.setattr(models, "THRESHOLDS", Path("thresholds.json"))
+    weights = Path(shutil.copytree(models.WEIGHTS, "weights"))
+    monkeypatch.setattr("facemodels.embedded.WEIGHTS", weights)
+    monkeypatch.setattr(models, "THRESHOLDS", weights / "thresholds.json")
     for point in stored["points"].values():
         point["threshold"] = 2
     models.THRESHOLDS.write_text(json.dumps(stored))

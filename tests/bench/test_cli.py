@@ -59,9 +59,10 @@ def test_score_gives_a_table_for_each_published_method(cli, originals, method, s
 
 
 def test_list_shows_methods_and_parameters(cli):
-    listed = [line.split()[0] for line in cli("list").stdout.splitlines()[2:11]]
+    listed = [line.split()[0] for line in cli("list").stdout.splitlines()[2:12]]
     assert listed == [
         "fluid-tangent",
+        "fluid-fast",
         "fluid-linear",
         "fluid-noedit",
         "template",
@@ -71,7 +72,7 @@ def test_list_shows_methods_and_parameters(cli):
         "pixelate",
         "mask",
     ]
-    assert ["t_start", "600"] in [
+    assert ["t_start", "800"] in [
         row.split()[:2] for row in cli("list", "fluid-linear").stdout.splitlines()
     ]
 
@@ -86,7 +87,7 @@ def test_list_shows_methods_and_parameters(cli):
         ("--method blur -p sigma=0", "greater than 0"),
         ("--method fluid-tangent -p strength=5", "Unknown parameter 'strength'"),
         ("--method fluid-noedit -p lr=1", "Unknown parameter 'lr'"),
-        ("--method fluid-tangent -p t_edit=700", "must lie between"),
+        ("--method fluid-tangent -p t_edit=900", "must lie between"),
         ("--method fluid-tangent -p t_start=1000", "must be below"),
         ("--method fluid-tangent -p denoise_steps=900", "no room"),
         ("--method fluid-tangent -p injection=all", "'first', 'fixed' or 'own'"),

@@ -49,7 +49,10 @@ def test_a_stopped_command_resumes_and_redoes_nothing(photos, stop):
         "--batch-size",
         "1",
     ]
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     with Path("log").open("w") as log, subprocess.Popen(command, stderr=log) as process:
+        signal.signal(signal.SIGINT, earlier)
         wait_for(lambda: Path("calls").is_file() and Path("calls").read_text() == "...")
         process.send_signal(stop)
     assert process.returncode != 0

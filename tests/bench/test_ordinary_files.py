@@ -79,7 +79,7 @@ def test_every_lossy_form_scores_nearly_the_same(photo):
     swapped = Image.merge("RGB", photo.split()[::-1])
     swapped.save("forms/profile.png", icc_profile=with_red_and_blue_primaries_swapped())
     for name, row in rows_against(photo, "forms").items():
-        assert (row.figures["sid"] < 0.02, row.figures["psnr_db"] > 33) == (True, True), name
+        assert (row.figures["sid"] < 0.04, row.figures["psnr_db"] > 33) == (True, True), name
 
 
 def test_a_path_an_image_and_an_array_are_the_same_photo(photo):

@@ -35,7 +35,7 @@ def test_before_any_work_a_run_names_all_that_is_missing(photos, cli, connection
     command = ["run", "--suite", "paper", "--data", photos, "--offline", "--attacker", "dlib"]
     done = cli(*command, "--method", "fluid-tangent")
     assert (done.exit_code, connections, Path("runs").exists()) == (2, [], False)
-    for file in FILES:
+    for file in set(FILES) - {manifest.ALEXNET, manifest.INCEPTION}:  # those of --quality
         assert f"{file.name} ({file.megabytes} MB) from {file.source}" in done.stderr
     assert "https://huggingface.co/google/ddpm-celebahq-256" in done.stderr
     assert "set BENCH_WEIGHTS" in done.stderr

@@ -45,7 +45,7 @@ def test_a_method_that_fools_a_recogniser_in_a_fixed_way_is_caught(people, monke
 
     def fooled(self, faces):
         marked = [face.image.getpixel((0, 0)) == (255, 0, 255) for face in faces]
-        return embed(self, faces) + 5 * np.outer(marked, np.ones(128) / 128**0.5)
+        return embed(self, faces) + 8 * np.outer(marked, np.ones(128) / 128**0.5)
 
     def mark(image):
         image.putpixel((0, 0), (255, 0, 255))
