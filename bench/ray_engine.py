@@ -79,15 +79,17 @@ def outcomes(
         available = int(ray.cluster_resources().get(kind, 0))
         if (wanted := workers or max(available, 1)) > available:
             raise UsageError(f"Each of {wanted} workers needs a {kind}, and Ray has {available}.")
+        from ray import data  # importing it sets its log level, so ours comes afterwards
+
         logging.getLogger("ray.data").setLevel(logging.ERROR)
         rows = [{"items": pickle.dumps(batch)} for batch in batches]
-        dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
+        dataset = data.from_items(rows, override_num_blocks=len(rows))
         dataset.context.enable_progress_bars = False
         dataset.context.execution_options.preserve_order = True
         processed = dataset.map(
             _Worker,
             fn_constructor_args=(opener, Path.cwd()),
-            compute=ray.data.ActorPoolStrategy(size=min(wanted, len(rows))),
+            compute=data.ActorPoolStrategy(size=min(wanted, len(rows))),
             num_cpus=1,
             num_gpus=int(on_gpus),
             max_task_retries=3,  # a photo that kills every worker must not be tried for ever
