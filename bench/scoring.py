@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import isclose
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops
 from pydantic import JsonValue
 
 import metrics
@@ -22,6 +22,7 @@ from metrics.reidentification import pair_distances
 from metrics.summary import ANGLES
 
 NEW_LAYOUT_HINT = "if the method makes a new picture, pass --new-layout (new_layout in Python)"
+UNCHANGED_LEVELS = 2  # of 255, which a good JPEG keeps within
 AGE_GROUP_CUTS = (10, 20, 30, 40, 50, 60, 70)
 RULES: dict[str, JsonValue] = {
     "version": 1,  # raise it with any other change that can move a figure
@@ -75,7 +76,7 @@ def look_at(source: Scene, output: Scene, new_layout: bool) -> Look:
         reshaped = not isclose(
             size[0] / size[1], source.image.width / source.image.height, rel_tol=0.05
         )
-        if found is None and any(_is_stray(f, output, expected, reshaped) for f in output.faces):
+        if found is None and any(_is_stray(f, source, output, reshaped) for f in output.faces):
             # The judges would look at the background, and the face beside it would pass for gone.
             raise LayoutError(f"the output's face is not where the source's was; {NEW_LAYOUT_HINT}")
         # Aligning one side by landmarks and the other by a bare box would itself be a difference.
@@ -105,15 +106,24 @@ def expected_faces(source: Scene, size: Size) -> list[Face]:
     return [face.scaled(size[0] / width, size[1] / height) for face in source.faces]
 
 
-def _is_stray(face: Face, output: Scene, expected: Sequence[Face], reshaped: bool) -> bool:
+def _is_stray(face: Face, source: Scene, output: Scene, reshaped: bool) -> bool:
     """Whether this looks like the subject in another place, and not like a detector's slip."""
     size = output.image.size
+    expected = expected_faces(source, size)
     cut_off_bystander = face.crosses_edge(size) and not face.overlap(Face.central(size))
     if cut_off_bystander or in_same_place(face, expected):
         return False
     undisputed = all(in_same_place(face, faces) for faces in output.detections.values())
     apart = reshaped or max(map(face.overlap, expected)) < 0.15
-    return undisputed or (apart and face.area > expected[0].area / 4)
+    large = face.area > expected[0].area / 4
+    return undisputed or (apart and large and _mostly_changed(face, source.image, output.image))
+
+
+def _mostly_changed(face: Face, source: Image.Image, output: Image.Image) -> bool:
+    """A face that moves changes the pixels where it lands."""
+    left, top, right, bottom = (max(0, round(edge)) for edge in face.box)
+    change = np.asarray(ImageChops.difference(source.resize(output.size), output))
+    return bool(np.median(change[top:bottom, left:right]) > UNCHANGED_LEVELS)
 
 
 def guesses(observation: Observation) -> list[int]:

@@ -121,6 +121,12 @@ def test_a_moved_face_is_noticed_though_one_detector_misses_it(photos, monkeypat
     assert bench.run(move, photos, cache=False, new_layout=True).metrics["sid"].value < 0.05
 
 
+def test_a_false_find_in_the_untouched_background_is_no_moved_face(data):
+    # MTCNN takes the hair and wall beside this photo's blocks for a large face.
+    run = bench.run("pixelate", [data / "celeba-hq/images/28167.jpg"])
+    assert (run.counts.no_output_face, run.complete) == (1, True)
+
+
 def test_an_output_on_its_side_is_not_taken_for_another_person(photos, tmp_path):
     save(load_image(photos / "a.png").crop((30, 0, 226, 256)), tmp_path / "tall/a.png")
     [sample] = bench.run(lambda image: image.rotate(90, expand=True), "tall").samples
