@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from bench import ray_engine
 from bench.datasets import Item
+from bench.effort import load_effort, save_effort
 from bench.errors import UsageError
 from bench.pipeline import Outcome, Pipeline
 from bench.progress import progress_display
@@ -49,7 +50,7 @@ def process_all(
     pipeline: Pipeline, items: Sequence[Item], session: Session, opener: ray_engine.Opener
 ) -> Outcome:
     """`opener` makes the same pipeline in another process."""
-    whole, options = Outcome(), session.options
+    whole, options = Outcome(effort=load_effort(pipeline.folder.path)), session.options
     parts = list(batches(items, pipeline.outputs.batch_size or pipeline.batch_size))
     pipeline.prepare(items)
     with progress_display(pipeline.outputs.record.name, len(items), session.progress) as show:
@@ -61,6 +62,8 @@ def process_all(
         with closing(outcomes):
             for outcome in outcomes:
                 whole.add(outcome)
+                if outcome.effort.images:
+                    save_effort(pipeline.folder.path, whole.effort)
                 show(done := len(whole.samples))
                 if not (options.get("keep_going") or whole.observed) and done < len(items):
                     _stop_if_all_fail_alike(whole.samples)

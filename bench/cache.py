@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from facemodels.places import cache_home
 log = logging.getLogger("deidbench")
 
 MOST_UNWRITTEN = 256  # each write waits for the disk
+CHECKSUM_BYTES = 4
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
@@ -19,6 +21,11 @@ def _connect(path: Path | str) -> sqlite3.Connection:
     database = sqlite3.connect(path, timeout=60, isolation_level=None)
     database.execute("CREATE TABLE IF NOT EXISTS observations (key TEXT PRIMARY KEY, value BLOB)")
     return database
+
+
+def _sealed(key: str, value: bytes) -> bytes:
+    """SQLite notices damage to its structure, but not to a value."""
+    return zlib.crc32(value, zlib.crc32(key.encode())).to_bytes(CHECKSUM_BYTES) + value
 
 
 class Cache:
@@ -44,7 +51,10 @@ class Cache:
         except sqlite3.Error as error:
             self._give_up(error)
             return None
-        return row and bytes(row[0])
+        if not row or not isinstance(stored := row[0], bytes):
+            return None
+        value = stored[CHECKSUM_BYTES:]
+        return value if _sealed(key, value) == stored else None
 
     def put(self, values: Mapping[str, bytes]) -> None:
         self._unwritten |= values
@@ -58,9 +68,8 @@ class Cache:
         try:
             with self._database:
                 self._database.execute("BEGIN IMMEDIATE")
-                self._database.executemany(
-                    "REPLACE INTO observations VALUES (?, ?)", values.items()
-                )
+                rows = ((key, _sealed(key, value)) for key, value in values.items())
+                self._database.executemany("REPLACE INTO observations VALUES (?, ?)", rows)
         except sqlite3.Error as error:
             self._give_up(error)
 

@@ -11,7 +11,6 @@ from bench.attackers import ExtraAttacker
 from bench.cache import Cache
 from bench.deferred import Deferred
 from bench.figure_names import Lineup
-from bench.halving import Halving
 from bench.scenes import FaceFinder, Scene
 from bench.strengths import with_strength
 from bench.suite import Suite
@@ -20,6 +19,7 @@ from facemodels.catalogue import Catalogue
 from facemodels.errors import ModelError
 from facemodels.faces import Face, FaceInImage
 from facemodels.fingerprint import hash_values
+from facemodels.halving import Halving
 
 Row = NDArray[np.float32]
 Observation = dict[str, Row]

@@ -10,7 +10,7 @@ from typing import Protocol
 from PIL import Image
 
 from bench.datasets import Dataset, Item, hash_if_readable
-from bench.halving import Halving
+from bench.effort import Effort
 from bench.pairing import pair
 from bench.read_ahead import ReadAhead
 from bench.result import MethodRecord, Status
@@ -18,6 +18,7 @@ from bench.scenes import Scene
 from facemodels.devices import is_out_of_memory
 from facemodels.errors import ImageError
 from facemodels.fingerprint import hash_values
+from facemodels.halving import Halving
 from facemodels.images import as_image
 from methods.base import Method, NeedsDataset, Output, Photo, Progress
 from methods.outside.processes import OutsideError
@@ -31,21 +32,6 @@ Source = tuple[Item, Scene]
 class Failure:
     status: Status
     reason: str
-
-
-@dataclass(frozen=True)
-class Effort:
-    """The method's time for the images that it made."""
-
-    seconds: float = 0.0
-    images: int = 0
-
-    def __add__(self, other: "Effort") -> "Effort":
-        return Effort(self.seconds + other.seconds, self.images + other.images)
-
-    @property
-    def seconds_per_image(self) -> float | None:
-        return self.seconds / self.images if self.images else None
 
 
 class Outputs(Protocol):

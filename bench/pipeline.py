@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from bench import scoring
 from bench.cache import Cache
 from bench.datasets import Item
+from bench.effort import Effort
 from bench.observe import Observation, Observer, Row
-from bench.outputs import Effort, Failure, Outputs
+from bench.outputs import Failure, Outputs
 from bench.quality import QualityJudge
 from bench.read_ahead import ReadAhead
 from bench.result import Sample

@@ -1,5 +1,6 @@
 """How much a picture changed. Both are compared at the source's shape, 256 px at most."""
 
+import hashlib
 import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
@@ -118,9 +119,16 @@ class QualityJudge:
             if count < ENOUGH_IMAGES[name]:
                 reason += f"; {count} images are too few, as it needs {ENOUGH_IMAGES[name]}"
                 logging.getLogger("deidbench").warning("%s: %s", name.upper(), reason)
-            sources, outputs = np.swapaxes(features, 0, 1)
-            value = self._inception.model.set_distance(name, sources, outputs)
+            value = self._set_distance(name, np.asarray(features), self._inception)
             yield name, Metric(value=value, low=None, high=None, n=count, reason=reason)
+
+    def _set_distance(self, name: str, features: Row, inception: Deferred[ImageFeatures]) -> float:
+        def measure() -> bytes:
+            sources, outputs = np.swapaxes(features, 0, 1)
+            return repr(inception.model.set_distance(name, sources, outputs)).encode()
+
+        key = hash_values(name, inception.fingerprint, hashlib.sha256(features.data).hexdigest())
+        return float(self._cache.get_or_make(key, measure))
 
     def _features_of(self, scene: Scene, inception: Deferred[ImageFeatures]) -> Row:
         key = hash_values(scene.pixel_hash, inception.fingerprint)

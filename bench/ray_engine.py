@@ -36,9 +36,12 @@ def _cluster(workers: int | None) -> Iterator[Any]:
                     mock.patch("ray._private.node.Node.start_api_server"),
                     mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
                 ):
-                    cpus = max(workers or 1, os.cpu_count() or 1)
+                    # Without `workers`, Ray counts the cores, and heeds a container's limit.
                     ray.init(
-                        "local", num_cpus=cpus, include_dashboard=False, logging_level=logging.ERROR
+                        "local",
+                        num_cpus=workers,
+                        include_dashboard=False,
+                        logging_level=logging.ERROR,
                     )
             else:
                 ray.init(logging_level=logging.ERROR)
@@ -94,13 +97,14 @@ def outcomes(
             num_gpus=int(on_gpus),
             max_task_retries=3,  # a photo that kills every worker must not be tried for ever
         )
+        errors = ray.exceptions
         try:
             for row in processed.iter_rows():
                 answer = pickle.loads(row["answer"])
                 if isinstance(answer, Exception):
                     raise answer
                 yield answer
-        except ray.exceptions.RayActorError as error:
+        except (errors.RayActorError, errors.OutOfMemoryError, errors.NodeDiedError) as error:
             raise UsageError(
                 "Ray's workers keep dying, perhaps for lack of memory. Finished images are kept: "
                 "repeat the command with a smaller --batch-size, or fewer --workers."

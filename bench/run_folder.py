@@ -74,7 +74,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 class RunFolder:
     def __init__(self, path: Path, recipe: Mapping[str, str]) -> None:
         """Claim a folder that is new, empty, or left by a run with the same `recipe`."""
-        self.path = path
+        self.path, self._recipe = path, dict(recipe)
         if (path / MARKER).is_file():
             earlier = self._earlier_recipe()
             if changed := [key for key, value in recipe.items() if earlier.get(key) != value]:
@@ -89,7 +89,8 @@ class RunFolder:
 
     @property
     def is_claimed(self) -> bool:
-        return (self.path / MARKER).is_file()
+        """By this run, where this process looks: another machine may have another folder there."""
+        return (self.path / MARKER).is_file() and self._earlier_recipe() == self._recipe
 
     def remember_photos(self, root: Path) -> None:
         """For `bench report`. The path is relative, so that it says little of the machine."""

@@ -71,7 +71,6 @@ def execute(
         groups, extremes = by_group(samples, group_of, column, lineup, method.seen)
         figures |= extremes
 
-    # A repeated run makes no image, and keeps the time that the first one measured.
     earlier = _earlier(folder.path)
     if earlier and earlier.metrics.keys() - figures.keys():
         log.warning("%s loses figures that it had from: %s", folder.path, earlier.command)
@@ -99,8 +98,7 @@ def execute(
         device=catalogue.device_name,
         devices=catalogue.devices,
         versions=versions(),
-        seconds_per_image=outcome.effort.seconds_per_image
-        or (earlier.seconds_per_image if earlier else None),
+        seconds_per_image=outcome.effort.seconds_per_image,
         counts=counts,
         warnings=Counter(warning for sample in samples for warning in sample.warnings),
         metrics=marked(figures, lineup, method.seen),

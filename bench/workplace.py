@@ -87,7 +87,9 @@ def open_in_worker(
     plan: Plan, options: Options, settings: Mapping[str, str], folder: RunFolder, people: People
 ) -> Iterator[Pipeline]:
     if not folder.is_claimed:
-        raise UsageError(f"A worker can't see {folder.path}. Put --out on a shared file system.")
+        raise UsageError(
+            f"A worker can't see this run in {folder.path}. Put --out on a shared file system."
+        )
     with open_session(options) as session, open_workplace(plan, session) as workplace:
         if changed := [
             key for key, value in workplace.settings().items() if settings[key] != value

@@ -34,6 +34,11 @@ def test_every_entry_has_the_protocol_of_this_release(boards, portraits):
     assert set(METHODS) - set(portraits) == {"template-llm"}  # its default needs Ollama
 
 
+def test_the_performance_page_says_what_the_approximation_costs(root, portraits):
+    fast, exact = (portraits[name].metrics["overall"] for name in ("fluid-fast", "fluid-tangent"))
+    assert f"{exact.value - fast.value:.3f} lower" in (root / "docs/performance.md").read_text()
+
+
 def test_the_readme_quotes_the_board(root, portraits):
     readme = (root / "README.md").read_text()
     for name, run in portraits.items():

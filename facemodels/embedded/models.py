@@ -48,7 +48,7 @@ class _Embedded(Generic[Network]):
             raise ModelError(f"{path} is missing or damaged. Reinstall deidbench.") from error
         self.fingerprint = hash_values(hash_file(path), PREPROCESSING_VERSION)
         self._network = network.eval().requires_grad_(False)
-        self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, unused-ignore]
         self._device = device
 
     def _crops(

@@ -10,6 +10,7 @@ from PIL import Image
 
 from facemodels.alignment import PORTRAIT, Placement, crop
 from facemodels.faces import Face
+from facemodels.halving import Halving
 from facemodels.protocols import AttributeReagent
 from facemodels.tensors import to_images, to_tensor
 from methods.base import Context, ParameterError, Photo, Progress
@@ -56,6 +57,7 @@ class DiffusionEditor(ABC):
         )
         self._prior = context.catalogue.prior(prior_name)
         self._size = self._prior.size
+        self._halving = Halving(Path(prior_name).name, context.batch_size)  # of faces, not photos
         if self._aligned and self._size[0] != self._size[1]:
             raise ParameterError("frame=aligned needs a square prior. Use -p frame=whole.")
         self._attributes = context.catalogue.get(masker, AttributeReagent)
@@ -107,15 +109,13 @@ class DiffusionEditor(ABC):
     def _edit(
         self, images: Sequence[Image.Image], seeds: Sequence[int], progress: Progress
     ) -> list[Image.Image]:
-        edited: list[Image.Image] = []
-        for start in range(0, len(images), self._context.batch_size):
-            part = slice(start, start + self._context.batch_size)
-            batch = self._on_device(images[part])
-            report = _part_of(progress, start, len(batch), len(images))
-            edited += to_images(
-                self.edit_batch(batch, PerImageRandom(seeds[part], batch.device), report)
-            )
-        return edited
+        def edit(rows: Sequence[int]) -> list[Image.Image]:
+            batch = self._on_device([images[row] for row in rows])
+            random = PerImageRandom([seeds[row] for row in rows], batch.device)
+            report = _part_of(progress, rows[0], len(rows), len(images))
+            return to_images(self.edit_batch(batch, random, report))
+
+        return self._halving.map(edit, range(len(images)))
 
     def _on_device(self, images: Sequence[Image.Image]) -> torch.Tensor:
         return to_tensor(images).to(self._context.catalogue.device)

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pytest
 import torch
+from PIL import Image
 
 import bench
 from bench import read_ahead
 from facemodels.catalogue import Catalogue
 from facemodels.embedded import WEIGHTS, models
 from methods.baselines import EachPhoto
+from methods.fluid.method import Fluid
 
 
 @pytest.fixture
@@ -91,3 +93,20 @@ def test_a_batch_that_runs_out_of_memory_is_halved_and_stays_so(
     assert sizes == tried
     for one, other in zip(halved.samples, whole.samples, strict=True):
         assert one.figures == pytest.approx(other.figures, abs=1e-3)
+
+
+def test_the_faces_of_one_photo_are_halved_too(photos, monkeypatch):
+    group = Image.new("RGB", (900, 256))
+    for place, name in enumerate("ab"):
+        group.paste(Image.open(photos / f"{name}.png"), (600 * place, 0))
+    sizes = []
+
+    def with_room_for_one(self, images, random, progress):
+        sizes.append(len(images))
+        if len(images) > 1:
+            raise MemoryError
+        return -images
+
+    monkeypatch.setattr(Fluid, "edit_batch", with_room_for_one)
+    assert bench.run("fluid-noedit", [group]).complete
+    assert sizes == [2, 1, 1]

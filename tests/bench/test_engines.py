@@ -76,6 +76,19 @@ def test_ray_outlives_a_killed_worker_and_either_engine_resumes_the_other(origin
     assert lines("calls") == []
 
 
+def test_a_worker_refuses_another_runs_folder_at_the_same_path(photos, monkeypatch):
+    bench.run("none", photos, out="theirs")
+
+    def on_another_machine(opener, *_):
+        shutil.copytree("theirs", "run", dirs_exist_ok=True)
+        with opener():
+            yield
+
+    monkeypatch.setattr("bench.ray_engine.outcomes", on_another_machine)
+    with pytest.raises(bench.UsageError, match="can't see this run"):
+        bench.run("blur", photos, out="run", **RAY)
+
+
 @pytest.mark.slow
 def test_fluid_and_a_folder_score_the_same_on_ray(photos):
     quick = {"opt_steps": 2, "denoise_steps": 4}

@@ -1,6 +1,10 @@
+import itertools
 import shutil
+import sqlite3
 import stat
+from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -24,6 +28,25 @@ def test_an_interrupted_run_resumes_without_redoing_an_image(photos, monkeypatch
     assert not Path("run/result.json").exists()
     assert bench.run("blur", photos, out="run").metrics == whole.metrics
     assert [len(batch) for batch in made] == [1, 1, 1, 1]
+
+
+def test_a_resumed_runs_time_is_that_of_all_its_attempts(photos, monkeypatch):
+    clock = itertools.count(step=60)
+    monkeypatch.setattr("bench.outputs.time", SimpleNamespace(perf_counter=lambda: next(clock)))
+    assert bench.run("blur", photos, out="run").seconds_per_image == 60 / 3
+    Path("run/images/a.png").unlink()
+    Path("run/result.json").unlink()
+    assert bench.run("blur", photos, out="run").seconds_per_image == 120 / 4
+
+
+def test_a_damaged_value_in_the_cache_is_made_anew(photos, tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_HOME", str(tmp_path / "home"))
+    first = bench.run("blur", photos)
+    with closing(sqlite3.connect("home/observations.sqlite")) as database, database:
+        for key, value in database.execute("SELECT * FROM observations").fetchall():
+            damaged = value[:-1] + bytes([value[-1] ^ 64])
+            database.execute("REPLACE INTO observations VALUES (?, ?)", [key, damaged])
+    assert bench.run("blur", photos).metrics == first.metrics
 
 
 def test_a_repeated_run_keeps_its_time(photos):

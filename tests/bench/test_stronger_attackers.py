@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 import bench
+from facemodels.catalogue import Catalogue
 from facemodels.embedded.models import EmbeddedRecogniser
 
 A = "embedded-recogniser"
@@ -152,3 +153,5 @@ def test_lpips_fid_and_kid_are_wired_to_their_libraries(photos, tmp_path, monkey
     assert same["kid"].value < masked["kid"].value
     assert "FID: " in caplog.text
     assert "3 images are too few" in masked["kid"].reason
+    monkeypatch.setattr(Catalogue, "_load", lambda _, name: pytest.fail(f"{name} was loaded"))
+    assert bench.run("mask", photos, quality=["lpips", "fid", "kid"]).metrics == masked

@@ -41,7 +41,7 @@ def test_fluid(timed, portraits, way):
         return method.deidentify(photos, lambda _share: None)
 
     run(opt_steps=1, inversion_steps=2)
-    assert len(timed(run, rounds=1 if plain else 3)) == len(photos)
+    assert len(timed(run, rounds=2)) == len(photos)
 
 
 @pytest.fixture(scope="module")

@@ -15,21 +15,21 @@ Answer = TypeVar("Answer")
 class Halving:
     """Keeps the size that fits, so that a long run doesn't run out again at every batch."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._most: int | None = None
+    def __init__(self, name: str, most: int | None = None) -> None:
+        self._name, self._most = name, most
 
     def map(
         self, work: Callable[[Sequence[Input]], Collection[Answer]], inputs: Sequence[Input]
     ) -> list[Answer]:
         """`work` gives one answer for each input. Running out on a single one is an error."""
         answers: list[Answer] = []
-        done = 0
+        done, usual = 0, self._most
         while part := inputs[done:][: self._most]:
             try:
                 answers.extend(work(part))
             except Exception as error:
                 if len(part) == 1 or not is_out_of_memory(error):
+                    self._most = usual  # the input was at fault, and not the batch's size
                     raise
                 self._most = len(part) // 2
                 log.warning(
