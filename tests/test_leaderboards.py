@@ -42,7 +42,7 @@ def test_the_performance_page_says_what_the_approximation_costs(root, portraits)
 def test_the_readme_quotes_the_board(root, portraits):
     readme = (root / "README.md").read_text()
     for name, run in portraits.items():
-        figures = ("sid", "detect", "gender", "overall", "reid.dlib")
+        figures = ("sid", "detect", "gender", "overall", "reid.dlib", f"reid.{OURS[0]}")
         cells = " | ".join(f"{run.metrics[figure].value:.2f}" for figure in figures)
         assert f"| `{name}` | {cells} |" in readme
 
