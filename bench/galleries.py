@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import isnan
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bench.figure_names import ATTACKS, CLEAN
 from bench.figures import undefined
-from bench.observe import Observation, Observer
+from bench.observe import Observation, Observer, Row
 from bench.result import GalleryRecord, Metric, Sample
 from metrics import informed
 from metrics.fluid import Floats
@@ -19,15 +20,20 @@ from metrics.reidentification import Distance
 FALSE_MATCH_RATES = {"verify_fmr1": 0.01, "verify_fmr01": 0.001}
 RANKS = {"rank1": 1, "rank5": 5}
 CMC_RANKS = 20
+ALL = slice(None)
 NO_OTHER_PHOTOS = "it needs two photos of one person, and another person: pass --labels"
 
 
 @dataclass
 class Findings:
-    figures: dict[str, dict[str, float]] = field(default_factory=dict)
-    """By file: more columns for its row."""
+    columns: dict[str, Floats] = field(default_factory=dict)
+    """A value for each sample, or NaN if it has none."""
     records: dict[str, GalleryRecord] = field(default_factory=dict)
     undefined: dict[str, Metric] = field(default_factory=dict)
+
+    def figures(self, row: int) -> dict[str, float]:
+        values = {name: float(column[row]) for name, column in self.columns.items()}
+        return {name: value for name, value in values.items() if not isnan(value)}
 
 
 def attack(
@@ -36,22 +42,22 @@ def attack(
     observer: Observer,
 ) -> Findings:
     # A photo without an identity takes no part: it might show the very person who is sought.
-    known = [(s, pair) for s, pair in zip(samples, observed, strict=True) if s.person is not None]
-    people, found = np.array([sample.person for sample, _ in known]), Findings()
+    rows = [row for row, sample in enumerate(samples) if sample.person is not None]
+    people, found = np.array([samples[row].person for row in rows]), Findings()
     for name, point in observer.attackers.items():
         attacker = None
         if 1 < len(set(people.tolist())) < len(people):
             sources, outputs = (
-                np.array([pair[side][name] for _, pair in known], float) for side in (0, 1)
+                np.array([observed[row][side][name] for row in rows]) for side in (0, 1)
             )
             attacker = _Attacker(sources, outputs, people, point.distance)
         if attacker and (record := attacker.run()):
             found.records[name] = record
             for kind, column in attacker.columns.items():
-                for row, value in column.items():
-                    found.figures.setdefault(known[row][0].file, {})[f"{kind}.{name}"] = value
+                found.columns[f"{kind}.{name}"] = np.full(len(samples), np.nan)
+                found.columns[f"{kind}.{name}"][rows] = column
         for kind in ATTACKS:
-            if not (attacker and attacker.columns.get(kind)):
+            if not (attacker and kind in attacker.columns):
                 why = attacker.reasons.get(kind, NO_OTHER_PHOTOS) if attacker else NO_OTHER_PHOTOS
                 found.undefined |= {f"{each}{kind}.{name}": undefined(why) for each in ("", CLEAN)}
     return found
@@ -59,16 +65,21 @@ def attack(
 
 class _Attacker:
     def __init__(
-        self, sources: Floats, outputs: Floats, people: NDArray[np.intp], distance: Distance
+        self, sources: Row, outputs: Row, people: NDArray[np.intp], distance: Distance
     ) -> None:
         self._sources, self._outputs, self._people = sources, outputs, people
         self._distance, self._photos = distance, np.unique(sources, axis=0, return_inverse=True)[1]
-        self.columns: dict[str, dict[int, float]] = {}
+        self.columns: dict[str, Floats] = {}
         self.reasons: dict[str, str] = {}
 
     def run(self) -> GalleryRecord | None:
-        everyone = np.arange(len(self._people))
-        clean, linked = (self._gallery(each, everyone) for each in (self._sources, self._outputs))
+        # One after the other, so that the first one's galleries are freed.
+        if (record := self._search()) is None:
+            return None
+        return record.model_copy(update={"chance": record.chance | self._inform()})
+
+    def _search(self) -> GalleryRecord | None:
+        clean = self._gallery(self._sources)
         if not len(probes := clean.probes):
             return None
         thresholds = {kind: clean.threshold(rate) for kind, rate in FALSE_MATCH_RATES.items()}
@@ -78,21 +89,22 @@ class _Attacker:
                 f"different people, and there are {len(clean.impostor_distances):,}"
             )
         curves = []
-        for prefix, queries, links in (("", self._outputs, linked), (CLEAN, self._sources, clean)):
+        for prefix, queries in (("", self._outputs), (CLEAN, self._sources)):
             distances, ranks = clean.mate_distances(queries), clean.ranks(queries)
             for kind, threshold in thresholds.items():
                 if threshold is not None:
                     self._add(prefix + kind, probes, [np.mean(d <= threshold) for d in distances])
             for kind, rank in RANKS.items():
                 self._add(prefix + kind, probes, ranks <= rank)
+            links = clean if prefix == CLEAN else self._gallery(queries)
             link_ranks = ranks if links is clean else links.ranks(queries)
             self._add(f"{prefix}link_rank1", probes, link_ranks == 1)
             self._add(f"{prefix}link_auc", probes, links.auc())
             curves.append([float(np.mean(ranks <= k + 1)) for k in range(CMC_RANKS)])
         chance = {kind: float(clean.chance(rank).mean()) for kind, rank in RANKS.items()}
-        chance |= {"link_rank1": chance["rank1"], "link_auc": 0.5, **self._inform(clean)}
+        chance |= {"link_rank1": chance["rank1"], "link_auc": 0.5}
         return GalleryRecord(
-            photos=len(everyone),
+            photos=len(clean.people),
             people=int(clean.people.max()) + 1,
             impostor_pairs=len(clean.impostor_distances),
             thresholds=thresholds,
@@ -101,12 +113,12 @@ class _Attacker:
             clean_cmc=curves[1],
         )
 
-    def _inform(self, clean: Gallery) -> dict[str, float]:
+    def _inform(self) -> dict[str, float]:
         """Returns the chance levels.
 
         The gallery holds only the attacked fold, since the map favours those it was learnt on.
         """
-        kinds = ("unmapped_rank1", "informed_rank1")
+        kinds, clean = ("unmapped_rank1", "informed_rank1"), self._gallery(self._sources)
         if clean.people.max() + 1 < informed.FEWEST_PEOPLE:
             self.reasons |= dict.fromkeys(kinds, f"it needs {informed.FEWEST_PEOPLE} people")
             return {}
@@ -122,10 +134,10 @@ class _Attacker:
             chances += list(gallery.chance(1)) if len(gallery.probes) else []
         return dict.fromkeys(kinds, float(np.mean(chances)))
 
-    def _gallery(self, embeddings: Floats, rows: NDArray[np.intp]) -> Gallery:
+    def _gallery(self, embeddings: Floats | Row, rows: NDArray[np.intp] | slice = ALL) -> Gallery:
         people = self._people[rows].tolist()
         return Gallery(embeddings[rows], people, self._distance, self._photos[rows])
 
     def _add(self, kind: str, rows: NDArray[np.intp], values: ArrayLike) -> None:
-        pairs = zip(rows.tolist(), np.asarray(values, float).tolist(), strict=True)
-        self.columns.setdefault(kind, {}).update(pairs)
+        if len(rows):
+            self.columns.setdefault(kind, np.full(len(self._people), np.nan))[rows] = values

@@ -1,7 +1,7 @@
 """What a suite's judges say about one image. Each answer is computed once, and cached."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,6 @@ from facemodels.fingerprint import hash_values
 from facemodels.halving import Halving
 
 Row = NDArray[np.float32]
-Observation = dict[str, Row]
-"""One face's row from each role in `QUESTIONS`, and from each attacker by name."""
 
 # For each role that scoring needs, its protocol and the method to call.
 QUESTIONS: dict[str, tuple[type[protocols.Model], str]] = {
@@ -34,6 +32,21 @@ QUESTIONS: dict[str, tuple[type[protocols.Model], str]] = {
     "gaze": (protocols.GazeJudge, "gaze_deg"),
     "attributes": (protocols.AttributeJudge, "attributes"),
 }
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Observation:
+    """One face's row from each role in `QUESTIONS`, and from each attacker by name.
+
+    A run keeps two for each pair, so they share their batch's tables.
+    """
+
+    tables: dict[str, Row]
+    index: int
+
+    def __getitem__(self, key: str) -> Row:
+        row: Row = self.tables[key][self.index]
+        return row
 
 
 def scoring_models(suite: Suite, extras: Sequence[ExtraAttacker] = ()) -> list[str]:
@@ -76,8 +89,8 @@ class Observer:
 
     def observe(self, subjects: Sequence[tuple[Scene, Face]]) -> list[Observation]:
         shown = [self._shown(*subject) for subject in subjects]  # the judges share their memos
-        answers = {key: self._ask(key, subjects, shown) for key in self.judges}
-        return [{key: rows[i] for key, rows in answers.items()} for i in range(len(subjects))]
+        tables = {key: np.array(self._ask(key, subjects, shown)) for key in self.judges}
+        return [Observation(tables, index) for index in range(len(subjects))]
 
     def ask(self, key: str, subjects: Sequence[tuple[Scene, Face]]) -> list[Row]:
         """One of `judges`."""

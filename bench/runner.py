@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -19,7 +18,6 @@ from bench.result import (
     DatasetRecord,
     Result,
     Run,
-    Sample,
     SuiteRecord,
     WeightsRecord,
 )
@@ -54,10 +52,11 @@ def execute(
     opener = partial(open_in_worker, plan, options, workplace.settings(), folder, people)
     outcome = process_all(workplace.pipeline(folder, people), items, session, opener)
     samples, observed = outcome.samples, outcome.observed
-    found = galleries.attack(_counted(samples), observed, observer)
-    for sample in samples:
-        sample.figures.update(found.figures.pop(sample.file, {}))
-    counted, counts, groups = _counted(samples), Counts.of(samples), None
+    counted = [sample for sample in samples if sample.status in IN_THE_FIGURES]
+    found = galleries.attack(counted, observed, observer)
+    for row, sample in enumerate(counted):
+        sample.figures.update(found.figures(row))
+    counts, groups = Counts.of(samples), None
     figures = dict(from_rows(counted, lineup))
     for name, metric in chain(
         attacks.stranger_rates(counted, observed, observer),
@@ -117,10 +116,6 @@ def execute(
         },
     )
     return run
-
-
-def _counted(samples: Sequence[Sample]) -> list[Sample]:
-    return [sample for sample in samples if sample.status in IN_THE_FIGURES]
 
 
 def _earlier(folder: Path) -> Result | None:

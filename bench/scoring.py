@@ -1,5 +1,6 @@
 """The scoring rules for one image: where the judges look, and how their answers are compared."""
 
+import sys
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -151,4 +152,5 @@ def compare(
         *distances.values(),
         *(distances[name] <= point.threshold for name, point in observer.attackers.items()),
     ]
-    return dict(zip(figure_names(observer), map(float, values), strict=True))
+    names = map(sys.intern, figure_names(observer))  # or every row would keep its own copies
+    return dict(zip(names, map(float, values), strict=True))

@@ -13,6 +13,7 @@ from metrics.intervals import FEW_EVENTS, group_numbers
 from metrics.reidentification import Distance, all_distances, pair_distances, unit_rows
 
 DISTANCES_AT_ONCE = 2_000_000
+ROWS_AT_ONCE = 250
 SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 MOST_IMPOSTORS = 2000  # photos, which make two million pairs
 
@@ -73,9 +74,17 @@ class Gallery:
     @cached_property
     def impostor_distances(self) -> Floats:
         """Between photos of different people, sorted."""
-        rows = np.arange(len(self.people))[:: -(-len(self.people) // MOST_IMPOSTORS)]
-        apart = np.triu(self.people[rows, None] != self.people[rows])
-        return np.sort(all_distances(self.points[rows], self.points[rows], self._distance)[apart])
+        step = -(-len(self.people) // MOST_IMPOSTORS)
+        people, points = self.people[::step], self.points[::step]
+        apart = np.triu(people[:, None] != people)
+        blocks = (
+            slice(start, start + ROWS_AT_ONCE) for start in range(0, len(people), ROWS_AT_ONCE)
+        )
+        distances = np.concatenate(
+            [all_distances(points[rows], points, self._distance)[apart[rows]] for rows in blocks]
+        )
+        distances.sort()
+        return distances
 
     def threshold(self, false_match_rate: float) -> float | None:
         """None if fewer than ten impostor pairs would lie within it."""
@@ -95,10 +104,10 @@ class Gallery:
     def auc(self) -> Floats:
         """How often a pair of one person is nearer than a pair of two; a tie counts half."""
         # Rounded, since the two kinds of distance come by different arithmetic.
-        impostors = self.impostor_distances.round(9)
+        distances, impostors = self.mate_distances(self.points), self.impostor_distances.round(9)
         nearer = [
             np.mean([np.searchsorted(impostors, own.round(9), side) for side in SIDES])
-            for own in self.mate_distances(self.points)
+            for own in distances
         ]
         return np.asarray(1 - np.array(nearer) / len(impostors))
 

@@ -36,8 +36,10 @@ def undone(outputs: Floats, known_outputs: Floats, known_sources: Floats) -> Flo
         for penalty in PENALTIES * (squares.mean() + 1e-12):
             shrink = squares / (squares + penalty)
             leverage = np.square(left) @ shrink + 1 / len(inputs)
-            misses = (residual - (left * shrink) @ projected) / (1 - leverage[:, None])
-            fits.append((np.square(misses).sum(), kept, penalty))
+            misses = left @ (shrink[:, None] * projected)
+            misses -= residual  # in place, as each of these is as large as all the examples
+            misses /= 1 - leverage[:, None]
+            fits.append((np.vdot(misses, misses), kept, penalty))
     _, kept, penalty = min(fits)
     weights = (singular / (squares + penalty))[:, None] * (left.T @ (wanted - kept * inputs))
     mapped = kept * (outputs - centre) + (outputs - centre) @ right.T @ weights
