@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WORKERS ?= 2
 BIN := .venv/bin
 EXTRAS = $(shell $(BIN)/python -c 'import tomllib; print(",".join(tomllib.load(open("pyproject.toml", "rb"))["project"].get("optional-dependencies", [])))')
 
@@ -7,8 +8,9 @@ EXTRAS = $(shell $(BIN)/python -c 'import tomllib; print(",".join(tomllib.load(o
 demo: .venv/core-installed
 	$(BIN)/bench run --method fluid-tangent
 
+# The small networks gain more from a second process than from a second thread.
 test: .venv/all-installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 $(BIN)/pytest -n $(WORKERS) --dist loadfile --benchmark-disable
 
 test-slow: .venv/all-installed
 	$(BIN)/pytest -m slow
