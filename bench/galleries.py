@@ -42,7 +42,8 @@ def attack(
     observer: Observer,
 ) -> Findings:
     # A photo without an identity takes no part: it might show the very person who is sought.
-    rows = [row for row, sample in enumerate(samples) if sample.person is not None]
+    pairs = enumerate(zip(samples, observed, strict=True))
+    rows = [row for row, (sample, _) in pairs if sample.person is not None]
     people, found = np.array([samples[row].person for row in rows]), Findings()
     for name, point in observer.attackers.items():
         attacker = None
