@@ -13,8 +13,8 @@ from bench.observe import Observation, Observer, Row
 from bench.result import GalleryRecord, Metric, Sample
 from metrics import informed
 from metrics.fluid import Floats
-from metrics.gallery import Gallery
-from metrics.intervals import FEW_EVENTS
+from metrics.gallery import Gallery, placed
+from metrics.intervals import FEW_EVENTS, group_numbers
 from metrics.reidentification import Distance
 
 FALSE_MATCH_RATES = {"verify_fmr1": 0.01, "verify_fmr01": 0.001}
@@ -74,9 +74,10 @@ class _Attacker:
         self.reasons: dict[str, str] = {}
 
     def run(self) -> GalleryRecord | None:
-        # One after the other, so that the first one's galleries are freed.
+        # One after the other, so that only one large gallery is held at a time.
         if (record := self._search()) is None:
             return None
+        self._link_outputs()
         return record.model_copy(update={"chance": record.chance | self._inform()})
 
     def _search(self) -> GalleryRecord | None:
@@ -97,11 +98,9 @@ class _Attacker:
                     self._add(prefix + kind, probes, [np.mean(d <= threshold) for d in distances])
             for kind, rank in RANKS.items():
                 self._add(prefix + kind, probes, ranks <= rank)
-            links = clean if prefix == CLEAN else self._gallery(queries)
-            link_ranks = ranks if links is clean else links.ranks(queries)
-            self._add(f"{prefix}link_rank1", probes, link_ranks == 1)
-            self._add(f"{prefix}link_auc", probes, links.auc())
             curves.append([float(np.mean(ranks <= k + 1)) for k in range(CMC_RANKS)])
+        self.columns[f"{CLEAN}link_rank1"] = self.columns[f"{CLEAN}rank1"]  # the same search
+        self._add(f"{CLEAN}link_auc", probes, clean.auc())
         chance = {kind: float(clean.chance(rank).mean()) for kind, rank in RANKS.items()}
         chance |= {"link_rank1": chance["rank1"], "link_auc": 0.5}
         return GalleryRecord(
@@ -114,20 +113,26 @@ class _Attacker:
             clean_cmc=curves[1],
         )
 
+    def _link_outputs(self) -> None:
+        links = self._gallery(self._outputs)
+        self._add("link_rank1", links.probes, links.ranks(self._outputs) == 1)
+        self._add("link_auc", links.probes, links.auc())
+
     def _inform(self) -> dict[str, float]:
         """Returns the chance levels.
 
         The gallery holds only the attacked fold, since the map favours those it was learnt on.
         """
-        kinds, clean = ("unmapped_rank1", "informed_rank1"), self._gallery(self._sources)
-        if clean.people.max() + 1 < informed.FEWEST_PEOPLE:
+        kinds, people = ("unmapped_rank1", "informed_rank1"), group_numbers(self._people.tolist())
+        if people.max() + 1 < informed.FEWEST_PEOPLE:
             self.reasons |= dict.fromkeys(kinds, f"it needs {informed.FEWEST_PEOPLE} people")
             return {}
-        sources, outputs, chances = clean.points, clean.placed(self._outputs), []
-        for held in informed.held_out(clean.people):
+        sources, outputs = (placed(side, self._distance) for side in (self._sources, self._outputs))
+        chances = []
+        for held in informed.held_out(people):
             rows = np.flatnonzero(held)
             gallery = self._gallery(sources, rows)
-            mapped = informed.undone(outputs[held], outputs[~held], sources[~held])
+            mapped = informed.undone(outputs, sources, held)
             unprotected = gallery.ranks(sources[held]) == 1
             for kind, queries in zip(kinds, (outputs[held], mapped), strict=True):
                 self._add(kind, rows[gallery.probes], gallery.ranks(queries) == 1)

@@ -1,8 +1,7 @@
 """Attacks with other photos of a person. Row i of every array comes from the same source photo."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,10 +11,20 @@ from metrics.fluid import Floats, finite
 from metrics.intervals import FEW_EVENTS, group_numbers
 from metrics.reidentification import Distance, all_distances, pair_distances, unit_rows
 
-DISTANCES_AT_ONCE = 2_000_000
-ROWS_AT_ONCE = 250
-SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
+DISTANCES_AT_ONCE = 500_000
+FEWEST_ROWS_AT_ONCE = 20  # below it, a large gallery's time goes into reading it
 MOST_IMPOSTORS = 2000  # photos, which make two million pairs
+TIE = 1e-9  # equal distances differ this little, when they come by different arithmetic
+
+
+def placed(embeddings: ArrayLike, distance: Distance) -> Floats:
+    """Such that Euclidean distances rank as the attacker's own do."""
+    return unit_rows(embeddings) if distance == "cosine" else finite("rows", embeddings)
+
+
+def _blocks(rows: int, columns: int) -> Iterator[slice]:
+    step = max(DISTANCES_AT_ONCE // columns, FEWEST_ROWS_AT_ONCE)
+    return (slice(start, start + step) for start in range(0, rows, step))
 
 
 class Gallery:
@@ -33,30 +42,23 @@ class Gallery:
         photos: ArrayLike | None = None,
     ) -> None:
         self._distance, self.people = distance, group_numbers(identities)
-        self.points = self.placed(embeddings)
+        self.points = self._placed(embeddings)
         self._photos = np.arange(len(self.people)) if photos is None else np.asarray(photos)
         order = np.argsort(self.people, kind="stable")
         self._members = np.split(order, np.cumsum(np.bincount(self.people))[:-1])
         self.probes = np.flatnonzero([len(self._mates(row)) for row in range(len(self.people))])
 
-    def placed(self, embeddings: ArrayLike) -> Floats:
-        """Such that Euclidean distances rank as the attacker's own do."""
-        rows = unit_rows(embeddings) if self._distance == "cosine" else finite("rows", embeddings)
-        if len(rows) != len(self.people):
-            raise ValueError(f"{len(rows)} embeddings for {len(self.people)} identities")
-        return rows
-
     def ranks(self, queries: ArrayLike) -> NDArray[np.intp]:
         """1, plus the other people's photos that are nearer than any of the person's own."""
-        asked, points = self.placed(queries).astype(np.float32), self.points.astype(np.float32)
+        asked, points = self._placed(queries).astype(np.float32), self.points.astype(np.float32)
         lengths = np.square(points).sum(axis=1)
         # Ties fall at random, so that outputs which are all alike are found by chance alone.
         luck = np.random.default_rng(0).permutation(len(points))
-        ranks, step = np.zeros(len(self.probes), np.intp), -(-DISTANCES_AT_ONCE // len(points))
-        for start in range(0, len(self.probes), step):
-            rows = self.probes[start : start + step]
+        ranks = np.zeros(len(self.probes), np.intp)
+        for part in _blocks(len(self.probes), len(points)):
+            rows = self.probes[part]
             block = lengths - 2 * (asked[rows] @ points.T)
-            for index, (row, scores) in enumerate(zip(rows, block, strict=True), start):
+            for index, (row, scores) in enumerate(zip(rows, block, strict=True), part.start):
                 mates = self._mates(row)
                 best = mates[np.lexsort([luck[mates], scores[mates]])[0]]
                 score = scores[best]
@@ -77,12 +79,11 @@ class Gallery:
         step = -(-len(self.people) // MOST_IMPOSTORS)
         people, points = self.people[::step], self.points[::step]
         apart = np.triu(people[:, None] != people)
-        blocks = (
-            slice(start, start + ROWS_AT_ONCE) for start in range(0, len(people), ROWS_AT_ONCE)
-        )
-        distances = np.concatenate(
-            [all_distances(points[rows], points, self._distance)[apart[rows]] for rows in blocks]
-        )
+        distances, filled = np.empty(np.count_nonzero(apart)), 0
+        for rows in _blocks(len(people), len(people)):
+            block = all_distances(points[rows], points, self._distance)[apart[rows]]
+            distances[filled : filled + len(block)] = block
+            filled += len(block)
         distances.sort()
         return distances
 
@@ -94,7 +95,7 @@ class Gallery:
         return float(np.nextafter(self.impostor_distances[allowed], -np.inf))
 
     def mate_distances(self, queries: ArrayLike) -> list[Floats]:
-        asked = self.placed(queries)
+        asked = self._placed(queries)
         mates = ((asked[row], self.points[self._mates(row)]) for row in self.probes)
         return [
             pair_distances(np.broadcast_to(own, others.shape), others, self._distance)
@@ -103,13 +104,14 @@ class Gallery:
 
     def auc(self) -> Floats:
         """How often a pair of one person is nearer than a pair of two; a tie counts half."""
-        # Rounded, since the two kinds of distance come by different arithmetic.
-        distances, impostors = self.mate_distances(self.points), self.impostor_distances.round(9)
-        nearer = [
-            np.mean([np.searchsorted(impostors, own.round(9), side) for side in SIDES])
-            for own in distances
-        ]
+        distances, impostors = self.mate_distances(self.points), self.impostor_distances
+        nearer = [np.searchsorted(impostors, [own - TIE, own + TIE]).mean() for own in distances]
         return np.asarray(1 - np.array(nearer) / len(impostors))
+
+    def _placed(self, embeddings: ArrayLike) -> Floats:
+        if len(rows := placed(embeddings, self._distance)) != len(self.people):
+            raise ValueError(f"{len(rows)} embeddings for {len(self.people)} identities")
+        return rows
 
     def _mates(self, row: int | np.integer) -> NDArray[np.intp]:
         members = self._members[self.people[row]]

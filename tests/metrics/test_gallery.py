@@ -66,6 +66,6 @@ def test_a_fixed_rotation_is_undone_and_noise_is_not():
     rotated = clean @ np.linalg.qr(rng.normal(size=(32, 32)))[0]
     gallery = Gallery(clean[held], who[held].tolist())
     for outputs, (least, most) in [(rotated, (0.95, 1)), (rng.normal(size=clean.shape), (0, 0.08))]:
-        mapped = informed.undone(outputs[held], outputs[~held], clean[~held])
+        mapped = informed.undone(outputs, clean, held)
         assert np.mean(gallery.ranks(outputs[held]) == 1) < 0.08
         assert least <= np.mean(gallery.ranks(mapped) == 1) <= most
