@@ -19,6 +19,7 @@ log = logging.getLogger("deidbench")
 
 # Where CelebA, CelebAMask-HQ, FFHQ and LFW keep their photos, beside masks and thumbnails.
 PHOTO_FOLDERS = (
+    "img_align_celeba/img_align_celeba",
     "img_align_celeba",
     "Img/img_align_celeba",
     "CelebA-HQ-img",
@@ -156,7 +157,8 @@ def _sample() -> dict[str, Path]:
 def _own_identities(root: Path, keys: list[str]) -> dict[str, str]:
     if (root / "labels.csv").is_file():
         try:
-            return read_identities(root / "labels.csv")
+            if listed := read_identities(root / "labels.csv"):  # or it has only other columns
+                return listed
         except (FileError, UsageError) as error:  # nobody asked for it: it may be another tool's
             log.warning("Identities are not used: %s", error)
     for place in (root, root / "Anno"):

@@ -1,7 +1,6 @@
 """Pair a dataset's images with the files that were made of them elsewhere."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,17 +46,16 @@ def pair(dataset: Dataset, folder: Path) -> Pairing:
 
 
 def _constant_suffix(originals: frozenset[str], outputs: Sequence[str]) -> str:
-    votes = Counter(
-        key[split.start() :]
-        for key in outputs
-        if key not in originals
-        for split in NAME_SUFFIX.finditer(key)
-        if key[: split.start()] in originals
-    )
-    if not originals.isdisjoint(outputs):
-        votes[""] += 1
-    if len(votes) > 1:
+    def suffixes(key: str) -> set[str]:
+        """Beside party and party_2, party_2_anonymized has two."""
+        if key in originals:
+            return {""}
+        starts = (split.start() for split in NAME_SUFFIX.finditer(key))
+        return {key[start:] for start in starts if key[:start] in originals}
+
+    choices = [each for key in outputs if (each := suffixes(key))] or [{""}]
+    if len(common := set.intersection(*choices)) != 1:
         # Such as originals beside their outputs, or masks beside them. A guess could score either.
-        forms = " and ".join(f"NAME{suffix}" for suffix in sorted(votes)[:3])
+        forms = " and ".join(f"NAME{suffix}" for suffix in sorted(set.union(*choices))[:3])
         raise UsageError(f"The outputs are named both {forms}. Keep one kind in the folder.")
-    return next(iter(votes), "")
+    return common.pop()

@@ -61,6 +61,23 @@ def test_labels_without_identities_leave_the_datasets_own(data):
     )
 
 
+@pytest.mark.parametrize("folder", ["img_align_celeba", "img_align_celeba/img_align_celeba"])
+def test_celeba_keeps_its_identities_beside_a_table_without_any(photos, folder):
+    shutil.copytree(photos, f"celeba/{folder}")
+    Path("celeba/identity_CelebA.txt").write_text("a.jpg 5\nb.jpg 9\nc.jpg 5\n")
+    Path("celeba/labels.csv").write_text("file,site\na.png,north\nb.png,south\nc.png,south")
+    run = bench.run("none", "celeba", group_by="site")
+    assert (people(run), list(run.groups.groups)) == ([0, 1, 0], ["north", "south"])
+
+
+def test_a_suffix_is_found_where_one_name_begins_another(photos):
+    (photos / "b.png").rename(photos / "a_2.png")
+    Path("outputs").mkdir()
+    for path in photos.iterdir():
+        shutil.copy(path, f"outputs/{path.stem}_anonymized.png")
+    assert bench.score(photos, "outputs").counts.unchanged == 3
+
+
 def test_clutter_is_passed_over(photos):
     for name in (".DS_Store", "._a.png", "Thumbs.db", "notes.txt"):
         (photos / name).write_bytes(b"clutter")
@@ -106,6 +123,7 @@ def test_outputs_that_pair_with_nothing_or_in_two_ways_are_refused(photos, names
     ("text", "encoding"),
     [
         ("file,identity\na.png,007\nb.png,7\nc.png,007\n", "utf-8"),
+        ("file,identity\na.png,007\nb.png,7\nc.png,007\nTotal,3\n", "utf-8"),
         (
             "My labels\r\n\r\nIdentity; File\r\n007;A.PNG\r\n;\r\n7;b\r\n007;.\\c.png\r\n",
             "utf-8-sig",
