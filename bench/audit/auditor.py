@@ -1,6 +1,6 @@
 """Check each photo, and decide."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import compress
@@ -8,21 +8,19 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 import metrics
-from bench.audit import faces, metadata
+from bench.audit import faces, metadata, mixups, other_files, search
 from bench.audit.report import ANY, Audit, Files, RecognisedFace
 from bench.datasets import Item
 from bench.errors import UsageError
-from bench.files import all_files
 from bench.observe import Observer
 from bench.pairing import pair
 from bench.progress import progress_display
 from bench.result import AttackerRecord, Metric
 from bench.session import Session
 from facemodels.errors import ImageError
-from facemodels.images import SUFFIXES, load_image
+from facemodels.images import load_image
 from facemodels.orientation import turn_that_restores
 from facemodels.protocols import Attacker
 from facemodels.registry import entry_of
@@ -30,13 +28,10 @@ from facemodels.registry import entry_of
 STRONG_ACCURACY = 0.98
 PUBLISHED_AS_STRONG = ("dlib", "arcface")
 STRANGERS_TRIED = 50
-VIDEOS = {".3gp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
-RAW_FILES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".raw", ".rw2"}
-OTHER_PICTURES = {".hif", ".jp2", ".jxl", ".mpo", ".pdf", ".psd", ".xcf"}
-MAY_HOLD_PICTURES = VIDEOS | RAW_FILES | OTHER_PICTURES | {".7z", ".gz", ".rar", ".tar", ".zip"}
 SCOPE = (
-    "That is all it shows. Other recognisers, other photos, people who know them, and hair, body "
-    "or place may still identify someone."
+    "That is all it shows. The detectors can miss a face that is turned, covered or under "
+    f"{search.SMALLEST_FACE_PX} px wide. Other recognisers, other photos, people who know them, "
+    "and hair, body or place may still identify someone."
 )
 Checked = list[tuple[Item, faces.Examined]]
 
@@ -63,7 +58,10 @@ def audit(
             ):
                 checked.append((item, found))
             show(done)
-    _check_other_files(outputs, {*pairing.outputs.values(), *pairing.left_out}, files)
+    for own, other in mixups.find([found for _, found in checked], observer.attackers).items():
+        reason = f"its output seems to be made from {checked[other][0].file}; check the names"
+        files.unchecked[checked[own][0].file] = reason
+    other_files.check(outputs, {*pairing.outputs.values(), *pairing.left_out}, files)
 
     matched, strong = _shares(checked, observer, files), _strong_attackers(session, observer)
     failures = [f"{len(files.metadata_leaks)} files leak metadata."] * bool(files.metadata_leaks)
@@ -111,55 +109,28 @@ def _check(
 ) -> faces.Examined | None:
     side = "the original"
     try:
-        source = observer.scene(load_image(item.path))
+        source = search.with_small_faces(observer.scene(load_image(item.path)), observer)
         side = "the output"
         image = load_image(path)
         if (turn := turn_that_restores(source.image, image)) is not None:
             image = image.transpose(turn)  # as anyone could
-        output = observer.scene(image)
+        output, reshaped = observer.scene(image), not faces.same_shape(source.image, image)
+        # In the same layout, the source's faces say where to look.
+        if new_layout or reshaped:
+            output = search.with_small_faces(output, observer)
+        found = faces.examine(source, output, observer, new_layout or reshaped)
     except ImageError as error:
         files.unchecked[item.file] = f"{side}: {error}"
         return None
     harmless = partial(faces.shows_only_the_output, source=source, output=image)
-    _check_metadata(path.relative_to(folder).as_posix(), path, harmless, files)
+    metadata.check(path.relative_to(folder).as_posix(), path, harmless, files)
     if source.pixel_hash == output.pixel_hash:
         files.unchanged.append(item.file)
-    if not (new_layout or faces.same_shape(source.image, image)):
+    if reshaped and not new_layout:
         files.unchecked[item.file] = "it has another shape; pass --new-layout if that is meant"
-        new_layout = True
-    if (found := faces.examine(source, output, observer, new_layout)) is None:
+    if found is None:
         files.no_face.append(item.file)
     return found
-
-
-def _check_metadata(
-    file: str, path: Path, is_harmless: Callable[[Image.Image], bool], files: Files
-) -> None:
-    try:
-        if found := metadata.leaks(path, is_harmless):
-            files.metadata_leaks[file] = found
-    except ImageError as error:
-        files.unchecked[file] = str(error)
-
-
-def _check_other_files(folder: Path, known: set[Path], files: Files) -> None:
-    """Hidden files and other folders too: they would be released with the rest."""
-    for path in all_files(folder):
-        name, suffix = path.relative_to(folder).as_posix(), path.suffix.lower()
-        if path in known:
-            continue
-        if path.name.startswith("._"):  # macOS's notes on a file
-            files.other_files.append(name)
-        elif suffix == ".xmp":
-            if found := list(dict.fromkeys(metadata.xmp_leaks(path.read_bytes()))):
-                files.metadata_leaks[name] = found
-        elif suffix in SUFFIXES:
-            files.unchecked[name] = "it has no original"
-            _check_metadata(name, path, lambda _thumbnail: False, files)
-        elif suffix in MAY_HOLD_PICTURES:
-            files.unchecked[name] = "it may hold pictures, in a form that the audit can't read"
-        else:
-            files.other_files.append(name)
 
 
 def _with_any(found: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from bench.audit import search
 from bench.observe import Observer, Row
 from bench.scenes import Scene
 from bench.scoring import expected_faces
@@ -15,6 +16,7 @@ from facemodels.faces import Face, in_same_place
 from facemodels.protocols import OperatingPoint
 from metrics.reidentification import all_distances
 
+SKETCH_SIDE = 24
 Embeddings = Mapping[str, Row]
 """By attacker, with a row for each face."""
 
@@ -24,6 +26,18 @@ class Examined:
     faces: list[Face]
     sources: Embeddings
     candidates: Embeddings
+    found: int
+    """The first this many candidates are detected faces, and the rest are places."""
+    source_sketch: Row
+    output_sketch: Row
+
+
+def _sketch(image: Image.Image) -> Row:
+    """The product of two is the correlation of their pictures' coarse brightness."""
+    small = image.resize((SKETCH_SIDE, SKETCH_SIDE), Image.Resampling.BOX).convert("L")
+    levels = np.asarray(small, np.float32).ravel()
+    centred = levels - levels.mean()
+    return np.asarray(centred / max(float(np.linalg.norm(centred)), 1), np.float32)
 
 
 def same_shape(source: Image.Image, output: Image.Image) -> bool:
@@ -32,9 +46,9 @@ def same_shape(source: Image.Image, output: Image.Image) -> bool:
 
 def examine(source: Scene, output: Scene, observer: Observer, new_layout: bool) -> Examined | None:
     """None if neither shows a face."""
-    faces, candidates, size = list(source.faces), list(output.faces), output.image.size
+    faces, places, size = list(source.faces), [], output.image.size
     if new_layout:
-        candidates = candidates or [Face.central(size)]
+        places = [] if output.faces else [Face.central(size)]
     else:
         expected = expected_faces(source, size)
         # A face that the detectors missed in the source may be there all the same.
@@ -45,15 +59,24 @@ def examine(source: Scene, output: Scene, observer: Observer, new_layout: bool) 
         for place in expected:  # hiding from the detectors earns nothing
             found = in_same_place(place, output.faces)
             if not (found and found.landmarks and place.landmarks):
-                candidates.append(place)
+                places.append(place)
     if not faces:
         return None
 
-    def embedded(scene: Scene, places: list[Face]) -> Embeddings:
-        subjects = [(scene, face) for face in places]
+    def embedded(subjects: list[tuple[Scene, Face]]) -> Embeddings:
         return {name: np.array(observer.ask(name, subjects)) for name in observer.attackers}
 
-    return Examined(faces, embedded(source, faces), embedded(output, candidates))
+    # A crop that lies on its side can't be turned back by comparing whole pictures.
+    scenes = [output, *search.turned(output, observer)]
+    detected = [(scene, face) for scene in scenes for face in scene.faces]
+    return Examined(
+        faces,
+        sources=embedded([(source, face) for face in faces]),
+        candidates=embedded([*detected, *((output, place) for place in places)]),
+        found=len(detected),
+        source_sketch=_sketch(source.image),
+        output_sketch=_sketch(output.image),
+    )
 
 
 def matches(

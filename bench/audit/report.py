@@ -64,7 +64,7 @@ class Audit(BaseModel):
             "Missing": files.missing,
             "Not checked": [f"{file}: {why}" for file, why in files.unchecked.items()],
             "No face was found, so look at these yourself": files.no_face,
-            "Other files, which were not read": files.other_files,
+            "Other files, whose text was not checked": files.other_files,
         }
         parts = [
             "\n".join([f"{title} ({len(lines)}):", *(f"  {one_line(line)}" for line in lines)])

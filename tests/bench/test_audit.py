@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import ExifTags, Image, ImageFilter, PngImagePlugin
 
 import bench
 from facemodels.images import load_image
@@ -13,6 +13,8 @@ XMP = (
     '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-'
     'syntax-ns#"><rdf:Description xmlns:a="urn:a" a:CreatorTool="Editor" {}/></rdf:RDF></x:xmpmeta>'
 )
+SOURCE_PATH = 'xmlns:r="http://ns.adobe.com/xap/1.0/sType/ResourceRef#" r:filePath="Secret.jpg"'
+LEFT_OVER = "data after the picture's end, where an editor may have left the original"
 
 
 @pytest.fixture
@@ -68,6 +70,64 @@ def test_an_original_is_recognised_however_it_is_turned(audit, photos, outputs, 
     assert list(files["recognisable"]) == files["unchanged"] == ["b.png"]
 
 
+def test_a_small_bystander_in_a_large_photo_is_found(audit, photos, outputs):
+    for folder in (photos, outputs):
+        large = Image.new("RGB", (9000, 600), "grey")
+        large.paste(load_image(folder / "a.png").resize((600, 600)))
+        large.paste(load_image(photos / "b.png").resize((90, 90)), (4470, 200))
+        large.save(folder / "a.png")
+    found = audit()
+    [face] = found["files"]["recognisable"]["a.png"]
+    assert 4470 < face["box"][0] < face["box"][2] < 4560
+    assert found["matched"]["any"]["n"] == 4
+
+
+@pytest.mark.parametrize(("turn", "flags"), [(90, ["--new-layout"]), (180, [])])
+def test_a_turned_crop_of_an_original_is_recognised(audit, photos, outputs, turn, flags):
+    load_image(photos / "b.png").crop((50, 60, 220, 230)).rotate(turn).save(outputs / "b.png")
+    [face] = audit(*flags)["files"]["recognisable"]["b.png"]
+    assert "dlib" in face["matched_by"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda image: image.filter(ImageFilter.GaussianBlur(5)),
+        lambda image: image.crop((20, 30, 240, 250)),
+    ],
+    ids=["by the picture", "by the face"],
+)
+def test_an_output_under_another_originals_name_keeps_it_from_passing(
+    audit, photos, outputs, change
+):
+    change(load_image(photos / "c.png")).save(outputs / "a.png")
+    found = audit("--max-reid", 1)
+    assert (found["verdict"], list(found["files"]["unchecked"])) == ("inconclusive", ["a.png"])
+    assert "made from c.png" in found["files"]["unchecked"]["a.png"]
+
+
+def test_two_shots_of_one_scene_are_no_mixup(audit, photos, outputs):
+    for folder in (photos, outputs):
+        load_image(folder / "a.png").save(folder / "again.jpg")
+    shutil.copy(photos / "a.png", outputs / "a.png")
+    assert audit("--max-reid", 0.25)["verdict"] == "pass"
+
+
+def test_a_picture_is_noticed_under_any_name(audit, photos, outputs):
+    gps = Image.Exif()
+    gps[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSLatitude: (1.0, 2.0, 3.0)}
+    load_image(photos / "a.png").save(backup := outputs / "a.jpg_original", "JPEG", exif=gps)
+    (outputs / "Thumbs.db").write_bytes(b"header" + backup.read_bytes())
+    (outputs / "page.html").write_text('<img src="data:image/png;base64,AAAA">')
+    (outputs / "link").symlink_to("nowhere")
+    for name, text in (("notes.txt", "Masked."), ("empty", ""), ("._a.png", "notes")):
+        (outputs / name).write_text(text)
+    files = audit()["files"]
+    assert sorted(files["unchecked"]) == ["Thumbs.db", backup.name, "link", "page.html"]
+    assert files["metadata_leaks"] == {backup.name: ["GPS position"]}
+    assert files["other_files"] == ["._a.png", "empty", "notes.txt"]
+
+
 def test_what_was_not_checked_keeps_it_from_passing(audit, outputs):
     (outputs / "a.png").rename(outputs / "extra.png")
     (outputs / "b.png").write_bytes(b"")
@@ -107,6 +167,10 @@ def with_thumbnail(image):
     return b"Exif\0\0MM\0*\0\0\0\x08\0\0\0\0\0\x0e\0\2" + directory + bytes(4) + jpeg.getvalue()
 
 
+def exif_segment(exif):
+    return b"\xff\xe1" + (len(exif.tobytes()) + 2).to_bytes(2) + exif.tobytes()
+
+
 def test_metadata_leaks_are_named_and_never_quoted(audit, photos, outputs):
     source, masked = load_image(photos / "a.png"), load_image(outputs / "a.png")
     gps, artist, harmless = Image.Exif(), Image.Exif(), Image.Exif()
@@ -132,12 +196,25 @@ def test_metadata_leaks_are_named_and_never_quoted(audit, photos, outputs):
             {"extra": b"\xff\xe1\0\x25http://ns.adobe.com/xmp/extension/\0"},
             "extended XMP, where cameras keep the original",
         ),
+        "layers.tif": ({"tiffinfo": {37724: b"8BIMLayr"}}, "layers, which were not checked"),
+        "page.tif": ({"tiffinfo": {ExifTags.Base.PageName: "Secret"}}, "EXIF PageName"),
+        "path.jpg": ({"xmp": XMP.format(SOURCE_PATH).encode()}, "XMP filePath"),
+        "second.jpg": ({"exif": harmless, "extra": exif_segment(artist)}, "EXIF Artist"),
+        "packet.gif": ({}, "XMP PersonInImage"),
+        "tail.png": ({}, LEFT_OVER),
+        "tail2.jpg": ({"exif": with_thumbnail(masked), "progressive": True}, LEFT_OVER),
+        "progressive.jpg": ({"progressive": True}, None),
         "own.jpg": ({"exif": with_thumbnail(masked)}, None),
         "tool.jpg": ({"exif": harmless, "xmp": XMP.format("").encode()}, None),
     }
     for name, (options, _) in cases.items():
         source.save(photos / f"{Path(name).stem}.png")
         masked.save(outputs / name, **options)
+    for name in ("tail.png", "tail2.jpg"):
+        (outputs / name).write_bytes((outputs / name).read_bytes() + b"the old file's last part")
+    packet = XMP.format('a:PersonInImage="Secret"').encode()
+    block = b"!\xff\x0bXMP DataXMP" + packet + b"\1" + bytes(range(255, -1, -1)) + b"\0"
+    (outputs / "packet.gif").write_bytes((outputs / "packet.gif").read_bytes()[:-1] + block + b";")
     found = audit("--max-reid", 1, attacker=None)
     assert found["files"]["metadata_leaks"] == {
         name: [leak] for name, (_, leak) in cases.items() if leak

@@ -1,0 +1,63 @@
+"""Outputs that carry another original's name, as when a tool renumbers its files.
+
+Such an output matches nothing in its namesake, however little was done to it.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from bench.audit.faces import Examined
+from facemodels.protocols import OperatingPoint
+from metrics.reidentification import all_distances
+
+# Among thousands of originals some stranger's face is within any attacker's threshold.
+MUCH_NEARER = 0.5
+SAME_PICTURE_CORRELATION = 0.98
+AT_ONCE = 128
+
+
+def find(photos: Sequence[Examined], attackers: Mapping[str, OperatingPoint]) -> dict[int, int]:
+    """For each output that seems to be another's, the number of that original."""
+    if len(photos) < 2:
+        return {}
+    return dict(_by_faces(photos, attackers)) | dict(_by_picture(photos))
+
+
+def _by_picture(photos: Sequence[Examined]) -> Iterator[tuple[int, int]]:
+    sources = np.array([each.source_sketch for each in photos])
+    for start in range(0, len(photos), AT_ONCE):
+        outputs = np.array([each.output_sketch for each in photos[start : start + AT_ONCE]])
+        for own, alike in enumerate(outputs @ sources.T, start):
+            best = int(alike.argmax())
+            nearer = 1 - alike[best] < MUCH_NEARER * (1 - alike[own])
+            if alike[own] < SAME_PICTURE_CORRELATION <= alike[best] and nearer:
+                yield own, best
+
+
+def _by_faces(
+    photos: Sequence[Examined], attackers: Mapping[str, OperatingPoint]
+) -> Iterator[tuple[int, int]]:
+    """For outputs that are cropped: every attacker matches the face, and one of them closely."""
+    owners = np.repeat(np.arange(len(photos)), [len(each.faces) for each in photos])
+    sources = {name: np.concatenate([p.sources[name] for p in photos]) for name in attackers}
+    faces = [(own, row) for own, each in enumerate(photos) for row in range(each.found)]
+    for start in range(0, len(faces), AT_ONCE):
+        part = faces[start : start + AT_ONCE]
+        in_thresholds = np.array(
+            [
+                all_distances(
+                    [photos[own].candidates[name][row] for own, row in part],
+                    sources[name],
+                    point.distance,
+                )
+                / point.threshold
+                for name, point in attackers.items()
+            ]
+        )
+        rows = zip(part, in_thresholds.min(axis=0), in_thresholds.max(axis=0), strict=True)
+        for (own, _), least, most in rows:
+            close = np.flatnonzero((least <= MUCH_NEARER) & (most <= 1))
+            # One that matches its own original is counted as a match already.
+            if len(close) and (least[owners == own] > 1).all():
+                yield own, int(owners[close[least[close].argmin()]])
