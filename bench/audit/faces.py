@@ -66,9 +66,9 @@ def examine(source: Scene, output: Scene, observer: Observer, new_layout: bool) 
     def embedded(subjects: list[tuple[Scene, Face]]) -> Embeddings:
         return {name: np.array(observer.ask(name, subjects)) for name in observer.attackers}
 
+    detected = [(output, face) for face in output.faces]
     # A crop that lies on its side can't be turned back by comparing whole pictures.
-    scenes = [output, *search.turned(output, observer)]
-    detected = [(scene, face) for scene in scenes for face in scene.faces]
+    detected += search.turned_faces(output, observer)
     return Examined(
         faces,
         sources=embedded([(source, face) for face in faces]),

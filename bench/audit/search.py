@@ -33,9 +33,16 @@ def with_small_faces(scene: Scene, observer: Observer) -> Scene:
     return replace(scene, detections=scene.detections | {first: scene.detections[first] + small})
 
 
-def turned(scene: Scene, observer: Observer) -> Iterator[Scene]:
+def turned_faces(scene: Scene, observer: Observer) -> Iterator[tuple[Scene, Face]]:
+    """MTCNN also finds an upright face in the other turns, where it would only match by chance."""
     small = scene.image.reduce(ceil(max(scene.image.size) / TILE_PX))
-    return (observer.scene(small.transpose(turn)) for turn in TURNS)
+    upright = any(_undisputed(face, scene) for face in scene.faces)
+    for turned in (observer.scene(small.transpose(turn)) for turn in TURNS):
+        yield from ((turned, f) for f in turned.faces if not upright or _undisputed(f, turned))
+
+
+def _undisputed(face: Face, scene: Scene) -> bool:
+    return all(in_same_place(face, faces) for faces in scene.detections.values())
 
 
 def _spans(length: int) -> list[tuple[int, int]]:
