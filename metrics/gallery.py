@@ -14,7 +14,7 @@ from metrics.reidentification import Distance, all_distances, pair_distances, un
 DISTANCES_AT_ONCE = 500_000
 FEWEST_ROWS_AT_ONCE = 20  # below it, a large gallery's time goes into reading it
 MOST_IMPOSTORS = 2000  # photos, which make two million pairs
-TIE = 1e-9  # equal distances differ this little, when they come by different arithmetic
+TIE = 2e-6  # what a processor or a place in a batch does to the distances of one picture
 
 
 def placed(embeddings: ArrayLike, distance: Distance) -> Floats:
@@ -54,17 +54,18 @@ class Gallery:
         lengths = np.square(points).sum(axis=1)
         # Ties fall at random, so that outputs which are all alike are found by chance alone.
         luck = np.random.default_rng(0).permutation(len(points))
-        ranks = np.zeros(len(self.probes), np.intp)
+        ranks, tie = np.zeros(len(self.probes), np.intp), TIE * float(lengths.mean())
         for part in _blocks(len(self.probes), len(points)):
             rows = self.probes[part]
             block = lengths - 2 * (asked[rows] @ points.T)
             for index, (row, scores) in enumerate(zip(rows, block, strict=True), part.start):
                 mates = self._mates(row)
-                best = mates[np.lexsort([luck[mates], scores[mates]])[0]]
-                score = scores[best]
+                score = scores[mates].min()
+                own_luck = luck[mates[scores[mates] <= score + tie]].min()
                 scores[self._members[self.people[row]]] = np.inf
-                tied = luck[np.flatnonzero(scores == score)] < luck[best]
-                ranks[index] = 1 + np.count_nonzero(scores < score) + np.count_nonzero(tied)
+                rivals = np.flatnonzero(scores <= score + tie)
+                ahead = (scores[rivals] < score - tie) | (luck[rivals] < own_luck)
+                ranks[index] = 1 + np.count_nonzero(ahead)
         return ranks
 
     def chance(self, rank: int) -> Floats:

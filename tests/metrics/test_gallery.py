@@ -48,6 +48,16 @@ def test_outputs_that_are_all_alike_are_linked_by_chance():
     assert gallery.chance(1).mean() == pytest.approx(3 / 399)
 
 
+@pytest.mark.parametrize("distance", ["cosine", "euclidean"])
+def test_floating_point_noise_breaks_no_tie(distance):
+    rng, who = np.random.default_rng(0), np.repeat(range(50), 4).tolist()
+    alike = np.tile(rng.normal(size=128) / 11, (200, 1)).astype(np.float32)
+    noisy = (alike * rng.normal(1, 3e-7, alike.shape)).astype(np.float32)
+    plain, shaken = (Gallery(each, who, distance) for each in (alike, noisy))
+    assert shaken.ranks(noisy).tolist() == plain.ranks(alike).tolist()
+    assert shaken.auc().tolist() == plain.auc().tolist()
+
+
 def test_100_000_embeddings_are_searched_in_bounded_memory():
     clean, who = photos(50_000, 2, noise=0.2, size=16)
     gallery = Gallery(clean, np.where(who < 1000, who, np.arange(100_000)).tolist())
