@@ -32,6 +32,6 @@ GENDER_OF_LABEL = {"Female": "woman", "Male": "man"}
 
 
 def split_demographics(row: Iterable[float]) -> tuple[list[float], list[float], float]:
-    """A `DemographicsJudge`'s row as gender and ethnicity probabilities, and the age in years."""
+    """A `demographics` row as gender and ethnicity probabilities, and the age in years."""
     *probabilities, age = map(float, row)
     return probabilities[: len(GENDERS)], probabilities[len(GENDERS) :], age

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from transformers import CLIPModel, CLIPProcessor
 
-from facemodels.hub import hash_folder, loading
 from facemodels.pretrained import load_whole
+from facemodels.store.hub import hash_folder, loading
 
 
 class Clip:

@@ -9,8 +9,8 @@ import torch
 from facenet_pytorch import MTCNN
 from PIL import Image, ImageOps
 
-from facemodels.faces import Face
-from facemodels.fingerprint import hash_values
+from facemodels.imaging.faces import Face
+from facemodels.util.fingerprint import hash_values
 
 SEARCH_VERSION = 1  # part of the fingerprints: raise it with any change to how faces are sought
 LONGEST_SIDE = 1600

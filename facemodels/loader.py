@@ -6,17 +6,17 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, TypeVar
 
 from facemodels.devices import check_device
-from facemodels.environment import shipped_weights_hash, software_hash
 from facemodels.errors import ModelError
-from facemodels.fingerprint import hash_values
 from facemodels.generators import Sampling
-from facemodels.hub import Hub
 from facemodels.language import Decoding
-from facemodels.needs import Needs, onnx_path, require
-from facemodels.places import cache_home, own_weights
 from facemodels.protocols import DiffusionPrior, LanguageModel, Model, TextToImage
 from facemodels.registry import EMBEDDED_GENERATOR, MODELS, OLLAMA, entry_of, is_onnx_file
+from facemodels.requirements import Needs, onnx_path, require
+from facemodels.store.hub import Hub
 from facemodels.store.lookup import Store, Weights
+from facemodels.util.fingerprint import hash_values
+from facemodels.util.paths import cache_home, own_weights
+from facemodels.util.software_hash import shipped_weights_hash, software_hash
 
 if TYPE_CHECKING:
     import torch
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Role = TypeVar("Role", bound=Model)
 
 
-class Catalogue:
+class ModelLoader:
     def __init__(
         self, device: str = "cpu", offline: bool = False, allow_mismatched_weights: bool = False
     ) -> None:

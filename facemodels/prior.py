@@ -14,8 +14,8 @@ from torch.nn import functional
 
 from facemodels.embedded import WEIGHTS
 from facemodels.errors import ModelError
-from facemodels.fingerprint import hash_file, hash_values
-from facemodels.hub import DIFFUSERS_WEIGHTS
+from facemodels.store.hub import DIFFUSERS_WEIGHTS
+from facemodels.util.fingerprint import hash_file, hash_values
 
 log = logging.getLogger("deidbench")
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from PIL import Image
     from torch import Tensor
 
-    from facemodels.faces import Face, FaceInImage
+    from facemodels.imaging.faces import Face, FaceInImage
 
     Rows = NDArray[np.float32]  # one row for each face
 
@@ -55,43 +55,43 @@ class Attacker(Recogniser, Protocol):
 
 
 @runtime_checkable
-class DemographicsJudge(Model, Protocol):
+class DemographicsClassifier(Model, Protocol):
     def demographics(self, faces: Sequence[FaceInImage]) -> Rows:
         """Probabilities over `GENDERS`, then over `ETHNICITIES`, then the age in years."""
 
 
 @runtime_checkable
-class EmotionJudge(Model, Protocol):
+class EmotionClassifier(Model, Protocol):
     def emotion(self, faces: Sequence[FaceInImage]) -> Rows:
         """Probabilities over `EMOTIONS`."""
 
 
 @runtime_checkable
-class PoseJudge(Model, Protocol):
+class PoseEstimator(Model, Protocol):
     def pose_deg(self, faces: Sequence[FaceInImage]) -> Rows:
         """Pitch, yaw and roll."""
 
 
 @runtime_checkable
-class GazeJudge(Model, Protocol):
+class GazeEstimator(Model, Protocol):
     def gaze_deg(self, faces: Sequence[FaceInImage]) -> Rows:
         """Pitch and yaw."""
 
 
 @runtime_checkable
-class AttributeJudge(Model, Protocol):
+class AttributeClassifier(Model, Protocol):
     def attributes(self, faces: Sequence[FaceInImage]) -> Rows:
         """The probability of each of `ATTRIBUTES`."""
 
 
 @runtime_checkable
-class IdentityReagent(Model, Protocol):
+class IdentityGuidance(Model, Protocol):
     def identity(self, pixels: Tensor) -> Tensor:
         """Unit embeddings, differentiable, from RGB NCHW in [-1, 1] at any size."""
 
 
 @runtime_checkable
-class AttributeReagent(Model, Protocol):
+class AttributeGuidance(Model, Protocol):
     def attribute_logits(self, pixels: Tensor) -> Tensor:
         """One logit for each of `ATTRIBUTES`, differentiable."""
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from facemodels.errors import ModelError
-from facemodels.names import unknown_name
 from facemodels.store import manifest
 from facemodels.store.manifest import Choice
+from facemodels.util.suggestions import unknown_name
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from facemodels.errors import ModelError, NotHere
-from facemodels.hub import DIFFUSERS_WEIGHTS, TRANSFORMERS_WEIGHTS, Hub
-from facemodels.packages import require_package
 from facemodels.registry import EMBEDDED_GENERATOR, MODELS, OLLAMA, entry_of, is_onnx_file
+from facemodels.store.hub import DIFFUSERS_WEIGHTS, TRANSFORMERS_WEIGHTS, Hub
 from facemodels.store.lookup import Store
+from facemodels.util.extras import require_package
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from pydantic import BaseModel, ConfigDict
 
-from facemodels.fingerprint import hash_values
-from facemodels.needs import Needs
+from facemodels.requirements import Needs
+from facemodels.util.fingerprint import hash_values
 
 if TYPE_CHECKING:
     from PIL import Image
 
-    from facemodels.catalogue import Catalogue
-    from facemodels.faces import Face
+    from facemodels.imaging.faces import Face
+    from facemodels.loader import ModelLoader
 
 Progress = Callable[[float], None]
 """Takes the share of the batch that is done."""
@@ -41,7 +41,7 @@ class Photo:
 
     def seeds(self, run_seed: int) -> list[int]:
         """One for each face, from the run's seed and the pixels, whatever the file is called."""
-        from facemodels.images import hash_pixels
+        from facemodels.imaging.images import hash_pixels
 
         pixels = hash_pixels(self.image)
         return [int(hash_values(run_seed, pixels, i)[:15], 16) for i in range(len(self.faces))]
@@ -58,7 +58,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Context:
-    catalogue: Catalogue
+    loader: ModelLoader
     roles: Mapping[str, str]
     """The suite's model for each role."""
     seed: int

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from facemodels.alignment import INNER, PORTRAIT, Placement, crop
-from facemodels.images import hash_pixels
+from facemodels.imaging.alignment import INNER, PORTRAIT, Placement, crop
+from facemodels.imaging.images import hash_pixels
 from methods.base import Context, ParameterError, Photo, Progress
 from methods.baselines import KSameParameters
 from methods.faces.blending import blend_back

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 
 from pydantic import ValidationError
 
-from facemodels.names import unknown_name
+from facemodels.util.suggestions import unknown_name
 from methods import baselines
 from methods.base import Context, Method, ParameterError, Parameters
 from methods.faces.parameters import RepaintParameters

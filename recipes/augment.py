@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from PIL import Image, ImageEnhance, ImageOps
 
-from facemodels.alignment import Frame, Placement, crop
+from facemodels.imaging.alignment import Frame, Placement, crop
 from recipes.data import Photo
 
 Item = TypeVar("Item")

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from facemodels.alignment import Frame, Placement
-from facemodels.fingerprint import hash_values
+from facemodels.imaging.alignment import Frame, Placement
+from facemodels.util.fingerprint import hash_values
 from recipes.augment import View
 from recipes.data import Photo
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bench.suite import load_suite
-from facemodels.catalogue import Catalogue
+from bench.suites.suite import load_suite
+from facemodels.loader import ModelLoader
 from methods.template.calibration import SHIPPED, Calibration, fit_means
 from methods.template.record import Extractor
 from methods.template.vocabulary import load_vocabulary
@@ -16,7 +16,7 @@ def main() -> None:
     data = TrainingData(options.data, options.work, options.holdout)
     photos, present = zip(*data.judge_attributes(to_calibrate=True), strict=True)
     roles = load_suite("embedded").models
-    extractor = Extractor(Catalogue(), roles.model_dump(), load_vocabulary(None).margins)
+    extractor = Extractor(ModelLoader(), roles.model_dump(), load_vocabulary(None).margins)
     scores = np.concatenate([extractor.attributes(faces) for faces in in_batches(photos)])
     calibration = Calibration(
         format_version=1,

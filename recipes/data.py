@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from facemodels.alignment import FACE, Placement, Points
-from facemodels.faces import Face, FaceInImage
-from facemodels.images import load_image
+from facemodels.imaging.alignment import FACE, Placement, Points
+from facemodels.imaging.faces import Face, FaceInImage
+from facemodels.imaging.images import load_image
 
 TRAIN, VALIDATION = "0", "1"
 CALIBRATION_PHOTOS = 2500

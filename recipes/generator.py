@@ -13,13 +13,13 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from bench.suite import load_suite
-from facemodels.alignment import HEAD
-from facemodels.catalogue import Catalogue
+from bench.suites.suite import load_suite
 from facemodels.embedded import WEIGHTS
 from facemodels.embedded.generator import SIZE, GeneratorNetwork, load_network, terms
-from facemodels.fingerprint import hash_values
-from facemodels.tensors import to_tensor
+from facemodels.imaging.alignment import HEAD
+from facemodels.imaging.tensors import to_tensor
+from facemodels.loader import ModelLoader
+from facemodels.util.fingerprint import hash_values
 from methods.template.describer import Describer
 from methods.template.record import Record
 from recipes.augment import View
@@ -110,7 +110,7 @@ def main() -> None:
     torch.manual_seed(options.seed)
     allowed = TrainingData(options.data, options.work, options.holdout).celeba()
     photos = [photo for photo, _ in allowed[:: max(1, len(allowed) // PHOTOS)]][:PHOTOS]
-    describer = Describer(Catalogue(options.device), load_suite("embedded").models.model_dump())
+    describer = Describer(ModelLoader(options.device), load_suite("embedded").models.model_dump())
     if not describer.calibrated:
         raise SystemExit("The judge has no calibration. Run `python -m recipes.calibration` first.")
     records = records_of(photos, describer, options.work)

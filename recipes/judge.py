@@ -6,9 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facemodels.alignment import EYES, FACE, HEAD, Frame
-from facemodels.embedded.networks import DEGREES_PER_UNIT, INPUT_SIZE, JudgeNetwork
-from facemodels.labels import (
+from facemodels.class_names import (
     AGE_BANDS,
     ATTRIBUTES,
     EMOTIONS,
@@ -17,7 +15,9 @@ from facemodels.labels import (
     GENDER_OF_LABEL,
     GENDERS,
 )
-from facemodels.tensors import to_tensor
+from facemodels.embedded.networks import DEGREES_PER_UNIT, INPUT_SIZE, JudgeNetwork
+from facemodels.imaging.alignment import EYES, FACE, HEAD, Frame
+from facemodels.imaging.tensors import to_tensor
 from recipes.augment import View, degraded_crops, draw
 from recipes.backbone import export, initialise
 from recipes.data import Photo, TrainingData

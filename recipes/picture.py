@@ -7,12 +7,12 @@ import torch
 from PIL import Image, ImageDraw, ImageFont
 
 import bench
-from bench.datasets import load_dataset
-from bench.run_folder import image_path
-from facemodels.alignment import PORTRAIT
+from bench.data.datasets import load_dataset
+from bench.results.run_folder import image_path
 from facemodels.detectors import Mtcnn
-from facemodels.faces import FaceInImage, by_prominence
-from facemodels.images import load_image
+from facemodels.imaging.alignment import PORTRAIT
+from facemodels.imaging.faces import FaceInImage, by_prominence
+from facemodels.imaging.images import load_image
 
 TARGET = Path(__file__).parent.parent / "docs/before-after.jpg"
 METHODS = ("fluid-tangent", "fluid-noedit", "template", "blur")

@@ -5,10 +5,10 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from facemodels.alignment import PORTRAIT
 from facemodels.embedded import WEIGHTS
 from facemodels.embedded.diffusion import make_unet
-from facemodels.tensors import to_tensor
+from facemodels.imaging.alignment import PORTRAIT
+from facemodels.imaging.tensors import to_tensor
 from recipes.augment import View, draw
 from recipes.data import TrainingData
 from recipes.diffusion import SCHEDULER, velocity_loss

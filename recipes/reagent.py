@@ -8,10 +8,10 @@ from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facemodels.alignment import PORTRAIT
+from facemodels.class_names import FACE_CLASSES
 from facemodels.embedded.networks import INPUT_SIZE, ReagentNetwork
-from facemodels.labels import FACE_CLASSES
-from facemodels.tensors import to_tensor
+from facemodels.imaging.alignment import PORTRAIT
+from facemodels.imaging.tensors import to_tensor
 from recipes.augment import View, degraded_crops, draw
 from recipes.backbone import export, initialise
 from recipes.bank import FaceBank, varied

@@ -2,7 +2,7 @@
 
 import torch
 
-from bench.datasets import SYNTHETIC
+from bench.data.datasets import SYNTHETIC
 from facemodels.detectors import DlibHog, Mtcnn
 from facemodels.prior import UNetPrior
 from methods.fluid.sampling import draw

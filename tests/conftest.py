@@ -7,8 +7,8 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from bench.cli import app
-from facemodels.catalogue import Catalogue
-from facemodels.places import cache_home, own_weights
+from facemodels.loader import ModelLoader
+from facemodels.util.paths import cache_home, own_weights
 
 ROOT = Path(__file__).parent.parent
 USERS_HOME, USERS_WEIGHTS = cache_home().resolve(), (own := own_weights()) and own.resolve()
@@ -127,8 +127,8 @@ def phone(browser):
 
 
 @pytest.fixture(scope="session")
-def catalogue():
-    return Catalogue()
+def loader():
+    return ModelLoader()
 
 
 @pytest.fixture

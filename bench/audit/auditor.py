@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 import metrics
 from bench.audit import faces, metadata, mixups, other_files, search
 from bench.audit.report import ANY, Audit, Files, RecognisedFace
-from bench.datasets import Item
+from bench.data.datasets import Item
+from bench.data.output_pairing import pair
 from bench.errors import UsageError
-from bench.observe import Observer
-from bench.pairing import pair
-from bench.progress import progress_display
-from bench.result import AttackerRecord, Metric
-from bench.session import Session
+from bench.execution.session import Session
+from bench.observation.observer import Observer
+from bench.results.schema import AttackerRecord, Metric
+from bench.util.progress import progress_display
 from facemodels.errors import ImageError
-from facemodels.images import load_image
-from facemodels.orientation import turn_that_restores
+from facemodels.imaging.images import load_image
+from facemodels.imaging.orientation import turn_that_restores
 from facemodels.protocols import Attacker
 from facemodels.registry import entry_of
 
@@ -49,7 +49,7 @@ def audit(
     dataset = session.dataset(originals, without=outputs)
     pairing, observer = pair(dataset, outputs), session.observer()
     files, checked = Files(), Checked()
-    with progress_display("audit", len(dataset.items), session.progress) as show:
+    with progress_display("audit", len(dataset.items), session.options.progress) as show:
         for done, item in enumerate(dataset.items, start=1):
             if item.file not in pairing.outputs:
                 files.missing.append(item.file)
@@ -98,7 +98,7 @@ def audit(
         groups={
             group: _shares([c for c in checked if c[0].group == group], observer, Files())[ANY]
             for group in sorted({item.group for item, _ in checked})
-            if session.options.get("group_by")
+            if session.options.group_by
         },
         files=files,
     )
@@ -178,8 +178,8 @@ def _strong_attackers(session: Session, observer: Observer) -> list[str]:
     for name, point in observer.attackers.items():
         model = models.get(name, name)
         own_files = {file.name for choice in entry_of(model).files for file in choice}
-        trust = {w.trust for file, w in session.catalogue.weights.items() if file in own_files}
-        usual = session.catalogue.get(model, Attacker).operating_point().threshold
+        trust = {w.trust for file, w in session.loader.weights.items() if file in own_files}
+        usual = session.loader.get(model, Attacker).operating_point().threshold
         published = model in PUBLISHED_AS_STRONG and point.threshold >= usual
         measured = (
             "LFW" in (point.measured_on or "").upper()

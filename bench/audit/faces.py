@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from bench.audit import search
-from bench.observe import Observer, Row
-from bench.scenes import Scene
-from bench.scoring import expected_faces
-from facemodels.faces import Face, in_same_place
+from bench.observation.detection import Scene
+from bench.observation.observer import Observer, Row
+from bench.scoring.per_image import expected_faces
+from facemodels.imaging.faces import Face, in_same_place
 from facemodels.protocols import OperatingPoint
 from metrics.reidentification import all_distances
 

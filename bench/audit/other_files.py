@@ -6,8 +6,8 @@ from pathlib import Path
 
 from bench.audit import metadata
 from bench.audit.report import Files
-from bench.files import all_files
-from facemodels.images import SUFFIXES, count_pixels
+from bench.data.discovery import all_files
+from facemodels.imaging.images import SUFFIXES, count_pixels
 
 VIDEOS = {".3gp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
 RAW_FILES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".raw", ".rw2"}

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from bench.figure_tables import cell, number
-from bench.markup import Table, one_line
-from bench.result import AttackerRecord, Metric
+from bench.reporting.tables import cell, number
+from bench.results.schema import AttackerRecord, Metric
+from bench.util.table_formats import Table, one_line
 
 ANY = "any"
 

@@ -7,9 +7,9 @@ from math import ceil
 
 from PIL import Image
 
-from bench.observe import Observer
-from bench.scenes import Scene
-from facemodels.faces import Face, in_same_place
+from bench.observation.detection import Scene
+from bench.observation.observer import Observer
+from facemodels.imaging.faces import Face, in_same_place
 
 SMALLEST_FACE_PX = 40
 REDUCTION = 2  # the detectors find faces from 20 px

@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field
 
 from bench.boards.recompute import mismatches
 from bench.errors import UsageError
-from bench.pairs import what_differs
-from bench.result import Run
-from bench.run_folder import RECORDS, file_name, load_run
-from facemodels.fingerprint import hash_values
-from facemodels.settings import load_settings
+from bench.results.run_folder import RECORDS, file_name, load_run
+from bench.results.schema import Run
+from bench.scoring.paired_runs import what_differs
+from facemodels.util.config_files import load_settings
+from facemodels.util.fingerprint import hash_values
 
 COPIED = ("result.json", "samples.csv")
 ABOUT = "entry.json"
@@ -134,7 +134,7 @@ def _add_prompt_analysis(source: Path, run: Run, entry: Path) -> None:
         and run.method.name.startswith("template")
         and len(run.counted) > 1
     ):
-        from bench.prompts import Analysis, similarity_of
+        from bench.reporting.prompt_analysis import Analysis, similarity_of
 
         analysis = Analysis(similarity=similarity_of(source))
         (entry / PROMPTS).write_text(f"{analysis.model_dump_json(indent=2)}\n", encoding="utf-8")

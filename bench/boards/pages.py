@@ -7,14 +7,14 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from bench import figure_tables
 from bench.boards.entries import PROMPTS, Board
 from bench.boards.ranking import UNRANKED, ranks
-from bench.markup import Table, as_csv, markdown, markdown_code
-from bench.result import Run
-from bench.run_folder import file_name
-from bench.tradeoff import UTILITIES, cmc_charts, pareto_front, tradeoff_chart
-from facemodels.settings import load_settings
+from bench.reporting.plots import UTILITIES, cmc_charts, pareto_front, tradeoff_chart
+from bench.reporting.tables import further_tables, metric_rows, score_table
+from bench.results.run_folder import file_name
+from bench.results.schema import Run
+from bench.util.table_formats import Table, as_csv, markdown, markdown_code
+from facemodels.util.config_files import load_settings
 
 REPORTED = "reported.toml"
 GENERATED = "<!-- Written by `bench leaderboard`. Change the entries, and not this file. -->"
@@ -54,7 +54,7 @@ def standings(board: Board) -> tuple[dict[str, Run], Table]:
     """The runs in their order, and the table of their ranks and scores."""
     first, second = (ranks(board.runs, figure) for figure in ("overall", "overall_no_angles"))
     runs = {name: board.runs[name] for name in first}
-    scores, front = figure_tables.scores(runs), pareto_front(runs)
+    scores, front = score_table(runs), pareto_front(runs)
     rows = [[first[row[0]], *row, second[row[0]], "yes" * (row[0] in front)] for row in scores.rows]
     notes = [
         "Ranked by Overall. = marks a tie: the 95% interval of the paired difference from the "
@@ -69,7 +69,7 @@ def standings(board: Board) -> tuple[dict[str, Run], Table]:
 def _prompt_analyses(runs: dict[str, Run]) -> Iterator[Table]:
     paths = {name: path for name, run in runs.items() if (path := run.folder / PROMPTS).is_file()}
     if paths:
-        from bench.prompts import Analysis
+        from bench.reporting.prompt_analysis import Analysis
 
         analyses = (
             (name, load_settings(path, Analysis).similarity) for name, path in paths.items()
@@ -87,7 +87,7 @@ def _prompt_analyses(runs: dict[str, Run]) -> Iterator[Table]:
 def _board_files(board: Board) -> dict[str, str]:
     runs, scores = standings(board)
     run = board.first
-    tables = [scores, *figure_tables.beyond_scores(runs), *_prompt_analyses(runs)]
+    tables = [scores, *further_tables(runs), *_prompt_analyses(runs)]
     plots = {f"{utility}.svg": tradeoff_chart(runs, utility) for utility in UTILITIES}
     plots |= {f"cmc-{file_name(attacker)}.svg": svg for attacker, svg in cmc_charts(runs)}
     people = f", of {run.dataset.identities:,} people" if run.dataset.identities else ""
@@ -111,7 +111,7 @@ def _board_files(board: Board) -> dict[str, str]:
     ]
     return plots | {
         "README.md": "\n\n".join(page) + "\n",
-        "figures.csv": as_csv(figure_tables.numbers(runs)),
+        "figures.csv": as_csv(metric_rows(runs)),
         "tables.tex": "\n".join(table.latex() for table in tables),
     }
 

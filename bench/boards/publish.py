@@ -8,7 +8,7 @@ from bench.boards.entries import Board, load_boards
 from bench.boards.pages import GENERATED, generated_files
 from bench.boards.recompute import mismatches
 from bench.errors import UsageError
-from bench.run_folder import write_atomically
+from bench.results.run_folder import write_atomically
 
 
 @dataclass(frozen=True)

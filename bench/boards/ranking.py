@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from bench.pairs import paired
-from bench.result import Run
+from bench.results.schema import Run
+from bench.scoring.paired_runs import paired
 
 UNRANKED = "unranked"
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from math import isclose
 
-from bench.attacks import panel_findings
-from bench.figure_names import Lineup
-from bench.figures import from_rows, marked
-from bench.result import Metric, Run
+from bench.results.metric_names import Lineup
+from bench.results.schema import Metric, Run
+from bench.scoring.aggregate import from_rows, marked
+from bench.scoring.reidentification import panel_findings
 
 
 def mismatches(run: Run) -> tuple[list[str], list[str]]:

@@ -1,10 +1,9 @@
 """The options and the error handling that the commands share."""
 
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -12,8 +11,11 @@ from typer import Argument, Option
 from bench import defaults
 from bench.errors import UsageError, as_usage_errors
 
+if TYPE_CHECKING:
+    from bench.execution.options import Options
+
 Out = Annotated[Path | None, Option(metavar="DIR", help="The run folder. Default: under runs/.")]
-SuiteName = Annotated[str, Option(metavar="NAME|FILE", help="Which models judge.")]
+SuiteName = Annotated[str, Option(metavar="NAME|FILE", help="The evaluation models.")]
 Labels = Annotated[Path | None, Option(metavar="CSV", help="Columns `file` and `identity`.")]
 Limit = Annotated[int | None, Option(metavar="N", help="Only the first N images.")]
 Seed = Annotated[int | None, Option(metavar="N", help=f"Default: {defaults.SEED}.")]
@@ -51,76 +53,26 @@ NewLayout = Annotated[
 ]
 METHOD_HELP = "A name from `bench list`, FILE.py:OBJECT, or a command's FILE.toml."
 
-# The flags of `bench.session.Options`, with their defaults.
-SHARED: dict[str, tuple[Any, Any]] = {
-    "suite": (SuiteName, defaults.SUITE),
-    "attackers": (Attackers, None),
-    "labels": (Labels, None),
-    "group_by": (
-        Annotated[
-            str | None, Option(metavar="COLUMN", help="Figures for each group of the labels.")
-        ],
-        None,
-    ),
-    "quality": (
-        Annotated[list[str] | None, Option(metavar="FIGURE", help="Add lpips, fid or kid.")],
-        None,
-    ),
-    "limit": (Limit, None),
-    "seed": (Seed, None),
-    "device": (Device, defaults.DEVICE),
-    "batch_size": (BatchSize, None),
-    "engine": (
-        Annotated[str, Option(metavar="local|ray", help="ray spreads the images over workers.")],
-        defaults.ENGINE,
-    ),
-    "workers": (
-        Annotated[
-            int | None, Option(metavar="N", help="Ray's. Default: one for each GPU or core.")
-        ],
-        None,
-    ),
-    "timeout": (
-        Annotated[
-            float | None, Option(metavar="SECONDS", help="For each image of an outside method.")
-        ],
-        None,
-    ),
-    "keep_going": (
-        Annotated[bool, Option("--keep-going", help="Go on though the first images all fail.")],
-        False,
-    ),
-    "offline": (Offline, False),
-    "allow_mismatched_weights": (AllowMismatched, False),
-    "no_cache": (NoCache, False),
-}
-ENGINE_FLAGS = ("engine", "workers")
-Command = Callable[..., None]
+GroupBy = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Metrics for each group in this column of the labels."),
+]
+Quality = Annotated[list[str] | None, Option(metavar="METRIC", help="Add lpips, fid or kid.")]
+Engine = Annotated[str, Option(metavar="local|ray", help="ray spreads the images over workers.")]
+Workers = Annotated[
+    int | None, Option(metavar="N", help="Ray's workers. Default: one for each GPU or core.")
+]
+Timeout = Annotated[
+    float | None, Option(metavar="SECONDS", help="For each image of an external method.")
+]
+KeepGoing = Annotated[bool, Option("--keep-going", help="Go on though the first images all fail.")]
 
 
-def with_options(*without: str) -> Callable[[Command], Command]:
-    """Give a command the shared flags. It receives them as its first argument."""
-    names = [name for name in SHARED if name not in without]
+def options_among(arguments: Mapping[str, Any]) -> "Options":
+    """Give it a command's `locals()`."""
+    from bench.execution.options import Options
 
-    def decorate(command: Command) -> Command:
-        def invoke(**values: Any) -> None:
-            given = {name: value for name in names if (value := values.pop(name)) is not None}
-            given["cache"] = not given.pop("no_cache")
-            command(given, **values)
-
-        own = list(inspect.signature(command).parameters.values())[1:]
-        shared = [
-            inspect.Parameter(
-                name, own[0].kind, annotation=SHARED[name][0], default=SHARED[name][1]
-            )
-            for name in names
-        ]
-        invoke.__name__, invoke.__doc__ = command.__name__, command.__doc__
-        invoke.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
-        invoke.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
-        return invoke
-
-    return decorate
+    return Options.among({**arguments, "cache": not arguments.get("no_cache")})
 
 
 def key_values(pairs: list[str] | None, flag: str = "-p") -> dict[str, str]:

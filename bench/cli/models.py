@@ -70,12 +70,12 @@ def validate(
 ) -> None:
     """Measure a suite's models on labelled data. Exit 1 if one misses its target."""
     with one_message_on_error():
-        from bench.suite import load_suite
+        from bench.suites.suite import load_suite
         from bench.validation import checks
-        from facemodels.catalogue import Catalogue
+        from facemodels.loader import ModelLoader
 
         report = checks.validate(
-            data, load_suite(suite), Catalogue(device, offline, allow_mismatched_weights),
+            data, load_suite(suite), ModelLoader(device, offline, allow_mismatched_weights),
             only=only or (), attackers=attackers or (), every=every, gaze_labels=gaze_labels,
             training_images=training_images, cache=not no_cache,
         )  # fmt: skip
@@ -86,15 +86,15 @@ def validate(
 
 def _show(names: list[str], suite: str, attackers: list[str], as_json: bool, offline: bool) -> None:
     with one_message_on_error():
-        from bench import inventory
-        from bench.suite import load_suite
-        from facemodels.catalogue import Catalogue
+        from bench.suites.suite import load_suite
+        from bench.tools import model_status
+        from facemodels.loader import ModelLoader
 
-        needs = inventory.needs_of(load_suite(suite), attackers, names)
-        catalogue = Catalogue(offline=offline)
+        needs = model_status.needs_of(load_suite(suite), attackers, names)
+        loader = ModelLoader(offline=offline)
         try:
-            catalogue.require(needs)
+            loader.require(needs)
         finally:
-            held = list(inventory.holdings(needs, catalogue))
+            held = list(model_status.holdings(needs, loader))
             text = "\n".join(each.as_text() for each in held) or "These models ship with deidbench."
             typer.echo(json.dumps([e.model_dump() for e in held], indent=2) if as_json else text)

@@ -3,25 +3,32 @@
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from bench import defaults
 from bench.cli.common import (
-    ENGINE_FLAGS,
+    AllowMismatched,
     AsJson,
+    Attackers,
+    BatchSize,
+    Device,
+    GroupBy,
+    Labels,
+    Limit,
     NewLayout,
+    NoCache,
+    Offline,
     Originals,
     OutputFolder,
+    Seed,
     SourcePhotos,
+    SuiteName,
     one_message_on_error,
-    with_options,
+    options_among,
 )
-
-if TYPE_CHECKING:
-    from bench.session import Options
 
 StudyFolder = Annotated[Path, Argument(help="The study's folder.")]
 
@@ -31,9 +38,7 @@ class Mode(StrEnum):
     match = "match"
 
 
-@with_options("quality", "timeout", "keep_going", *ENGINE_FLAGS)
 def audit(
-    options: "Options",
     originals: Originals,
     outputs: OutputFolder,
     max_reid: Annotated[
@@ -44,12 +49,24 @@ def audit(
         bool, Option("--allow-faceless", help="You have looked at the photos with no face found.")
     ] = False,
     as_json: AsJson = False,
+    suite: SuiteName = defaults.SUITE,
+    attackers: Attackers = None,
+    labels: Labels = None,
+    group_by: GroupBy = None,
+    limit: Limit = None,
+    seed: Seed = None,
+    device: Device = defaults.DEVICE,
+    batch_size: BatchSize = None,
+    offline: Offline = False,
+    allow_mismatched_weights: AllowMismatched = False,
+    no_cache: NoCache = False,
 ) -> None:
     """Check every face and file before a release. Exit 1 unless the audit passes."""
     with one_message_on_error():
         from bench.audit import auditor
-        from bench.session import open_session
+        from bench.execution.session import open_session
 
+        options = options_among(locals())
         with open_session(options) as session:
             found = auditor.audit(session, originals, outputs, max_reid, new_layout, allow_faceless)
     typer.echo(found.model_dump_json(indent=2) if as_json else found.as_text())
@@ -71,7 +88,7 @@ def create(
 ) -> None:
     """Choose a study's images. Its folder will hold original faces."""
     with one_message_on_error():
-        from bench.pairs import named_runs
+        from bench.scoring.paired_runs import named_runs
         from bench.study import design
 
         study = design.create(

@@ -38,7 +38,7 @@ def compare(
     with one_message_on_error():
         from bench.gate import verdicts
         from bench.gate.rules import load_rules
-        from bench.run_folder import load_run
+        from bench.results.run_folder import load_run
 
         rules = load_rules(config).with_flags(
             gate or (), tolerance or (), at_most or (), at_least or ()
@@ -113,7 +113,7 @@ def report(
 ) -> None:
     """Write one self-contained HTML page about some runs."""
     with one_message_on_error():
-        from bench.report.page import write_report
+        from bench.reporting.html_report.page import write_report
 
         if write_report(runs, out, data, 0 if no_images else faces):
             typer.echo(

@@ -8,79 +8,129 @@ from typer import Argument, Option
 
 from bench import defaults
 from bench.cli.common import (
-    ENGINE_FLAGS,
     METHOD_HELP,
+    AllowMismatched,
     AsJson,
+    Attackers,
+    BatchSize,
     Data,
+    Device,
+    Engine,
+    GroupBy,
+    KeepGoing,
+    Labels,
+    Limit,
     MethodParameters,
     NewLayout,
+    NoCache,
+    Offline,
     Originals,
     Out,
     OutputFolder,
+    Quality,
+    Seed,
     SuiteName,
+    Timeout,
+    Workers,
     key_values,
     one_message_on_error,
-    with_options,
+    options_among,
 )
 
 if TYPE_CHECKING:
-    from bench.result import Run
-    from bench.session import Options
+    from bench.results.schema import Run
 
 
-@with_options()
 def run(
-    options: "Options",
     method: Annotated[str, Option(metavar="NAME", help=METHOD_HELP)],
     parameter: MethodParameters = None,
     data: Data = None,
     out: Out = None,
     as_json: AsJson = False,
+    suite: SuiteName = defaults.SUITE,
+    attackers: Attackers = None,
+    labels: Labels = None,
+    group_by: GroupBy = None,
+    quality: Quality = None,
+    limit: Limit = None,
+    seed: Seed = None,
+    device: Device = defaults.DEVICE,
+    batch_size: BatchSize = None,
+    engine: Engine = defaults.ENGINE,
+    workers: Workers = None,
+    timeout: Timeout = None,
+    keep_going: KeepGoing = False,
+    offline: Offline = False,
+    allow_mismatched_weights: AllowMismatched = False,
+    no_cache: NoCache = False,
 ) -> None:
     """De-identify photos with a method, and score the outputs."""
     with one_message_on_error():
         from bench import api
 
-        finished = api.run(method, data, parameters=key_values(parameter), out=out, **options)
+        options = options_among(locals())
+        finished = api.run(method, data, parameters=key_values(parameter), out=out, **vars(options))
     _report(finished, as_json)
 
 
-@with_options("timeout")
 def score(
-    options: "Options",
     originals: Originals,
     outputs: OutputFolder,
     name: Annotated[str | None, Option(help="The method's name. Default: the folder's.")] = None,
     new_layout: NewLayout = False,
     out: Out = None,
     as_json: AsJson = False,
+    suite: SuiteName = defaults.SUITE,
+    attackers: Attackers = None,
+    labels: Labels = None,
+    group_by: GroupBy = None,
+    quality: Quality = None,
+    limit: Limit = None,
+    seed: Seed = None,
+    device: Device = defaults.DEVICE,
+    batch_size: BatchSize = None,
+    engine: Engine = defaults.ENGINE,
+    workers: Workers = None,
+    keep_going: KeepGoing = False,
+    offline: Offline = False,
+    allow_mismatched_weights: AllowMismatched = False,
+    no_cache: NoCache = False,
 ) -> None:
     """Score outputs that were made elsewhere."""
     with one_message_on_error():
         from bench import api
 
+        options = options_among(locals())
         finished = api.score(
-            originals, outputs, name=name, new_layout=new_layout, out=out, **options
+            originals, outputs, name=name, new_layout=new_layout, out=out, **vars(options)
         )
     _report(finished, as_json)
 
 
-@with_options("attackers", "labels", "group_by", "quality", "keep_going", *ENGINE_FLAGS)
 def check_method(
-    options: "Options",
     method: Annotated[str, Argument(help=METHOD_HELP)],
     parameter: MethodParameters = None,
     data: Data = None,
     as_json: AsJson = False,
+    suite: SuiteName = defaults.SUITE,
+    limit: Limit = None,
+    seed: Seed = None,
+    device: Device = defaults.DEVICE,
+    batch_size: BatchSize = None,
+    timeout: Timeout = None,
+    offline: Offline = False,
+    allow_mismatched_weights: AllowMismatched = False,
+    no_cache: NoCache = False,
 ) -> None:
     """Try a method on a few images, and report what would spoil its scores."""
     with one_message_on_error():
-        from bench import method_check
-        from bench.session import open_session, take_seed
+        from bench.execution.session import open_session
+        from bench.tools.check_method import check_method
 
-        given = take_seed(key_values(parameter), options)
+        options = options_among(locals())
+        options, given = options.take_seed(key_values(parameter))
         with open_session(options) as session:
-            report = method_check.check_method(session, method, given, data)
+            report = check_method(session, method, given, data)
     typer.echo(report.model_dump_json(indent=2) if as_json else report.as_text())
     if not report.passed:
         raise typer.Exit(1)
@@ -92,11 +142,13 @@ def list_methods(
 ) -> None:
     """List the methods, or one method's parameters."""
     with one_message_on_error():
-        from bench import listings
-        from bench.suite import load_suite
+        from bench.suites.suite import load_suite
+        from bench.tools import list_methods
 
         chosen = load_suite(suite)
-        typer.echo(listings.parameter_list(method, chosen) if method else listings.method_list())
+        typer.echo(
+            list_methods.parameter_list(method, chosen) if method else list_methods.method_list()
+        )
 
 
 def contrast(
@@ -106,17 +158,17 @@ def contrast(
 ) -> None:
     """Show two runs' attribute means and consensus matches side by side."""
     with one_message_on_error():
-        from bench.contrast import contrast
+        from bench.reporting.side_by_side import contrast
 
         found = contrast(first, second)
     typer.echo(found.model_dump_json(indent=2) if as_json else found.as_text())
 
 
 def _report(finished: "Run", as_json: bool) -> None:
-    from bench import tables
+    from bench.reporting import console
 
-    if problems := tables.problems(finished):
+    if problems := console.problems(finished):
         typer.echo(problems, err=True)
-    typer.echo(finished.model_dump_json(indent=2) if as_json else tables.run_summary(finished))
+    typer.echo(finished.model_dump_json(indent=2) if as_json else console.run_summary(finished))
     if not finished.complete:
         raise typer.Exit(1)

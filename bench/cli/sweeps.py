@@ -2,30 +2,41 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from bench import defaults
 from bench.cli.common import (
-    ENGINE_FLAGS,
     METHOD_HELP,
+    AllowMismatched,
     AsJson,
+    Attackers,
+    BatchSize,
     Data,
+    Device,
+    Engine,
+    GroupBy,
+    KeepGoing,
+    Labels,
+    Limit,
     MethodParameters,
+    NoCache,
+    Offline,
+    Quality,
+    Seed,
+    SuiteName,
+    Timeout,
+    Workers,
     key_values,
     one_message_on_error,
-    with_options,
+    options_among,
 )
 from bench.errors import UsageError
 
-if TYPE_CHECKING:
-    from bench.session import Options
 
-
-@with_options()
 def sweep(
-    options: "Options",
     file: Annotated[
         str | None, Argument(metavar="[NAME|FILE]", help="A sweep file, or fluid-table2 to 6.")
     ] = None,
@@ -37,11 +48,28 @@ def sweep(
     data: Data = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: under runs/.")] = None,
     as_json: AsJson = False,
+    suite: SuiteName = defaults.SUITE,
+    attackers: Attackers = None,
+    labels: Labels = None,
+    group_by: GroupBy = None,
+    quality: Quality = None,
+    limit: Limit = None,
+    seed: Seed = None,
+    device: Device = defaults.DEVICE,
+    batch_size: BatchSize = None,
+    engine: Engine = defaults.ENGINE,
+    workers: Workers = None,
+    timeout: Timeout = None,
+    keep_going: KeepGoing = False,
+    offline: Offline = False,
+    allow_mismatched_weights: AllowMismatched = False,
+    no_cache: NoCache = False,
 ) -> None:
     """Run a method at each point of a parameter grid. Repeat the command to resume."""
     with one_message_on_error():
         from bench.sweeps import plan, running
 
+        options = options_among(locals())
         if file and not grid:
             chosen = plan.load_sweep(file)
             chosen = chosen.model_copy(update={"method": method or chosen.method})
@@ -61,28 +89,25 @@ def sweep(
         raise typer.Exit(1)
 
 
-@with_options(
-    "attackers",
-    "labels",
-    "group_by",
-    "quality",
-    "batch_size",
-    "timeout",
-    "keep_going",
-    *ENGINE_FLAGS,
-)
 def trajectories(
-    options: "Options",
     out: Annotated[Path, Option(metavar="DIR", help="A new folder for the plots.")],
     parameter: MethodParameters = None,
     data: Data = None,
+    suite: SuiteName = defaults.SUITE,
+    limit: Limit = None,
+    seed: Seed = None,
+    device: Device = defaults.DEVICE,
+    offline: Offline = False,
+    allow_mismatched_weights: AllowMismatched = False,
+    no_cache: NoCache = False,
 ) -> None:
     """Plot how FLUID's linear and tangent edits move the bottleneck (its Figure 7)."""
     with one_message_on_error():
-        from bench.session import open_session, take_seed
-        from bench.trajectories import trace
+        from bench.execution.session import open_session
+        from bench.tools.fluid_trajectories import trace
 
-        given = take_seed(key_values(parameter), options)
+        options = options_among(locals())
+        options, given = options.take_seed(key_values(parameter))
         with open_session(options) as session:
             growth = trace(session, data, given, out)
     for name, factor in growth.items():

@@ -34,13 +34,13 @@ def describe(
 ) -> None:
     """Print the judges' guesses about a face, and its description."""
     with one_message_on_error():
-        from bench import descriptions
-        from bench.suite import load_suite
-        from facemodels.catalogue import Catalogue
+        from bench.suites.suite import load_suite
+        from bench.tools import template_describe
+        from facemodels.loader import ModelLoader
 
-        catalogue = Catalogue(device, offline, allow_mismatched_weights)
-        record, text = descriptions.describe(
-            image, load_suite(suite), vocabulary, calibration, catalogue
+        loader = ModelLoader(device, offline, allow_mismatched_weights)
+        record, text = template_describe.describe(
+            image, load_suite(suite), vocabulary, calibration, loader
         )
     if as_json:
         typer.echo(json.dumps({"record": record.model_dump(), "description": text}, indent=2))
@@ -60,12 +60,14 @@ def calibrate(
 ) -> None:
     """Fit the intensity levels of descriptions to a suite's attribute model."""
     with one_message_on_error():
-        from bench import descriptions
-        from bench.suite import load_suite
-        from facemodels.catalogue import Catalogue
+        from bench.suites.suite import load_suite
+        from bench.tools import template_describe
+        from facemodels.loader import ModelLoader
 
-        catalogue = Catalogue(device, offline, allow_mismatched_weights)
-        fitted = descriptions.calibrate(data, out, load_suite(suite), vocabulary, limit, catalogue)
+        loader = ModelLoader(device, offline, allow_mismatched_weights)
+        fitted = template_describe.calibrate(
+            data, out, load_suite(suite), vocabulary, limit, loader
+        )
     typer.echo(f"Fitted {len(fitted.means)} attributes on {fitted.images} faces. Saved in {out}")
 
 
@@ -82,7 +84,7 @@ def prompts(
 ) -> None:
     """Measure how varied the descriptions can be, and how varied a run's are."""
     with one_message_on_error():
-        from bench.prompts import analyse
+        from bench.reporting.prompt_analysis import analyse
 
         found = analyse(run, vocabulary, clip, device, offline)
     typer.echo(found.model_dump_json(indent=2) if as_json else found.as_text())

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
+from bench.data.discovery import find_images, pairing_key
+from bench.data.labels import read_column, read_columns, read_identities
 from bench.errors import UsageError
-from bench.files import find_images, pairing_key
-from bench.labels import read_column, read_columns, read_identities
-from bench.run_folder import is_run_folder
+from bench.results.run_folder import is_run_folder
 from facemodels.errors import FileError
-from facemodels.fingerprint import hash_file, hash_values
-from facemodels.images import SUFFIXES
+from facemodels.imaging.images import SUFFIXES
+from facemodels.util.fingerprint import hash_file, hash_values
 
 log = logging.getLogger("deidbench")
 

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from typing import NoReturn
 
 from bench.errors import UsageError
-from bench.run_folder import is_run_folder
-from facemodels.images import SUFFIXES
+from bench.results.run_folder import is_run_folder
+from facemodels.imaging.images import SUFFIXES
 
 
 def pairing_key(file: str) -> str:

@@ -12,7 +12,7 @@ from PIL import Image
 
 from bench.errors import UsageError
 from facemodels.errors import ImageError
-from facemodels.images import SUFFIXES, as_image, encode_png
+from facemodels.imaging.images import SUFFIXES, as_image, encode_png
 
 Picture = str | os.PathLike[str] | Image.Image | NDArray[Any]
 Pictures = str | os.PathLike[str] | Sequence[Picture] | Mapping[str, Picture]

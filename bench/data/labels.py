@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from bench.data.discovery import pairing_key
 from bench.errors import UsageError
-from bench.files import pairing_key
-from facemodels.labels import ATTRIBUTES
-from facemodels.names import unknown_name
-from facemodels.text_files import read_text
+from facemodels.class_names import ATTRIBUTES
+from facemodels.util.suggestions import unknown_name
+from facemodels.util.text_files import read_text
 
 DELIMITERS = ",;\t|"
 TITLE_LINES = 20

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.datasets import Dataset, photo_folder
+from bench.data.datasets import Dataset, photo_folder
+from bench.data.discovery import find_images, pairing_key
 from bench.errors import UsageError
-from bench.files import find_images, pairing_key
 
 # What other tools add to a file's name, such as _anonymized. A letter tells it from _2.
 NAME_SUFFIX = re.compile(r"[_\-. ](?=[^/]*[^\W\d_][^/]*$)")

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from bench.datasets import Dataset, load_dataset
+from bench.data.datasets import Dataset, load_dataset
 from bench.errors import UsageError
-from bench.result import Run
-from bench.run_folder import photos_of
+from bench.results.run_folder import photos_of
+from bench.results.schema import Run
 
 
 def source_photos(run: Run, data: Path | None) -> dict[str, Path]:

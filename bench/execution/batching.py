@@ -5,15 +5,15 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import pairwise
 
-from bench import ray_engine
-from bench.datasets import Item
-from bench.effort import load_effort, save_effort
+from bench.data.datasets import Item
 from bench.errors import UsageError
-from bench.pipeline import Outcome, Pipeline
-from bench.progress import progress_display
-from bench.result import Sample
-from bench.session import Session
-from facemodels.images import count_pixels
+from bench.execution import ray_engine
+from bench.execution.pipeline import Outcome, Pipeline
+from bench.execution.session import Session
+from bench.results.schema import Sample
+from bench.results.timing import load_timing, save_timing
+from bench.util.progress import progress_display
+from facemodels.imaging.images import count_pixels
 
 PIXELS_AT_ONCE = 64_000_000
 EARLY_IMAGES = 8
@@ -50,22 +50,24 @@ def process_all(
     pipeline: Pipeline, items: Sequence[Item], session: Session, opener: ray_engine.Opener
 ) -> Outcome:
     """`opener` makes the same pipeline in another process."""
-    whole, options = Outcome(effort=load_effort(pipeline.folder.path)), session.options
+    whole, options = Outcome(timing=load_timing(pipeline.folder.path)), session.options
     parts = list(batches(items, pipeline.outputs.batch_size or pipeline.batch_size))
     pipeline.prepare(items)
-    with progress_display(pipeline.outputs.record.name, len(items), session.progress) as show:
-        if session.engine == "ray":
-            on_gpus = session.catalogue.device_name != "cpu"
-            outcomes = ray_engine.outcomes(opener, parts, on_gpus, options.get("workers"))
+    with progress_display(
+        pipeline.outputs.record.name, len(items), session.options.progress
+    ) as show:
+        if session.options.engine == "ray":
+            on_gpus = session.loader.device_name != "cpu"
+            outcomes = ray_engine.outcomes(opener, parts, on_gpus, options.workers)
         else:
             outcomes = local_outcomes(pipeline, parts, show)
         with closing(outcomes):
             for outcome in outcomes:
                 whole.add(outcome)
-                if outcome.effort.images:
-                    save_effort(pipeline.folder.path, whole.effort)
+                if outcome.timing.images:
+                    save_timing(pipeline.folder.path, whole.timing)
                 show(done := len(whole.samples))
-                if not (options.get("keep_going") or whole.observed) and done < len(items):
+                if not (options.keep_going or whole.observed) and done < len(items):
                     _stop_if_all_fail_alike(whole.samples)
     return whole
 

@@ -10,25 +10,24 @@ from pathlib import Path
 from PIL import Image
 from pydantic import JsonValue
 
+from bench._import_guard import ROOT
 from bench.errors import UsageError
-from bench.listings import unknown_method
-from bench.outputs import MethodOutputs
-from bench.result import MethodRecord
-from bench.siblings import ROOT
-from bench.suite import Suite
-from bench.time_limit import time_limit
-from facemodels.fingerprint import hash_file, hash_values
-from facemodels.images import as_image
-from facemodels.names import unknown_name
-from facemodels.needs import Needs
+from bench.execution.output_sources import MethodOutputs
+from bench.results.schema import MethodRecord
+from bench.suites.suite import Suite
+from bench.util.timeout import time_limit
+from facemodels.imaging.images import as_image
 from facemodels.registry import MODELS
+from facemodels.requirements import Needs
+from facemodels.util.fingerprint import hash_file, hash_values
+from facemodels.util.suggestions import unknown_name
 from methods.base import Context, Parameters, Photo
 from methods.baselines import EachPhoto
-from methods.outside.adapter import Adapter
-from methods.outside.base import OutsideMethod
-from methods.outside.command import Command
-from methods.outside.plugins import file_target, plugin_target
-from methods.outside.processes import DEFAULT_TIMEOUT_S
+from methods.external.adapter import Adapter
+from methods.external.base import ExternalMethod
+from methods.external.command import Command
+from methods.external.plugins import file_target, plugin_target, plugins
+from methods.external.processes import DEFAULT_TIMEOUT_S
 from methods.registry import METHODS
 
 ImageFunction = Callable[[Image.Image], object]
@@ -67,11 +66,16 @@ def choose(
         return Choice(needs, partial(_built_in, method, settings, plain))
     if method.lower().endswith(".toml"):
         return Choice(
-            Needs(), lambda context: _outside(Command(Path(method), given, context), given)
+            Needs(), lambda context: _external(Command(Path(method), given, context), given)
         )
     if target := file_target(method) or plugin_target(method):
-        return Choice(Needs(), lambda context: _outside(Adapter(target, given, context), given))
+        return Choice(Needs(), lambda context: _external(Adapter(target, given, context), given))
     raise unknown_method(method)
+
+
+def unknown_method(name: str) -> UsageError:
+    problem = unknown_name("method", name, [*METHODS, *plugins()])
+    return UsageError(f"{problem} A method can also be FILE.py:OBJECT, or a command's FILE.toml.")
 
 
 def _recorded(values: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
@@ -96,7 +100,7 @@ def _built_in(
     return MethodOutputs(method, record, hash_values(sorted(map(hash_file, code))))
 
 
-def _outside(method: OutsideMethod, given: Mapping[str, object]) -> MethodOutputs:
+def _external(method: ExternalMethod, given: Mapping[str, object]) -> MethodOutputs:
     for name in method.seen:
         # A typo would hide that a judge was seen. Other models than ours are the method's business.
         if name not in MODELS and get_close_matches(name.lower(), MODELS, cutoff=0.9):

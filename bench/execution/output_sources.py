@@ -9,19 +9,19 @@ from typing import Protocol
 
 from PIL import Image
 
-from bench.datasets import Dataset, Item, hash_if_readable
-from bench.effort import Effort
-from bench.pairing import pair
-from bench.read_ahead import ReadAhead
-from bench.result import MethodRecord, Status
-from bench.scenes import Scene
+from bench.data.datasets import Dataset, Item, hash_if_readable
+from bench.data.output_pairing import pair
+from bench.observation.detection import Scene
+from bench.results.schema import MethodRecord, Status
+from bench.results.timing import Timing
+from bench.util.prefetch import Prefetcher
 from facemodels.devices import is_out_of_memory
 from facemodels.errors import ImageError
-from facemodels.fingerprint import hash_values
-from facemodels.halving import Halving
-from facemodels.images import as_image
+from facemodels.imaging.images import as_image
+from facemodels.util.adaptive_batch import AdaptiveBatch
+from facemodels.util.fingerprint import hash_values
 from methods.base import Method, NeedsDataset, Output, Photo, Progress
-from methods.outside.processes import OutsideError
+from methods.external.processes import ExternalError
 
 log = logging.getLogger("deidbench")
 
@@ -43,7 +43,7 @@ class Outputs(Protocol):
     def version(self) -> str:
         """Changes when the outputs would, for a cause that `record` doesn't show."""
 
-    def take_effort(self) -> Effort:
+    def take_timing(self) -> Timing:
         """Since it was last taken."""
 
     def expect(self, upcoming: Sequence[Item]) -> None:
@@ -63,13 +63,13 @@ class MethodOutputs:
     ) -> None:
         self.method, self.record, self.version = method, record, version
         self.batch_size = batch_size
-        self._effort, self._halving = Effort(), Halving(record.name)
+        self._timing, self._batching = Timing(), AdaptiveBatch(record.name)
         self._preparing_s, self._prepared = 0.0, 0
 
-    def take_effort(self) -> Effort:
+    def take_timing(self) -> Timing:
         preparing = self._preparing_s / max(self._prepared, 1)  # a resumed run prepares them all
-        effort, self._effort = self._effort, Effort()
-        return effort + Effort(preparing * effort.images)
+        timing, self._timing = self._timing, Timing()
+        return timing + Timing(preparing * timing.images)
 
     def expect(self, upcoming: Sequence[Item]) -> None:
         pass
@@ -81,7 +81,7 @@ class MethodOutputs:
             self._preparing_s += time.perf_counter() - started
 
     def make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
-        return self._halving.map(lambda part: self._make(part, progress), sources)
+        return self._batching.map(lambda part: self._make(part, progress), sources)
 
     def _make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
         # Copies, since a method that draws on its input would change what it is compared with.
@@ -99,7 +99,7 @@ class MethodOutputs:
                 raise
         else:
             if all(isinstance(each, Output) for each in outputs):  # a hang is not its speed
-                self._effort += Effort(time.perf_counter() - started, len(outputs))
+                self._timing += Timing(time.perf_counter() - started, len(outputs))
             return outputs
         # One bad image must not cost its neighbours.
         halves = sources[: len(sources) // 2], sources[len(sources) // 2 :]
@@ -121,7 +121,7 @@ class MethodOutputs:
 
 def _checked(made: Image.Image | Output | Exception) -> Output | Failure:
     if isinstance(made, Exception):
-        kind = f"{type(made).__name__}: " * (not isinstance(made, OutsideError))
+        kind = f"{type(made).__name__}: " * (not isinstance(made, ExternalError))
         return Failure("failed", f"{kind}{made}")
     output = made if isinstance(made, Output) else Output(made)
     return replace(output, image=as_image(output.image))
@@ -133,13 +133,13 @@ class FolderOutputs:
     def __init__(self, folder: Path, dataset: Dataset, name: str, new_layout: bool) -> None:
         self.record = MethodRecord(name=name, new_layout=new_layout)
         pairing = pair(dataset, folder)
-        self._paths, self._reader = pairing.outputs, ReadAhead()
+        self._paths, self._reader = pairing.outputs, Prefetcher()
         if pairing.strays:
             log.warning("Not scored, for lack of an original: %s", ", ".join(pairing.strays))
         self.version = hash_values({key: hash_if_readable(p) for key, p in self._paths.items()})
 
-    def take_effort(self) -> Effort:
-        return Effort()
+    def take_timing(self) -> Timing:
+        return Timing()
 
     def expect(self, upcoming: Sequence[Item]) -> None:
         self._reader.advance(self._paths[i.file] for i in upcoming if i.file in self._paths)

@@ -3,20 +3,20 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from bench import scoring
-from bench.cache import Cache
-from bench.datasets import Item
-from bench.effort import Effort
-from bench.observe import Observation, Observer, Row
-from bench.outputs import Failure, Outputs
-from bench.quality import QualityJudge
-from bench.read_ahead import ReadAhead
-from bench.result import Sample
-from bench.run_folder import RunFolder, write_atomically
-from bench.scenes import Scene
+from bench.data.datasets import Item
+from bench.execution.output_sources import Failure, Outputs
+from bench.observation.cache import Cache
+from bench.observation.detection import Scene
+from bench.observation.observer import Observation, Observer, Row
+from bench.results.run_folder import RunFolder, write_atomically
+from bench.results.schema import Sample
+from bench.results.timing import Timing
+from bench.scoring import per_image
+from bench.scoring.image_quality import QualityJudge
+from bench.util.prefetch import Prefetcher
 from facemodels.errors import ImageError
-from facemodels.faces import Face
-from facemodels.images import encode_png
+from facemodels.imaging.faces import Face
+from facemodels.imaging.images import encode_png
 from methods.base import Progress
 
 
@@ -28,13 +28,13 @@ class Outcome:
     observed: list[tuple[Observation, Observation]] = field(default_factory=list)
     """Before and after, for the samples in the figures. No row holds these guesses about people."""
     features: list[list[Row]] = field(default_factory=list)
-    effort: Effort = field(default_factory=Effort)
+    timing: Timing = field(default_factory=Timing)
 
     def add(self, other: "Outcome") -> None:
         self.samples += other.samples
         self.observed += other.observed
         self.features += other.features
-        self.effort += other.effort
+        self.timing += other.timing
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Pipeline:
     quality: QualityJudge
     cache: Cache
     batch_size: int
-    _reader: ReadAhead = field(default_factory=ReadAhead)
+    _reader: Prefetcher = field(default_factory=Prefetcher)
 
     def process(
         self, items: Sequence[Item], progress: Progress, upcoming: Sequence[Item] = ()
@@ -62,8 +62,8 @@ class Pipeline:
         new_layout = self.outputs.record.new_layout
         for item in filter(saved.__contains__, items):  # in this order, whichever were finished
             try:
-                looks[item] = scoring.look_at(sources[item], saved[item], new_layout)
-            except scoring.LayoutError as error:
+                looks[item] = per_image.look_at(sources[item], saved[item], new_layout)
+            except per_image.LayoutError as error:
                 failures[item] = Failure("failed", str(error))
 
         before = self._observe([(sources[i], sources[i].faces[0]) for i in looks])
@@ -74,7 +74,7 @@ class Pipeline:
                 status="scored" if any(look.detected.values()) else "no_output_face",
                 person=self.people.get(item.identity),
                 unchanged=sources[item].pixel_hash == saved[item].pixel_hash,
-                figures=scoring.compare(old, new, look, self.observer)
+                figures=per_image.compare(old, new, look, self.observer)
                 | self.quality.compare(sources[item], saved[item]),
                 warnings=self.folder.warnings(item.file),
             )
@@ -91,7 +91,7 @@ class Pipeline:
             [samples[item] for item in items],
             list(zip(before, after, strict=True)),
             features,
-            self.outputs.take_effort(),
+            self.outputs.take_timing(),
         )
 
     def prepare(self, items: Sequence[Item]) -> None:

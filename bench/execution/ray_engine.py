@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from bench.datasets import Item
+from bench.data.datasets import Item
 from bench.errors import UsageError, as_usage_errors
-from bench.pipeline import Outcome, Pipeline
+from bench.execution.pipeline import Outcome, Pipeline
 
 Opener = Callable[[], AbstractContextManager[Pipeline]]
 # The Ray that a run starts for itself listens on loopback alone, and reports to nobody.

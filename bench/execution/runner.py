@@ -6,13 +6,13 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from bench import attacks, distributions, galleries, means, scoring
-from bench.batches import process_all
-from bench.datasets import Dataset
+from bench.data.datasets import Dataset
 from bench.errors import UsageError
-from bench.fairness import by_group
-from bench.figures import from_rows, marked
-from bench.result import (
+from bench.execution.batching import process_all
+from bench.execution.setup import Plan, Setup, open_in_worker, versions
+from bench.results.run_folder import RunFolder, file_name, load_result
+from bench.results.samples_csv import samples_csv
+from bench.results.schema import (
     IN_THE_FIGURES,
     Counts,
     DatasetRecord,
@@ -21,24 +21,28 @@ from bench.result import (
     SuiteRecord,
     WeightsRecord,
 )
-from bench.rows import samples_csv
-from bench.run_folder import RunFolder, file_name, load_result
-from bench.workplace import Plan, Workplace, open_in_worker, versions
+from bench.scoring import (
+    attribute_means,
+    attribute_shift,
+    gallery_attacks,
+    per_image,
+    reidentification,
+)
+from bench.scoring.aggregate import from_rows, marked
+from bench.scoring.fairness import by_group
 from facemodels.errors import FileError
-from facemodels.fingerprint import hash_values
+from facemodels.util.fingerprint import hash_values
 
 log = logging.getLogger("deidbench")
 
 
-def execute(
-    dataset: Dataset, plan: Plan, workplace: Workplace, out: Path | None, command: str
-) -> Run:
-    session, observer, method = workplace.session, workplace.observer, workplace.outputs.record
+def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, command: str) -> Run:
+    session, observer, method = setup.session, setup.observer, setup.outputs.record
     items, options = dataset.items, session.options
-    catalogue, lineup = session.catalogue, observer.lineup
+    loader, lineup = session.loader, observer.lineup
     identities = dict.fromkeys(item.identity for item in items if item.identity is not None)
     people: dict[str | None, int] = {identity: i for i, identity in enumerate(identities)}
-    recipe = workplace.recipe() | {
+    recipe = setup.recipe() | {
         "images": dataset.content_hash(),
         "identities": hash_values([people.get(item.identity) for item in items]),
     }
@@ -49,23 +53,23 @@ def execute(
     if finished := sum(folder.image_path(item.file).is_file() for item in items):
         log.info("Keeping %d finished images in %s", finished, folder.path)
 
-    opener = partial(open_in_worker, plan, options, workplace.settings(), folder, people)
-    outcome = process_all(workplace.pipeline(folder, people), items, session, opener)
+    opener = partial(open_in_worker, plan, options, setup.settings(), folder, people)
+    outcome = process_all(setup.pipeline(folder, people), items, session, opener)
     samples, observed = outcome.samples, outcome.observed
     counted = [sample for sample in samples if sample.status in IN_THE_FIGURES]
-    found = galleries.attack(counted, observed, observer)
+    found = gallery_attacks.attack(counted, observed, observer)
     for row, sample in enumerate(counted):
         sample.figures.update(found.figures(row))
     counts, groups = Counts.of(samples), None
     figures = dict(from_rows(counted, lineup))
     for name, metric in chain(
-        attacks.stranger_rates(counted, observed, observer),
+        reidentification.stranger_rates(counted, observed, observer),
         found.undefined.items(),
-        workplace.quality.figures(outcome.features),
-        distributions.shifts(observed),
+        setup.quality.figures(outcome.features),
+        attribute_shift.shifts(observed),
     ):
         figures.setdefault(name, metric)
-    if column := options.get("group_by"):
+    if column := options.group_by:
         group_of = {item.file: item.group for item in items}
         groups, extremes = by_group(samples, group_of, column, lineup, method.seen)
         figures |= extremes
@@ -76,7 +80,7 @@ def execute(
     run = Run(
         format_version=1,
         protocol=recipe["protocol"],
-        rules=scoring.RULES,
+        rules=per_image.RULES,
         complete=counts.complete,
         command=command,
         method=method,
@@ -91,17 +95,17 @@ def execute(
         ),
         weights={
             name: WeightsRecord(sha256=each.sha256, trust=each.trust)
-            for name, each in catalogue.weights.items()
+            for name, each in loader.weights.items()
         },
         seed=session.seed,
-        device=catalogue.device_name,
-        devices=catalogue.devices,
+        device=loader.device_name,
+        devices=loader.devices,
         versions=versions(),
-        seconds_per_image=outcome.effort.seconds_per_image,
+        seconds_per_image=outcome.timing.seconds_per_image,
         counts=counts,
         warnings=Counter(warning for sample in samples for warning in sample.warnings),
         metrics=marked(figures, lineup, method.seen),
-        reidentification=attacks.reidentification(counted, observer),
+        reidentification=reidentification.reidentification(counted, observer),
         galleries=found.records,
         groups=groups,
         folder=folder.path,
@@ -110,9 +114,9 @@ def execute(
     folder.finish(
         run,
         {
-            means.FILE: means.means_csv(observed),
-            distributions.FILE: distributions.distributions(observed).model_dump_json(),
-            "samples.csv": samples_csv(samples, scoring.figure_names(observer)),
+            attribute_means.FILE: attribute_means.means_csv(observed),
+            attribute_shift.FILE: attribute_shift.distributions(observed).model_dump_json(),
+            "samples.csv": samples_csv(samples, per_image.figure_names(observer)),
         },
     )
     return run

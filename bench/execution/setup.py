@@ -6,16 +6,17 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 
-from bench import scoring
 from bench.errors import UsageError
-from bench.observe import Observer
-from bench.outputs import Outputs
-from bench.pipeline import Pipeline
-from bench.quality import QualityJudge
-from bench.run_folder import RunFolder
-from bench.session import Options, Session, open_session
-from facemodels.fingerprint import hash_values
-from facemodels.needs import Needs
+from bench.execution.options import Options
+from bench.execution.output_sources import Outputs
+from bench.execution.pipeline import Pipeline
+from bench.execution.session import Session, open_session
+from bench.observation.observer import Observer
+from bench.results.run_folder import RunFolder
+from bench.scoring import per_image
+from bench.scoring.image_quality import QualityJudge
+from facemodels.requirements import Needs
+from facemodels.util.fingerprint import hash_values
 
 PACKAGES = (
     "deidbench", "torch", "torchvision", "diffusers", "transformers", "facenet-pytorch", "numpy",
@@ -41,7 +42,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Workplace:
+class Setup:
     session: Session
     outputs: Outputs
     observer: Observer
@@ -49,14 +50,14 @@ class Workplace:
 
     def recipe(self) -> dict[str, str]:
         """What shapes a run, beside its images."""
-        weights = self.session.catalogue.weights.values()
+        weights = self.session.loader.weights.values()
         mismatched = [each.sha256 for each in weights if each.trust == "mismatched"]
         return {
             "method": hash_values(self.outputs.record.model_dump(exclude={"overridden"})),
             "code or output files": self.outputs.version,
-            "protocol": scoring.protocol(self.observer, mismatched),
+            "protocol": per_image.protocol(self.observer, mismatched),
             "seed": str(self.session.seed),
-            "device": self.session.catalogue.device_name,
+            "device": self.session.loader.device_name,
             "package versions": hash_values(versions()),
         }
 
@@ -71,15 +72,15 @@ class Workplace:
 
 
 @contextmanager
-def open_workplace(plan: Plan, session: Session) -> Iterator[Workplace]:
-    observer, wanted = session.observer(plan.needs), session.options.get("quality", ())
+def open_setup(plan: Plan, session: Session) -> Iterator[Setup]:
+    observer, wanted = session.observer(plan.needs), session.options.quality
     with closing(plan.outputs(session)) as outputs:
-        if session.engine == "ray" and outputs.record.needs_dataset:
+        if session.options.engine == "ray" and outputs.record.needs_dataset:
             raise UsageError(
                 f"{outputs.record.name} needs the whole dataset in one place. Use --engine local."
             )
-        quality = QualityJudge(wanted, outputs.record.new_layout, session.catalogue, session.cache)
-        yield Workplace(session, outputs, observer, quality)
+        quality = QualityJudge(wanted, outputs.record.new_layout, session.loader, session.cache)
+        yield Setup(session, outputs, observer, quality)
 
 
 @contextmanager
@@ -90,12 +91,10 @@ def open_in_worker(
         raise UsageError(
             f"A worker can't see this run in {folder.path}. Put --out on a shared file system."
         )
-    with open_session(options) as session, open_workplace(plan, session) as workplace:
-        if changed := [
-            key for key, value in workplace.settings().items() if settings[key] != value
-        ]:
+    with open_session(options) as session, open_setup(plan, session) as setup:
+        if changed := [key for key, value in setup.settings().items() if settings[key] != value]:
             raise UsageError(
                 f"A worker on {platform.node()} differs in: {', '.join(changed)}. Give every "
                 "machine the same packages, weights and files."
             )
-        yield workplace.pipeline(folder, people)
+        yield setup.pipeline(folder, people)

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from bench.errors import UsageError
-from bench.figure_names import TABLE_1
-from facemodels.names import unknown_name
-from facemodels.settings import load_settings
+from bench.results.metric_names import TABLE_1
+from facemodels.util.config_files import load_settings
+from facemodels.util.suggestions import unknown_name
 
 DEFAULT = "default"
 DEFAULT_TOLERANCE = 0.05

@@ -7,11 +7,11 @@ from typing import Literal
 from pydantic import BaseModel
 
 from bench.errors import UsageError
-from bench.figure_names import OVER_GROUPS, higher_is_better, is_share
 from bench.gate.rules import DEFAULT, DEFAULT_TOLERANCE, Rules, by_figure, figures_named
-from bench.markup import Table
-from bench.pairs import NOISE, paired, require_comparable, same_rows
-from bench.result import Metric, Run
+from bench.results.metric_names import OVER_GROUPS, higher_is_better, is_share
+from bench.results.schema import Metric, Run
+from bench.scoring.paired_runs import NOISE, paired, require_comparable, same_rows
+from bench.util.table_formats import Table
 from metrics.intervals import FEWEST_GROUPS, exact_interval, is_rare
 from metrics.paired import Bounds, Difference, growth_to_settle
 

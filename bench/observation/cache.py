@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from facemodels.places import cache_home
+from facemodels.util.paths import cache_home
 
 log = logging.getLogger("deidbench")
 

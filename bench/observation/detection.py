@@ -7,14 +7,14 @@ from functools import cached_property
 
 from PIL import Image
 
-from bench.cache import Cache
-from bench.deferred import Deferred
-from facemodels.catalogue import Catalogue
+from bench.observation.cache import Cache
+from bench.observation.lazy_model import LazyModel
 from facemodels.errors import ImageError
-from facemodels.faces import Face, by_prominence, merged
-from facemodels.fingerprint import hash_values
-from facemodels.images import hash_pixels
+from facemodels.imaging.faces import Face, by_prominence, merged
+from facemodels.imaging.images import hash_pixels
+from facemodels.loader import ModelLoader
 from facemodels.protocols import Detector
+from facemodels.util.fingerprint import hash_values
 
 MOST_FACES = 1000
 
@@ -34,9 +34,9 @@ class Scene:
 
 
 class FaceFinder:
-    def __init__(self, names: Sequence[str], catalogue: Catalogue, cache: Cache) -> None:
+    def __init__(self, names: Sequence[str], loader: ModelLoader, cache: Cache) -> None:
         self._cache = cache
-        self.detectors = {name: Deferred(name, Detector, catalogue, cache) for name in names}
+        self.detectors = {name: LazyModel(name, Detector, loader, cache) for name in names}
 
     def scene(self, image: Image.Image) -> Scene:
         pixel_hash, detections = hash_pixels(image), {}

@@ -9,11 +9,11 @@ from typing import Generic
 
 from pydantic import BaseModel
 
-from bench.cache import Cache
-from facemodels.catalogue import Catalogue, Role
+from bench.observation.cache import Cache
 from facemodels.errors import ModelError
-from facemodels.fingerprint import hash_values
+from facemodels.loader import ModelLoader, Role
 from facemodels.protocols import Attacker, OperatingPoint
+from facemodels.util.fingerprint import hash_values
 
 
 class _Card(BaseModel):
@@ -21,11 +21,11 @@ class _Card(BaseModel):
     point: OperatingPoint | None
 
 
-class Deferred(Generic[Role]):
-    def __init__(self, name: str, role: type[Role], catalogue: Catalogue, cache: Cache) -> None:
-        self._name, self._role, self._catalogue = name, role, catalogue
+class LazyModel(Generic[Role]):
+    def __init__(self, name: str, role: type[Role], loader: ModelLoader, cache: Cache) -> None:
+        self._name, self._role, self._loader = name, role, loader
         self._cache = cache
-        self._key = hash_values("card", role.__name__, catalogue.inputs_hash(name))
+        self._key = hash_values("card", role.__name__, loader.inputs_hash(name))
         self._card = _Card.model_validate_json(cache.get_or_make(self._key, self._describe))
         self.fingerprint = self._card.fingerprint
 
@@ -34,14 +34,14 @@ class Deferred(Generic[Role]):
         if _Card.model_validate_json(fresh := self._describe()) != self._card:
             self._cache.put({self._key: fresh})
             raise ModelError(f"{self._name} is not what the cache took it for. Repeat the command.")
-        return self._catalogue.get(self._name, self._role)
+        return self._loader.get(self._name, self._role)
 
     def operating_point(self) -> OperatingPoint:
         assert self._card.point, "only an Attacker has one"
         return self._card.point
 
     def _describe(self) -> bytes:
-        model = self._catalogue.get(self._name, self._role)
+        model = self._loader.get(self._name, self._role)
         asked = Attacker in self._role.__mro__
         point = model.operating_point() if asked and isinstance(model, Attacker) else None
         return _Card(fingerprint=model.fingerprint, point=point).model_dump_json().encode()

@@ -7,9 +7,9 @@ from statistics import fmean
 
 from pydantic import BaseModel, Field, ValidationError
 
-from bench.run_folder import write_atomically
-from facemodels.places import cache_home
+from bench.results.run_folder import write_atomically
 from facemodels.protocols import OperatingPoint
+from facemodels.util.paths import cache_home
 
 
 class PairDistances(BaseModel):

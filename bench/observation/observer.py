@@ -7,30 +7,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.attackers import ExtraAttacker
-from bench.cache import Cache
-from bench.deferred import Deferred
-from bench.figure_names import Lineup
-from bench.scenes import FaceFinder, Scene
-from bench.strengths import with_strength
-from bench.suite import Suite
+from bench.observation.cache import Cache
+from bench.observation.detection import FaceFinder, Scene
+from bench.observation.lazy_model import LazyModel
+from bench.observation.match_rates import with_strength
+from bench.results.metric_names import Lineup
+from bench.suites.extra_attackers import ExtraAttacker
+from bench.suites.suite import Suite
 from facemodels import protocols
-from facemodels.catalogue import Catalogue
 from facemodels.errors import ModelError
-from facemodels.faces import Face, FaceInImage
-from facemodels.fingerprint import hash_values
-from facemodels.halving import Halving
+from facemodels.imaging.faces import Face, FaceInImage
+from facemodels.loader import ModelLoader
+from facemodels.util.adaptive_batch import AdaptiveBatch
+from facemodels.util.fingerprint import hash_values
 
 Row = NDArray[np.float32]
 
 # For each role that scoring needs, its protocol and the method to call.
 QUESTIONS: dict[str, tuple[type[protocols.Model], str]] = {
     "sid": (protocols.Recogniser, "embed"),
-    "demographics": (protocols.DemographicsJudge, "demographics"),
-    "emotion": (protocols.EmotionJudge, "emotion"),
-    "pose": (protocols.PoseJudge, "pose_deg"),
-    "gaze": (protocols.GazeJudge, "gaze_deg"),
-    "attributes": (protocols.AttributeJudge, "attributes"),
+    "demographics": (protocols.DemographicsClassifier, "demographics"),
+    "emotion": (protocols.EmotionClassifier, "emotion"),
+    "pose": (protocols.PoseEstimator, "pose_deg"),
+    "gaze": (protocols.GazeEstimator, "gaze_deg"),
+    "attributes": (protocols.AttributeClassifier, "attributes"),
 }
 
 
@@ -56,13 +56,13 @@ def scoring_models(suite: Suite, extras: Sequence[ExtraAttacker] = ()) -> list[s
 
 class Observer:
     def __init__(
-        self, suite: Suite, catalogue: Catalogue, cache: Cache, extras: Sequence[ExtraAttacker] = ()
+        self, suite: Suite, loader: ModelLoader, cache: Cache, extras: Sequence[ExtraAttacker] = ()
     ) -> None:
-        self._cache, finder = cache, FaceFinder(suite.detectors, catalogue, cache)
+        self._cache, finder = cache, FaceFinder(suite.detectors, loader, cache)
         self.scene, self.detector_names = finder.scene, list(finder.detectors)
         self.judge_names: dict[str, str] = {role: getattr(suite.models, role) for role in QUESTIONS}
-        self.judges: dict[str, Deferred[Any]] = {
-            role: Deferred(name, QUESTIONS[role][0], catalogue, cache)
+        self.judges: dict[str, LazyModel[Any]] = {
+            role: LazyModel(name, QUESTIONS[role][0], loader, cache)
             for role, name in self.judge_names.items()
         }
         """By role, and the attackers by name."""
@@ -70,13 +70,13 @@ class Observer:
         self.attackers: dict[str, protocols.OperatingPoint] = {}
         """The panel, and then the extra ones."""
         for each in (*(ExtraAttacker(name, name, None) for name in self.panel), *extras):
-            model = Deferred(each.model, protocols.Attacker, catalogue, cache)
+            model = LazyModel(each.model, protocols.Attacker, loader, cache)
             self.judges[each.name] = model
             point = model.operating_point()
             if each.threshold and each.threshold != point.threshold:
                 point = protocols.OperatingPoint(each.threshold, distance=point.distance)
             self.attackers[each.name] = with_strength(point, model.fingerprint)
-        self._halving = {key: Halving(self._name(key)) for key in self.judges}
+        self._batching = {key: AdaptiveBatch(self._name(key)) for key in self.judges}
         self.fingerprints = {name: model.fingerprint for name, model in finder.detectors.items()}
         """Of the suite's own models."""
         self.fingerprints |= {
@@ -115,7 +115,7 @@ class Observer:
         }
         if unseen:
             ask: Callable[[Sequence[FaceInImage]], Row] = getattr(judge.model, question)
-            rows = np.array(self._halving[key].map(ask, list(unseen.values())), "<f4")
+            rows = np.array(self._batching[key].map(ask, list(unseen.values())), "<f4")
             if not np.isfinite(rows).all() or (question == "embed" and not rows.any(axis=1).all()):
                 raise ModelError(f"{self._name(key)} returned NaN or zeros. Check its weights.")
             fresh = {each: row.tobytes() for each, row in zip(unseen, rows, strict=True)}

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from bench import figure_tables
-from bench.distributions import read_distributions
-from bench.figure_names import QUALITY, TABLE_1
-from bench.figure_tables import SEEN, number
-from bench.markup import one_line
-from bench.result import Metric, Run
+from bench.reporting import tables
+from bench.reporting.tables import SEEN, number
+from bench.results.metric_names import QUALITY, TABLE_1
+from bench.results.schema import Metric, Run
+from bench.scoring.attribute_shift import read_distributions
+from bench.util.table_formats import one_line
 
 LISTED_IMAGES = 10
 WIDEST = 12  # columns
@@ -93,7 +93,7 @@ def _quality(run: Run) -> list[str]:
 def _further_tables(run: Run) -> Iterator[str]:
     """Turned on their side where need be, to fit a terminal."""
     runs = {run.method.name: run}
-    for table in (*figure_tables.attacks(runs), *figure_tables.groups(runs)):
+    for table in (*tables.attacks(runs), *tables.groups(runs)):
         header, *rows = zip(table.header, *table.rows, strict=True)
         if len(header) > WIDEST:
             header, rows = tuple(table.header), [tuple(row) for row in table.rows]

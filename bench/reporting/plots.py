@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from bench.charts import Line, Marker, Point, chart
-from bench.figure_tables import Runs, attackers
-from bench.result import Metric
+from bench.reporting.svg import Line, Marker, Point, chart
+from bench.reporting.tables import Runs, attackers
+from bench.results.schema import Metric
 
 PRIVACY = "Privacy: SID"
 UTILITIES = {

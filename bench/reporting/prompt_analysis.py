@@ -8,14 +8,14 @@ import numpy as np
 from pydantic import BaseModel
 
 from bench.errors import UsageError
-from bench.progress import progress_display
-from bench.run_folder import RECORDS, image_path, load_result
-from facemodels.catalogue import Catalogue
+from bench.results.run_folder import RECORDS, image_path, load_result
+from bench.util.progress import progress_display
 from facemodels.errors import ImageError
-from facemodels.hub import TRANSFORMERS_WEIGHTS
-from facemodels.images import load_image
-from facemodels.packages import require_package
-from facemodels.text_files import read_text
+from facemodels.imaging.images import load_image
+from facemodels.loader import ModelLoader
+from facemodels.store.hub import TRANSFORMERS_WEIGHTS
+from facemodels.util.extras import require_package
+from facemodels.util.text_files import read_text
 from methods.template import diversity
 from methods.template.method import DESCRIPTION_FILE
 from methods.template.vocabulary import load_vocabulary
@@ -94,7 +94,7 @@ def analyse(
     return Analysis(
         capacity=diversity.capacity(words) if by_template else None,
         similarity=similarity_of(run),
-        clip=_clip(clip, _descriptions(run), Catalogue(device, offline)) if clip else None,
+        clip=_clip(clip, _descriptions(run), ModelLoader(device, offline)) if clip else None,
     )
 
 
@@ -121,11 +121,11 @@ def _descriptions(run: Path) -> dict[Path, str]:
     return {image: read_text(path).strip() for image, path in pairs if image.is_file()}
 
 
-def _clip(name: str, described: dict[Path, str], catalogue: Catalogue) -> ClipFigures:
+def _clip(name: str, described: dict[Path, str], loader: ModelLoader) -> ClipFigures:
     require_package("transformers")
     from facemodels.clip import Clip
 
-    clip = Clip(catalogue.hub.folder(name, TRANSFORMERS_WEIGHTS), catalogue.device)
+    clip = Clip(loader.hub.folder(name, TRANSFORMERS_WEIGHTS), loader.device)
     paths, parts = list(described), []
     with progress_display("CLIP", len(paths), True) as show:
         for start in range(0, len(paths), BATCH):

@@ -6,9 +6,9 @@ from pydantic import BaseModel
 from tabulate import tabulate
 
 from bench.errors import UsageError
-from bench.means import read_means
-from bench.run_folder import load_result
-from bench.tables import LISTED_IMAGES
+from bench.reporting.console import LISTED_IMAGES
+from bench.results.run_folder import load_result
+from bench.scoring.attribute_means import read_means
 
 
 class MeanScores(BaseModel):

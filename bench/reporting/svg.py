@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from bench.markup import one_line
+from bench.util.table_formats import one_line
 
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 520, 62, 500, 16, 330
 LINE_HEIGHT, LONGEST_LABEL = 20, 60

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from bench.figure_names import ATTACKS, CLEAN, FACELESS, QUALITY, TABLE_1, Lineup
-from bench.markup import Table
-from bench.result import Metric, Result
+from bench.results.metric_names import ATTACKS, CLEAN, FACELESS, QUALITY, TABLE_1, Lineup
+from bench.results.schema import Metric, Result
+from bench.util.table_formats import Table
 
 Runs = Mapping[str, Result]
 SCORES = TABLE_1 | {"overall_no_angles": "Overall, no angles"}
@@ -43,7 +43,7 @@ def attackers(runs: Runs) -> list[str]:
     return list({name: 0 for run in runs.values() for name in Lineup.of(run).attackers})
 
 
-def scores(runs: Runs) -> Table:
+def score_table(runs: Runs) -> Table:
     note = (
         "Higher is better, and brackets hold 95% intervals. “Overall, no angles” leaves out pose "
         "and gaze, which a method that works from text doesn't try to keep."
@@ -160,11 +160,11 @@ def groups(runs: Runs) -> Iterator[Table]:
         yield _with_seen(Table(f"{name}, by {run.groups.column}", header, rows, [note]))
 
 
-def beyond_scores(runs: Runs) -> list[Table]:
+def further_tables(runs: Runs) -> list[Table]:
     return [reidentification(runs), *attacks(runs), changes(runs), *groups(runs)]
 
 
-def numbers(runs: Runs) -> list[list[object]]:
+def metric_rows(runs: Runs) -> list[list[object]]:
     """Every figure of every run, for a CSV file."""
     rows: list[list[object]] = [["method", "figure", "value", "low", "high", "n", "seen"]]
     for name, run in runs.items():

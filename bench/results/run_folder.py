@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from bench.errors import UsageError
-from bench.result import Counts, Result, Run
-from bench.rows import read_samples
-from facemodels.settings import load_settings
+from bench.results.samples_csv import read_samples
+from bench.results.schema import Counts, Result, Run
+from facemodels.util.config_files import load_settings
 
 MARKER = ".run.json"
 SOURCE = ".source"

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench.errors import UsageError
-from bench.markup import FORMULA_STARTS, inert
-from bench.result import Sample
+from bench.results.schema import Sample
+from bench.util.table_formats import FORMULA_STARTS, inert
 
 FIRST, LAST = ["file", "status"], ["unchanged", "person", "reason", "warnings"]
 

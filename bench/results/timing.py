@@ -4,33 +4,33 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from bench.run_folder import write_atomically
+from bench.results.run_folder import write_atomically
 
 FILE = ".effort.json"
 
 
 @dataclass(frozen=True)
-class Effort:
+class Timing:
     """The method's time for the images that it made."""
 
     seconds: float = 0.0
     images: int = 0
 
-    def __add__(self, other: "Effort") -> "Effort":
-        return Effort(self.seconds + other.seconds, self.images + other.images)
+    def __add__(self, other: "Timing") -> "Timing":
+        return Timing(self.seconds + other.seconds, self.images + other.images)
 
     @property
     def seconds_per_image(self) -> float | None:
         return self.seconds / self.images if self.images else None
 
 
-def load_effort(run: Path) -> Effort:
+def load_timing(run: Path) -> Timing:
     try:
         stored = json.loads((run / FILE).read_bytes())
-        return Effort(float(stored["seconds"]), int(stored["images"]))
+        return Timing(float(stored["seconds"]), int(stored["images"]))
     except (OSError, ValueError, LookupError, TypeError):
-        return Effort()
+        return Timing()
 
 
-def save_effort(run: Path, effort: Effort) -> None:
-    write_atomically(run / FILE, json.dumps(asdict(effort)).encode())
+def save_timing(run: Path, timing: Timing) -> None:
+    write_atomically(run / FILE, json.dumps(asdict(timing)).encode())

@@ -6,8 +6,8 @@ from dataclasses import asdict
 import numpy as np
 
 import metrics
-from bench.figure_names import GUESSES, QUALITY, Lineup, is_attack, is_share
-from bench.result import Metric, Sample
+from bench.results.metric_names import GUESSES, QUALITY, Lineup, is_attack, is_share
+from bench.results.schema import Metric, Sample
 from metrics.summary import ANGLES, mean
 
 CONSENSUS_SIZES = (2, 3)

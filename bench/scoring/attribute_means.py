@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from bench.errors import UsageError
-from bench.observe import Observation
-from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
-from facemodels.text_files import read_text
+from bench.observation.observer import Observation
+from facemodels.class_names import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
+from facemodels.util.text_files import read_text
 
 FILE = "means.csv"
 ROLES = ("demographics", "emotion", "attributes")

@@ -13,13 +13,13 @@ import numpy as np
 from pydantic import BaseModel
 
 import metrics
-from bench.figure_names import GUESSES, SHIFTS
-from bench.markup import Table
-from bench.observe import Observation, Row
-from bench.result import Metric
-from bench.scoring import AGE_GROUP_CUTS, guesses
-from facemodels.labels import ATTRIBUTES, ETHNICITIES
-from facemodels.settings import load_settings
+from bench.observation.observer import Observation, Row
+from bench.results.metric_names import GUESSES, SHIFTS
+from bench.results.schema import Metric
+from bench.scoring.per_image import AGE_GROUP_CUTS, guesses
+from bench.util.table_formats import Table
+from facemodels.class_names import ATTRIBUTES, ETHNICITIES
+from facemodels.util.config_files import load_settings
 from metrics.distributions import JSD_BINS, band
 from metrics.summary import NOTHING_SCORED
 

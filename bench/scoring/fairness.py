@@ -6,9 +6,9 @@ from dataclasses import asdict
 from itertools import permutations
 
 import metrics
-from bench.figure_names import FACELESS, TABLE_1, Lineup, higher_is_better
-from bench.figures import from_rows, marked
-from bench.result import IN_THE_FIGURES, Group, Groups, Metric, Sample
+from bench.results.metric_names import FACELESS, TABLE_1, Lineup, higher_is_better
+from bench.results.schema import IN_THE_FIGURES, Group, Groups, Metric, Sample
+from bench.scoring.aggregate import from_rows, marked
 
 BY_GROUP = (*TABLE_1, "overall_no_angles", "agreement.ethnicity", "agreement.age_group")
 BY_ATTACKER = ("reid", "rank1")

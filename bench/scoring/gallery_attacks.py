@@ -7,10 +7,10 @@ from math import isnan
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bench.figure_names import ATTACKS, CLEAN
-from bench.figures import undefined
-from bench.observe import Observation, Observer, Row
-from bench.result import GalleryRecord, Metric, Sample
+from bench.observation.observer import Observation, Observer, Row
+from bench.results.metric_names import ATTACKS, CLEAN
+from bench.results.schema import GalleryRecord, Metric, Sample
+from bench.scoring.aggregate import undefined
 from metrics import informed
 from metrics.fluid import Floats
 from metrics.gallery import Gallery, placed

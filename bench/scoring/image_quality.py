@@ -9,17 +9,17 @@ from dataclasses import astuple
 import numpy as np
 from PIL import Image
 
-from bench.cache import Cache
-from bench.deferred import Deferred
 from bench.errors import UsageError
-from bench.figures import undefined
-from bench.observe import Row
-from bench.result import Metric
-from bench.scenes import Scene
-from facemodels.catalogue import Catalogue
-from facemodels.fingerprint import hash_values
-from facemodels.names import unknown_name
+from bench.observation.cache import Cache
+from bench.observation.detection import Scene
+from bench.observation.lazy_model import LazyModel
+from bench.observation.observer import Row
+from bench.results.schema import Metric
+from bench.scoring.aggregate import undefined
+from facemodels.loader import ModelLoader
 from facemodels.protocols import ImageDistance, ImageFeatures
+from facemodels.util.fingerprint import hash_values
+from facemodels.util.suggestions import unknown_name
 
 LONGEST_SIDE = 256
 FACE_MARGIN = 0.25  # on each side of a box, in its sizes
@@ -70,17 +70,15 @@ def _of_pixels(source: Scene, output: Scene) -> dict[str, float]:
 
 class QualityJudge:
     def __init__(
-        self, wanted: Sequence[str], new_layout: bool, catalogue: Catalogue, cache: Cache
+        self, wanted: Sequence[str], new_layout: bool, loader: ModelLoader, cache: Cache
     ) -> None:
         self._wanted, self._new_layout, self._cache = wanted, new_layout, cache
         models = quality_models(wanted)
         self._lpips = (
-            Deferred("lpips", ImageDistance, catalogue, cache) if "lpips" in models else None
+            LazyModel("lpips", ImageDistance, loader, cache) if "lpips" in models else None
         )
         self._inception = (
-            Deferred("inception", ImageFeatures, catalogue, cache)
-            if "inception" in models
-            else None
+            LazyModel("inception", ImageFeatures, loader, cache) if "inception" in models else None
         )
 
     def features(self, pairs: Iterable[tuple[Scene, Scene]]) -> list[list[Row]]:
@@ -122,7 +120,7 @@ class QualityJudge:
             value = self._set_distance(name, np.asarray(features), self._inception)
             yield name, Metric(value=value, low=None, high=None, n=count, reason=reason)
 
-    def _set_distance(self, name: str, features: Row, inception: Deferred[ImageFeatures]) -> float:
+    def _set_distance(self, name: str, features: Row, inception: LazyModel[ImageFeatures]) -> float:
         def measure() -> bytes:
             sources, outputs = np.swapaxes(features, 0, 1)
             return repr(inception.model.set_distance(name, sources, outputs)).encode()
@@ -130,7 +128,7 @@ class QualityJudge:
         key = hash_values(name, inception.fingerprint, hashlib.sha256(features.data).hexdigest())
         return float(self._cache.get_or_make(key, measure))
 
-    def _features_of(self, scene: Scene, inception: Deferred[ImageFeatures]) -> Row:
+    def _features_of(self, scene: Scene, inception: LazyModel[ImageFeatures]) -> Row:
         key = hash_values(scene.pixel_hash, inception.fingerprint)
         stored = self._cache.get_or_make(
             key, lambda: inception.model.features(scene.image).astype("<f4").tobytes()

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.data.discovery import pairing_key
 from bench.errors import UsageError
-from bench.figure_names import Lineup, is_share
-from bench.figures import comparisons, mean_columns
-from bench.files import pairing_key
-from bench.result import Result, Run, Sample
-from bench.run_folder import load_run
+from bench.results.metric_names import Lineup, is_share
+from bench.results.run_folder import load_run
+from bench.results.schema import Result, Run, Sample
+from bench.scoring.aggregate import comparisons, mean_columns
 from metrics.paired import Difference, differences
 from metrics.summary import figures_of, image_columns
 

@@ -11,13 +11,13 @@ from PIL import Image, ImageChops
 from pydantic import JsonValue
 
 import metrics
-from bench.figure_names import GUESSES
-from bench.observe import Observation, Observer
-from bench.scenes import Scene
-from facemodels.faces import Face, Size, in_same_place
-from facemodels.fingerprint import hash_values
-from facemodels.labels import split_demographics
-from facemodels.orientation import turn_that_restores
+from bench.observation.detection import Scene
+from bench.observation.observer import Observation, Observer
+from bench.results.metric_names import GUESSES
+from facemodels.class_names import split_demographics
+from facemodels.imaging.faces import Face, Size, in_same_place
+from facemodels.imaging.orientation import turn_that_restores
+from facemodels.util.fingerprint import hash_values
 from metrics.distributions import JSD_BINS, JSD_LOG_BASE
 from metrics.reidentification import pair_distances
 from metrics.summary import ANGLES

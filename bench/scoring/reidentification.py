@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
 import metrics
-from bench.figure_names import GUESSES
-from bench.figures import CONSENSUS_SIZES, matches, undefined
-from bench.observe import Observation, Observer
-from bench.result import AttackerRecord, Combination, Metric, Reidentification, Sample
-from bench.scoring import guesses
+from bench.observation.observer import Observation, Observer
+from bench.results.metric_names import GUESSES
+from bench.results.schema import AttackerRecord, Combination, Metric, Reidentification, Sample
+from bench.scoring.aggregate import CONSENSUS_SIZES, matches, undefined
+from bench.scoring.per_image import guesses
 from metrics.strangers import stranger_rate
 
 KIND_OF_PERSON = [GUESSES.index(guess) for guess in ("gender", "age_group", "ethnicity")]

@@ -10,12 +10,12 @@ from pydantic import BaseModel, ConfigDict
 
 import metrics
 from bench.errors import UsageError
-from bench.figure_tables import cell, number
-from bench.markup import Table
-from bench.result import Metric
-from bench.run_folder import write_atomically
+from bench.reporting.tables import cell, number
+from bench.results.run_folder import write_atomically
+from bench.results.schema import Metric
 from bench.study.design import Mode, Study
-from facemodels.settings import load_settings
+from bench.util.table_formats import Table
+from facemodels.util.config_files import load_settings
 from metrics.summary import mean
 
 DEIDENTIFIED = 1  # the answer in `real` mode; 0 is "a real photo"

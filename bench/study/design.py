@@ -11,13 +11,13 @@ from typing import Literal
 from PIL import Image, ImageOps
 from pydantic import BaseModel, ConfigDict
 
+from bench.data.run_originals import source_photos
 from bench.errors import UsageError
-from bench.result import Run, Sample
-from bench.run_folder import image_path
-from bench.sources import source_photos
+from bench.results.run_folder import image_path
+from bench.results.schema import Run, Sample
 from facemodels.errors import ImageError
-from facemodels.images import encode_png, load_image
-from facemodels.settings import load_settings
+from facemodels.imaging.images import encode_png, load_image
+from facemodels.util.config_files import load_settings
 
 Mode = Literal["real", "match"]
 FILE = "study.json"

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.errors import UsageError
-from bench.suite import Roles, Suite
-from facemodels.names import unknown_name
+from bench.suites.suite import Roles, Suite
 from facemodels.registry import MODELS, is_onnx_file
+from facemodels.util.suggestions import unknown_name
 
 ADVERTISED = ("dlib", "arcface", "facenet")
 

@@ -7,13 +7,13 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from bench.errors import UsageError
-from facemodels.names import unknown_name
 from facemodels.registry import MODELS
-from facemodels.settings import load_settings
+from facemodels.util.config_files import load_settings
+from facemodels.util.suggestions import unknown_name
 from methods.base import Parameters
 from methods.registry import METHODS, find_method
 
-BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "suites").glob("*.toml"))}
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
 
 class Roles(BaseModel):

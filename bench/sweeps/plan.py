@@ -10,9 +10,9 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from bench.errors import UsageError
-from bench.suite import Suite
-from facemodels.names import unknown_name
-from facemodels.settings import load_settings
+from bench.suites.suite import Suite
+from facemodels.util.config_files import load_settings
+from facemodels.util.suggestions import unknown_name
 from methods.registry import METHODS
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}

@@ -6,17 +6,18 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from bench import api, defaults, figure_tables
-from bench.choice import choose
+from bench import api
 from bench.errors import UsageError, as_usage_errors
-from bench.markup import Table, as_csv
-from bench.result import Run
-from bench.run_folder import file_name, write_atomically
-from bench.session import Options, take_seed
-from bench.suite import load_suite
+from bench.execution.method_loader import choose
+from bench.execution.options import Options
+from bench.reporting.plots import tradeoff_chart
+from bench.reporting.tables import further_tables, metric_rows, score_table
+from bench.results.run_folder import file_name, write_atomically
+from bench.results.schema import Run
+from bench.suites.suite import load_suite
 from bench.sweeps.plan import Sweep, points
-from bench.tradeoff import tradeoff_chart
-from facemodels.fingerprint import hash_values
+from bench.util.table_formats import Table, as_csv
+from facemodels.util.fingerprint import hash_values
 
 MARKER = ".sweep"
 
@@ -31,7 +32,7 @@ def _what_is_swept(sweep: Sweep, given: Mapping[str, JsonValue]) -> str:
 def default_folder(
     name: str, sweep: Sweep, given: Mapping[str, JsonValue], data: Path | None, options: Options
 ) -> Path:
-    shaping = [str(options.get(key)) for key in ("suite", "labels", "limit", "seed", "device")]
+    shaping = [str(getattr(options, key)) for key in ("suite", "labels", "limit", "seed", "device")]
     key = hash_values(_what_is_swept(sweep, given), str(data and data.resolve()), shaping)
     return Path("runs") / f"sweep-{file_name(name)}-{key[:8]}"
 
@@ -40,10 +41,10 @@ def run_sweep(
     sweep: Sweep, given: Mapping[str, JsonValue], data: Path | None, out: Path, options: Options
 ) -> tuple[dict[str, Run], list[Table]]:
     with as_usage_errors():
-        suite = load_suite(str(options.get("suite", defaults.SUITE)))
+        suite = load_suite(str(options.suite))
         planned = points(sweep, given, suite)
         for point in planned:  # a mistake in the last point shouldn't wait for the others
-            choose(point.method, take_seed(point.parameters, options.copy()), suite)
+            choose(point.method, options.take_seed(point.parameters)[1], suite)
     key, marker = _what_is_swept(sweep, given).encode(), out / MARKER
     if (out.is_file() or any(out.glob("*"))) and not (
         marker.is_file() and marker.read_bytes() == key
@@ -55,18 +56,18 @@ def run_sweep(
     for number, point in enumerate(planned, start=1):
         logging.getLogger("deidbench").info("%d of %d: %s", number, len(planned), point.name)
         folder = out / f"{file_name(point.name)}-{hash_values(point.method, point.parameters)[:6]}"
-        run = api.run(point.method, data, parameters=point.parameters, out=folder, **options)
+        run = api.run(point.method, data, parameters=point.parameters, out=folder, **vars(options))
         runs[point.name + " (incomplete)" * (not run.complete)] = run
 
     title = ", with ".join(dict.fromkeys([sweep.title, Path(sweep.method).name]))
-    scores = figure_tables.scores(runs)
+    scores = score_table(runs)
     tables = [Table(title, scores.header, scores.rows, scores.notes)]
-    tables += figure_tables.beyond_scores(runs)
+    tables += further_tables(runs)
     page = [*(table.markdown() for table in tables), "![Privacy against utility](tradeoff.svg)\n"]
     one_axis = not sweep.variants and len(sweep.grid) + len(sweep.scale) == 1
     for name, text in {
         "README.md": "\n\n".join(page),
-        "figures.csv": as_csv(figure_tables.numbers(runs)),
+        "figures.csv": as_csv(metric_rows(runs)),
         "tables.tex": "\n".join(table.latex() for table in tables),
         "tradeoff.svg": tradeoff_chart(runs, as_curve=one_axis),
     }.items():

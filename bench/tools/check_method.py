@@ -9,14 +9,14 @@ import numpy as np
 from PIL import Image
 from pydantic import BaseModel
 
-from bench import scoring
-from bench.choice import choose
 from bench.errors import UsageError
-from bench.outputs import Failure, MethodOutputs, Source
-from bench.scenes import FaceFinder, Scene
-from bench.session import Session
+from bench.execution.method_loader import choose
+from bench.execution.output_sources import Failure, MethodOutputs, Source
+from bench.execution.session import Session
+from bench.observation.detection import FaceFinder, Scene
+from bench.scoring import per_image
 from facemodels.errors import ImageError
-from facemodels.images import load_image
+from facemodels.imaging.images import load_image
 from methods.base import Output
 from metrics.fluid import Floats
 
@@ -56,8 +56,8 @@ def check_method(
     session: Session, method: str, given: dict[str, object], data: Path | None
 ) -> Report:
     choice = choose(method, given, session.suite)
-    session.catalogue.require(choice.needs.and_models(*session.suite.detectors))
-    finder = FaceFinder(session.suite.detectors, session.catalogue, session.cache)
+    session.loader.require(choice.needs.and_models(*session.suite.detectors))
+    finder = FaceFinder(session.suite.detectors, session.loader, session.cache)
     sources = _sources(session, finder, data)
 
     def attempt(make: Callable[[MethodOutputs], Made]) -> tuple[MethodOutputs, Made]:
@@ -87,7 +87,7 @@ def _silent(_share: float) -> None:
 def _sources(session: Session, finder: FaceFinder, data: Path | None) -> list[Source]:
     sources: list[Source] = []
     for item in session.dataset(data).items:
-        if len(sources) < (session.options.get("limit") or DEFAULT_IMAGES):
+        if len(sources) < (session.options.limit or DEFAULT_IMAGES):
             with suppress(ImageError):
                 scene = finder.scene(load_image(item.path))
                 sources += [(item, scene)] * bool(scene.faces)
@@ -118,8 +118,8 @@ def _problems(
     elif not _alike(first, alone, NOISE_LEVELS):
         yield "error", "determinism", "the output depends on the other images, or on their order"
     try:
-        scoring.look_at(source, finder.scene(first), new_layout)
-    except scoring.LayoutError:
+        per_image.look_at(source, finder.scene(first), new_layout)
+    except per_image.LayoutError:
         yield "error", "shape", "the face has moved or turned; declare new_layout if that is meant"
     if first.size != source.image.size and not new_layout:
         yield "warning", "shape", "the output has another size than its source"

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from bench.charts import Line, chart
 from bench.errors import UsageError
-from bench.markup import as_csv
-from bench.progress import progress_display
-from bench.run_folder import write_atomically
-from bench.scenes import FaceFinder
-from bench.session import Session
+from bench.execution.session import Session
+from bench.observation.detection import FaceFinder
+from bench.reporting.svg import Line, chart
+from bench.results.run_folder import write_atomically
+from bench.util.progress import progress_display
+from bench.util.table_formats import as_csv
 from facemodels.errors import ImageError
-from facemodels.images import load_image
+from facemodels.imaging.images import load_image
 from methods.base import Photo
 from methods.fluid.method import Fluid
 from methods.fluid.parameters import ChainParameters
@@ -29,8 +29,8 @@ Paths = NDArray[np.float32]  # edit, image, step, value
 
 
 def _follow(session: Session, data: Path | None, given: dict[str, object]) -> Paths:
-    finder, photos = FaceFinder(session.suite.detectors, session.catalogue, session.cache), []
-    for item in session.dataset(data).items[: session.options.get("limit") or DEFAULT_IMAGES]:
+    finder, photos = FaceFinder(session.suite.detectors, session.loader, session.cache), []
+    for item in session.dataset(data).items[: session.options.limit or DEFAULT_IMAGES]:
         try:
             scene = finder.scene(load_image(item.path))
         except ImageError as error:
@@ -39,7 +39,9 @@ def _follow(session: Session, data: Path | None, given: dict[str, object]) -> Pa
     if not photos:
         raise UsageError("None of the images shows a face. Give other --data.")
     paths = []
-    with progress_display("trajectories", len(EDITS) * len(photos), session.progress) as show:
+    with progress_display(
+        "trajectories", len(EDITS) * len(photos), session.options.progress
+    ) as show:
         for parameters in _parameters(session, given).values():
             method, steps = Fluid(parameters, session.context()), list[torch.Tensor]()
             method.watcher = steps.append

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from bench.errors import UsageError
-from bench.suite import BUILT_IN, Suite
-from facemodels.names import unknown_name
-from facemodels.settings import load_settings
-from methods.outside.plugins import file_target, package_of, plugin_target, plugins
+from bench.execution.method_loader import unknown_method
+from bench.suites.suite import BUILT_IN, Suite
+from facemodels.util.config_files import load_settings
+from methods.external.plugins import file_target, package_of, plugin_target, plugins
 from methods.registry import METHODS
 
 
@@ -25,11 +24,6 @@ def method_list() -> str:
         f"{tabulate(rows, ['Method', 'What it does'])}\n\nSuites: {', '.join(BUILT_IN)}\n"
         "`bench list METHOD` shows a method's parameters."
     )
-
-
-def unknown_method(name: str) -> UsageError:
-    problem = unknown_name("method", name, [*METHODS, *plugins()])
-    return UsageError(f"{problem} A method can also be FILE.py:OBJECT, or a command's FILE.toml.")
 
 
 def parameter_list(method: str, suite: Suite) -> str:
@@ -52,9 +46,9 @@ def _built_in(method: str, suite: Suite) -> list[list[str]]:
 
 
 def _outside(method: str) -> list[list[str]]:
-    from methods.outside.adapter import load
-    from methods.outside.command import CommandFile
-    from methods.outside.processes import Worker
+    from methods.external.adapter import load
+    from methods.external.command import CommandFile
+    from methods.external.processes import Worker
 
     if method.lower().endswith(".toml"):
         declared = load_settings(Path(method), CommandFile).declared_parameters

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
-from bench.attackers import parse_attackers
 from bench.errors import UsageError
-from bench.observe import scoring_models
-from bench.suite import Suite
-from facemodels.catalogue import Catalogue
+from bench.observation.observer import scoring_models
+from bench.suites.extra_attackers import parse_attackers
+from bench.suites.suite import Suite
 from facemodels.errors import ModelError
-from facemodels.names import unknown_name
-from facemodels.needs import Needs
+from facemodels.loader import ModelLoader
 from facemodels.registry import MODELS, entry_of
+from facemodels.requirements import Needs
 from facemodels.store.manifest import FOLDER_LICENCES
+from facemodels.util.suggestions import unknown_name
 
 
 class Holding(BaseModel):
@@ -50,11 +50,11 @@ def needs_of(suite: Suite, attackers: Sequence[str], only: Sequence[str]) -> Nee
     return Needs(prior=prior, generator=generator).and_models(*models, *extras)
 
 
-def holdings(needs: Needs, catalogue: Catalogue) -> Iterator[Holding]:
+def holdings(needs: Needs, loader: ModelLoader) -> Iterator[Holding]:
     for choice in dict.fromkeys(each for name in needs.models for each in entry_of(name).files):
         try:
-            found = catalogue.store.find(choice)
-        except ModelError:  # `Catalogue.require` says why
+            found = loader.store.find(choice)
+        except ModelError:  # `ModelLoader.require` says why
             found = None
         for file in (each for each in choice if found is None or each.name == found.name):
             yield Holding(
@@ -68,7 +68,7 @@ def holdings(needs: Needs, catalogue: Catalogue) -> Iterator[Holding]:
             )
     for name, get in needs.folders().items():
         try:
-            folder = get(replace(catalogue.hub, offline=True))
+            folder = get(replace(loader.hub, offline=True))
         except ModelError:
             folder = None
         files = [path for path in folder.rglob("*") if path.is_file()] if folder else []

@@ -6,20 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.cache import Cache
-from bench.datasets import load_dataset
+from bench.data.datasets import load_dataset
+from bench.data.discovery import pairing_key
+from bench.data.labels import read_attributes
 from bench.errors import UsageError
-from bench.files import pairing_key
-from bench.labels import read_attributes
-from bench.progress import progress_display
-from bench.run_folder import write_atomically
-from bench.scenes import FaceFinder
-from bench.suite import Suite
-from facemodels.catalogue import Catalogue
+from bench.observation.cache import Cache
+from bench.observation.detection import FaceFinder
+from bench.results.run_folder import write_atomically
+from bench.suites.suite import Suite
+from bench.util.progress import progress_display
 from facemodels.errors import ImageError
-from facemodels.faces import FaceInImage
-from facemodels.images import load_image
-from facemodels.needs import Needs
+from facemodels.imaging.faces import FaceInImage
+from facemodels.imaging.images import load_image
+from facemodels.loader import ModelLoader
+from facemodels.requirements import Needs
 from methods.template.calibration import FEWEST_EXAMPLES, Calibration, fit_means, warn_of_gaps
 from methods.template.describer import Describer
 from methods.template.parameters import DESCRIBING_ROLES
@@ -34,8 +34,8 @@ def _template_file(suite: Suite, parameter: str, given: Path | None) -> Path | s
     return given or suite.methods.get("template", {}).get(parameter)
 
 
-def _require_judges(suite: Suite, catalogue: Catalogue) -> None:
-    catalogue.require(Needs(tuple(getattr(suite.models, role) for role in DESCRIBING_ROLES)))
+def _require_judges(suite: Suite, loader: ModelLoader) -> None:
+    loader.require(Needs(tuple(getattr(suite.models, role) for role in DESCRIBING_ROLES)))
 
 
 def describe(
@@ -43,11 +43,11 @@ def describe(
     suite: Suite,
     vocabulary: Path | None,
     calibration: Path | None,
-    catalogue: Catalogue,
+    loader: ModelLoader,
 ) -> tuple[Record, str]:
-    _require_judges(suite, catalogue)
+    _require_judges(suite, loader)
     describer = Describer(
-        catalogue,
+        loader,
         suite.models.model_dump(),
         _template_file(suite, "vocabulary", vocabulary),
         _template_file(suite, "calibration", calibration),
@@ -55,7 +55,7 @@ def describe(
     with closing(Cache(persistent=False)) as cache:
         try:
             [record] = describer.records(
-                [_subject(FaceFinder(suite.detectors, catalogue, cache), image)]
+                [_subject(FaceFinder(suite.detectors, loader, cache), image)]
             )
         except ImageError as error:
             raise UsageError(f"Can't describe {image}: {error}.") from None
@@ -68,19 +68,19 @@ def calibrate(
     suite: Suite,
     vocabulary: Path | None,
     limit: int | None,
-    catalogue: Catalogue,
+    loader: ModelLoader,
 ) -> Calibration:
     if out.suffix.lower() != ".json" or out.exists():
         raise UsageError(f"--out must name a new .json file, not {out}.")
     margins = load_vocabulary(_template_file(suite, "vocabulary", vocabulary)).margins
     labels = read_attributes(celeba)
-    _require_judges(suite, catalogue)
-    extractor = Extractor(catalogue, suite.models.model_dump(), margins)
+    _require_judges(suite, loader)
+    extractor = Extractor(loader, suite.models.model_dump(), margins)
     everything = load_dataset(celeba, None, None).items
     items = [item for item in everything if pairing_key(item.file) in labels][:limit]
     scores, present = [], []
     with closing(Cache(False)) as cache, progress_display("calibrate", len(items), True) as show:
-        finder = FaceFinder(suite.detectors, catalogue, cache)
+        finder = FaceFinder(suite.detectors, loader, cache)
         for done, item in enumerate(items, start=1):
             try:
                 subject = _subject(finder, item.path)

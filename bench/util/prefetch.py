@@ -6,20 +6,20 @@ from pathlib import Path
 
 from PIL import Image
 
-from facemodels.images import count_pixels, load_image
+from facemodels.imaging.images import count_pixels, load_image
 
 PIXELS_AHEAD = 8_000_000
 
 
-class ReadAhead:
+class Prefetcher:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1)  # it ends with this object
         self._current: dict[Path, Future[Image.Image]] = {}
         self._next: dict[Path, Future[Image.Image]] = {}
 
-    def __reduce__(self) -> tuple[type["ReadAhead"], tuple[()]]:
+    def __reduce__(self) -> tuple[type["Prefetcher"], tuple[()]]:
         """Another process gets one of its own."""
-        return ReadAhead, ()
+        return Prefetcher, ()
 
     def advance(self, upcoming: Iterable[Path]) -> None:
         """Call it as a batch begins, with the files of the one after it."""

@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image, ImageOps
 
 import metrics
-from bench.datasets import photo_folder
-from bench.files import find_images
-from bench.labels import read_rows
-from bench.observe import Row
+from bench.data.datasets import photo_folder
+from bench.data.discovery import find_images
+from bench.data.labels import read_rows
+from bench.observation.observer import Row
 from bench.validation.examiner import Examiner, NoData
 from bench.validation.report import Figure
 from metrics.fluid import Floats

@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from bench.datasets import photo_folder
+from bench.data.datasets import photo_folder
+from bench.data.discovery import find_images
+from bench.data.labels import read_attributes, read_rows
 from bench.errors import UsageError
-from bench.files import find_images
-from bench.labels import read_attributes, read_rows
 from bench.validation.examiner import PORTRAIT_SIZE, Examiner
 from bench.validation.report import Figure, share
-from facemodels import labels
-from facemodels.alignment import PORTRAIT
-from facemodels.faces import FaceInImage
-from facemodels.protocols import AttributeReagent
+from facemodels import class_names
+from facemodels.imaging.alignment import PORTRAIT
+from facemodels.imaging.faces import FaceInImage
+from facemodels.protocols import AttributeGuidance
 
 AGE_BAND_STARTS = (3, 10, 20, 30, 40, 50, 60, 70)
 
@@ -25,7 +25,7 @@ def attributes(exam: Examiner) -> Iterator[Figure]:
     labelled = read_attributes(celeba)
     files = exam.thinned([f for f in find_images(photo_folder(celeba)) if f in labelled], celeba)
     present = np.array([labelled[file] for file in files])
-    reagent = exam.catalogue.get(roles.attribute_loss, AttributeReagent)
+    reagent = exam.loader.get(roles.attribute_loss, AttributeGuidance)
     scores, logits = exam.answers(
         exam.batches(exam.paths(celeba, files)),
         "attributes",
@@ -44,7 +44,7 @@ def mask(exam: Examiner) -> Iterator[Figure]:
     hq, model = exam.dataset("celeba-hq"), exam.suite.models.attribute_loss
     masks = find_images(hq / "masks")
     files = exam.thinned(list(masks.values()), hq / "masks")
-    face_mask = exam.of_portraits(exam.catalogue.get(model, AttributeReagent).face_mask)
+    face_mask = exam.of_portraits(exam.loader.get(model, AttributeGuidance).face_mask)
     overlaps, truths = [], (_face_region(hq / "masks" / file) for file in files)
     for batch in exam.batches(exam.paths(hq, files)):
         for (scene, face), [found] in zip(batch, face_mask(batch), strict=True):
@@ -59,7 +59,7 @@ def _face_region(path: Path) -> Image.Image:
     with Image.open(path) as classes:
         if classes.mode not in ("L", "P"):
             raise UsageError(f"{path} must hold one class number for each pixel.")
-        inside = np.isin(np.asarray(classes), labels.FACE_CLASSES)
+        inside = np.isin(np.asarray(classes), class_names.FACE_CLASSES)
     return Image.fromarray(inside.astype(np.uint8) * 255)
 
 
@@ -71,17 +71,17 @@ def _class_of(classes: tuple[str, ...], aliases: Mapping[str, str]) -> Callable[
 def demographics(exam: Examiner) -> Iterator[Figure]:
     fairface, model = exam.dataset("fairface"), exam.suite.models.demographics
     columns = {
-        "gender": _class_of(labels.GENDERS, labels.GENDER_OF_LABEL),
-        "race": _class_of(labels.ETHNICITIES, labels.ETHNICITY_OF_RACE),
-        "age": _class_of(tuple(labels.AGE_BANDS), {}),
+        "gender": _class_of(class_names.GENDERS, class_names.GENDER_OF_LABEL),
+        "race": _class_of(class_names.ETHNICITIES, class_names.ETHNICITY_OF_RACE),
+        "age": _class_of(tuple(class_names.AGE_BANDS), {}),
     }
     rows = exam.thinned(read_rows(fairface / "labels.csv", columns), fairface)
     files, *classes = zip(*rows, strict=True)
     gender, ethnicity, band = map(np.array, classes)
     [guesses] = exam.answers(exam.batches(exam.paths(fairface, files)), "demographics")
-    genders, ethnicities, years = zip(*map(labels.split_demographics, guesses), strict=True)
-    groups = {name: gender == index for index, name in enumerate(labels.GENDERS)}
-    groups |= {name: ethnicity == index for index, name in enumerate(labels.ETHNICITIES)}
+    genders, ethnicities, years = zip(*map(class_names.split_demographics, guesses), strict=True)
+    groups = {name: gender == index for index, name in enumerate(class_names.GENDERS)}
+    groups |= {name: ethnicity == index for index, name in enumerate(class_names.ETHNICITIES)}
     for measure, right, target in (
         ("gender", np.argmax(genders, 1) == gender, 0.88),
         ("ethnicity, of six", np.argmax(ethnicities, 1) == ethnicity, 0.6),
@@ -94,7 +94,7 @@ def demographics(exam: Examiner) -> Iterator[Figure]:
 
 
 def emotion(exam: Examiner) -> Iterator[Figure]:
-    fer, columns = exam.dataset("fer2013"), {"emotion": _class_of(labels.EMOTIONS, {})}
+    fer, columns = exam.dataset("fer2013"), {"emotion": _class_of(class_names.EMOTIONS, {})}
     files, true = zip(*exam.thinned(read_rows(fer / "labels.csv", columns), fer), strict=True)
     [guesses] = exam.answers(exam.batches(exam.paths(fer, files)), "emotion")
     yield share(exam.suite.models.emotion, "emotion, of seven", guesses.argmax(1) == true, 0.58)

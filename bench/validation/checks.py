@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from bench.attackers import parse_attackers
-from bench.cache import Cache
 from bench.errors import UsageError
-from bench.observe import Observer, scoring_models
-from bench.suite import Suite
+from bench.observation.cache import Cache
+from bench.observation.observer import Observer, scoring_models
+from bench.suites.extra_attackers import parse_attackers
+from bench.suites.suite import Suite
 from bench.validation import angles, appearance, identity, samples
 from bench.validation.examiner import Examiner, NoData, find_dataset
 from bench.validation.report import Report
-from facemodels.catalogue import Catalogue
-from facemodels.names import unknown_name
-from facemodels.needs import Needs
+from facemodels.loader import ModelLoader
+from facemodels.requirements import Needs
+from facemodels.util.suggestions import unknown_name
 
 CHECKS = {
     "identity": identity.identity,
@@ -32,7 +32,7 @@ CHECKS = {
 def validate(
     data: Path,
     suite: Suite,
-    catalogue: Catalogue,
+    loader: ModelLoader,
     *,
     only: Sequence[str],
     attackers: Sequence[str],
@@ -50,10 +50,10 @@ def validate(
     draws = "samples" in chosen and find_dataset(data, "celeba")
     needs = Needs(prior=roles.prior, generator=roles.generator) if draws else Needs()
     reagents = (roles.identity_loss, roles.attribute_loss)
-    catalogue.require(needs.and_models(*scoring_models(suite, extras), *reagents))
+    loader.require(needs.and_models(*scoring_models(suite, extras), *reagents))
     with closing(Cache(cache)) as store:
-        observer, figures = Observer(suite, catalogue, store, extras), {}
-        exam = Examiner(suite, catalogue, observer, data, every, gaze_labels, training_images)
+        observer, figures = Observer(suite, loader, store, extras), {}
+        exam = Examiner(suite, loader, observer, data, every, gaze_labels, training_images)
         for name in chosen:
             try:
                 figures[name] = list(CHECKS[name](exam))

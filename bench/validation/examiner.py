@@ -9,19 +9,19 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from bench.datasets import photo_folder
+from bench.data.datasets import photo_folder
+from bench.data.discovery import find_images, pairing_key
 from bench.errors import UsageError
-from bench.files import find_images, pairing_key
-from bench.observe import Observer, Row
-from bench.progress import progress_display
-from bench.scenes import Scene
-from bench.suite import Suite
-from facemodels.alignment import PORTRAIT
-from facemodels.catalogue import Catalogue
+from bench.observation.detection import Scene
+from bench.observation.observer import Observer, Row
+from bench.suites.suite import Suite
+from bench.util.progress import progress_display
 from facemodels.errors import ImageError
-from facemodels.faces import Face, FaceInImage
-from facemodels.images import load_image
-from facemodels.tensors import to_tensor
+from facemodels.imaging.alignment import PORTRAIT
+from facemodels.imaging.faces import Face, FaceInImage
+from facemodels.imaging.images import load_image
+from facemodels.imaging.tensors import to_tensor
+from facemodels.loader import ModelLoader
 
 Item = TypeVar("Item")
 Subjects = list[tuple[Scene, Face]]
@@ -41,7 +41,7 @@ def find_dataset(data: Path, name: str) -> Path | None:
 @dataclass(frozen=True)
 class Examiner:
     suite: Suite
-    catalogue: Catalogue
+    loader: ModelLoader
     observer: Observer
     data: Path
     every: int
@@ -94,7 +94,7 @@ class Examiner:
         def ask(subjects: Subjects) -> Row:
             faces = (FaceInImage(scene.image, face) for scene, face in subjects)
             pixels = to_tensor([face.aligned(PORTRAIT, PORTRAIT_SIZE) for face in faces])
-            return reagent(pixels.to(self.catalogue.device)).cpu().numpy()
+            return reagent(pixels.to(self.loader.device)).cpu().numpy()
 
         return ask
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bench.data.labels import read_pairs
 from bench.errors import UsageError
-from bench.labels import read_pairs
-from bench.strengths import PairDistances, remember
+from bench.observation.match_rates import PairDistances, remember
 from bench.validation.examiner import Examiner, NoData
 from bench.validation.report import Figure, share
-from facemodels.protocols import IdentityReagent
+from facemodels.protocols import IdentityGuidance
 from metrics.reidentification import cross_validated, pair_distances
 
 PAIR_LISTS = ("pairsDevTest.txt", "pairs.txt")
@@ -31,7 +31,7 @@ def identity(exam: Examiner) -> Iterator[Figure]:
 
     attackers, reagent = (
         exam.observer.attackers,
-        exam.catalogue.get(roles.identity_loss, IdentityReagent),
+        exam.loader.get(roles.identity_loss, IdentityGuidance),
     )
     sid, guided, *others = exam.answers(
         exam.batches(exam.paths(lfw, files)), "sid", exam.of_portraits(reagent.identity), *attackers

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from bench.datasets import photo_folder
+from bench.data.datasets import photo_folder
+from bench.data.discovery import find_images
 from bench.errors import UsageError
-from bench.files import find_images
-from bench.observe import Row
+from bench.observation.observer import Row
 from bench.validation.examiner import Examiner, load_or_refuse
 from bench.validation.report import Figure, share
-from facemodels.alignment import HEAD, PORTRAIT, REFERENCE_LANDMARKS, Frame, Placement, crop
-from facemodels.faces import FaceInImage
 from facemodels.generators import Sampling
+from facemodels.imaging.alignment import HEAD, PORTRAIT, REFERENCE_LANDMARKS, Frame, Placement, crop
+from facemodels.imaging.faces import FaceInImage
 from methods.fluid.sampling import draw
 from methods.template.describer import Describer
 from metrics.copies import NEIGHBOURS, copies
@@ -28,11 +28,11 @@ TRAINING_FRAMES = {"embedded-prior": PORTRAIT, "embedded-generator": HEAD}
 
 def samples(exam: Examiner) -> Iterator[Figure]:
     roles, seeds, size = exam.suite.models, range(0, SAMPLES, exam.every), exam.suite.batch_size
-    texts, prior = _descriptions(exam, len(seeds)), exam.catalogue.prior(roles.prior)
-    generator = exam.catalogue.generator(roles.generator, Sampling())
+    texts, prior = _descriptions(exam, len(seeds)), exam.loader.prior(roles.prior)
+    generator = exam.loader.generator(roles.generator, Sampling())
     batches = (seeds[start : start + size] for start in range(0, len(seeds), size))
     drawn = {
-        roles.prior: [face for b in batches for face in draw(prior, b, exam.catalogue.device)],
+        roles.prior: [face for b in batches for face in draw(prior, b, exam.loader.device)],
         roles.generator: generator.generate(texts, seeds[: len(texts)]),
     }
     for model, images in drawn.items():
@@ -51,7 +51,7 @@ def samples(exam: Examiner) -> Iterator[Figure]:
 
 def _descriptions(exam: Examiner, count: int) -> list[str]:
     celeba = exam.dataset("celeba")
-    describer = Describer(exam.catalogue, exam.suite.models.model_dump())
+    describer = Describer(exam.loader, exam.suite.models.model_dump())
     paths = exam.paths(celeba, list(find_images(photo_folder(celeba)))[:count])
     return [
         describer.text(record)

@@ -13,13 +13,13 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from facemodels.class_names import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
 from facemodels.embedded import WEIGHTS
 from facemodels.embedded.diffusion import CELL, PATCH, TIME_WIDTH, make_unet, schedule
 from facemodels.errors import ModelError
-from facemodels.fingerprint import hash_file
 from facemodels.generators import Sampling
-from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
-from facemodels.tensors import to_images
+from facemodels.imaging.tensors import to_images
+from facemodels.util.fingerprint import hash_file
 
 PATH = WEIGHTS / "generator.safetensors"
 SIZE = 72

@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facemodels.alignment import EYES, FACE, HEAD, INNER, Frame
+from facemodels.class_names import AGE_BANDS
 from facemodels.embedded import WEIGHTS
 from facemodels.embedded.networks import (
     DEGREES_PER_UNIT,
@@ -23,12 +23,12 @@ from facemodels.embedded.networks import (
     RecogniserNetwork,
 )
 from facemodels.errors import ModelError
-from facemodels.faces import FaceInImage
-from facemodels.fingerprint import hash_file, hash_values
-from facemodels.labels import AGE_BANDS
+from facemodels.imaging.alignment import EYES, FACE, HEAD, INNER, Frame
+from facemodels.imaging.faces import FaceInImage
+from facemodels.imaging.tensors import to_tensor
 from facemodels.protocols import OperatingPoint
-from facemodels.settings import load_settings
-from facemodels.tensors import to_tensor
+from facemodels.util.config_files import load_settings
+from facemodels.util.fingerprint import hash_file, hash_values
 
 PREPROCESSING_VERSION = 1  # part of the fingerprints: raise it with any change to the crops
 THRESHOLDS = WEIGHTS / "thresholds.json"

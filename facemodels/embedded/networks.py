@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.models import resnet18
 
-from facemodels.labels import AGE_BANDS, ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
+from facemodels.class_names import AGE_BANDS, ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
 
 INPUT_SIZE = 64
 EMBEDDING_SIZE = 128

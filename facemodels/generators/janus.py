@@ -9,9 +9,9 @@ from transformers import JanusForConditionalGeneration, JanusProcessor
 
 from facemodels.errors import ModelError
 from facemodels.generators import Sampling, cut_to
-from facemodels.hub import hash_folder, loading
+from facemodels.imaging.tensors import to_images
 from facemodels.pretrained import load_whole, seeded
-from facemodels.tensors import to_images
+from facemodels.store.hub import hash_folder, loading
 
 GUIDANCE = 5.0
 

@@ -13,8 +13,8 @@ from PIL import Image
 from torch import nn
 
 from facemodels.generators import Sampling, cut_to
-from facemodels.hub import Hub, hash_folder, loading
-from facemodels.tensors import to_images
+from facemodels.imaging.tensors import to_images
+from facemodels.store.hub import Hub, hash_folder, loading
 
 WITHHELD = ("nsfw_content_detected", "nsfw_detected", "watermark_detected")
 

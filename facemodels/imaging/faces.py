@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from facemodels.alignment import Frame, Placement, Points, crop
+from facemodels.imaging.alignment import Frame, Placement, Points, crop
 
 Box = tuple[float, float, float, float]
 Size = tuple[int, int]

@@ -6,9 +6,9 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from facemodels.errors import ModelError
-from facemodels.hub import hash_folder, loading
 from facemodels.language import Decoding
 from facemodels.pretrained import load_whole, seeded
+from facemodels.store.hub import hash_folder, loading
 
 
 class LocalLanguageModel:

@@ -7,8 +7,8 @@ from typing import Any
 import httpx
 
 from facemodels.errors import ModelError
-from facemodels.fingerprint import hash_values
 from facemodels.language import Decoding
+from facemodels.util.fingerprint import hash_values
 
 PORT = 11434
 PROMPT_TOKENS = 2048  # a record needs about 700, and Ollama cuts what doesn't fit without a word

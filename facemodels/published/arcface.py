@@ -10,14 +10,14 @@ from insightface.model_zoo import SCRFD, ArcFaceONNX
 from insightface.utils.face_align import norm_crop
 from numpy.typing import NDArray
 
-from facemodels.alignment import Points
-from facemodels.faces import Face, FaceInImage, in_same_place
-from facemodels.fingerprint import hash_values
-from facemodels.hub import loading
+from facemodels.imaging.alignment import Points
+from facemodels.imaging.faces import Face, FaceInImage, in_same_place
 from facemodels.protocols import OperatingPoint
 from facemodels.published.framing import PREPROCESSING_VERSION, to_bgr, within_reach
 from facemodels.published.onnx_sessions import open_session
+from facemodels.store.hub import loading
 from facemodels.store.lookup import Weights
+from facemodels.util.fingerprint import hash_values
 
 SIZE = 112
 THRESHOLD = 0.6  # insightface's API has none, and its GUI matches from a cosine of 0.4

@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from facemodels.hub import loading
+from facemodels.store.hub import loading
 from facemodels.store.lookup import Weights
 
 Network = TypeVar("Network", bound=nn.Module)

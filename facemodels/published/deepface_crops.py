@@ -19,17 +19,17 @@ from deepface.modules.detection import extract_face
 from deepface.modules.preprocessing import resize_image
 from numpy.typing import NDArray
 
-from facemodels.alignment import Frame
 from facemodels.errors import ModelError
-from facemodels.faces import Face, FaceInImage, in_same_place
-from facemodels.fingerprint import hash_file, hash_values
-from facemodels.images import hash_pixels
+from facemodels.imaging.alignment import Frame
+from facemodels.imaging.faces import Face, FaceInImage, in_same_place
+from facemodels.imaging.images import hash_pixels
 from facemodels.published.framing import (
     PREPROCESSING_VERSION,
     to_bgr,
     usual_box,
     within_reach,
 )
+from facemodels.util.fingerprint import hash_file, hash_values
 
 HAAR_BOX = Frame(top=71, side=104), 0.91  # the medians over CelebA training photos
 REMEMBERED_CROPS = 64

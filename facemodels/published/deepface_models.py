@@ -16,14 +16,14 @@ from deepface.models.facial_recognition.pytorch.VGGFace import VggFaceBaseModel
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from facemodels.faces import FaceInImage
-from facemodels.fingerprint import hash_values
-from facemodels.hub import loading
+from facemodels.imaging.faces import FaceInImage
 from facemodels.protocols import OperatingPoint
 from facemodels.published import deepface_crops
 from facemodels.published.checkpoints import load_network
 from facemodels.published.strengths import DEEPFACE_DLIB
+from facemodels.store.hub import loading
 from facemodels.store.lookup import Weights
+from facemodels.util.fingerprint import hash_values
 
 Rows = NDArray[np.float32]
 ANALYSIS_SIZE, EMOTION_SIZE = 224, 48

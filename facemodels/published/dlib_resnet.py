@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from facemodels.alignment import Frame
 from facemodels.detectors import DlibHog
-from facemodels.faces import FaceInImage, in_same_place
-from facemodels.fingerprint import hash_values
-from facemodels.hub import loading
+from facemodels.imaging.alignment import Frame
+from facemodels.imaging.faces import FaceInImage, in_same_place
 from facemodels.protocols import OperatingPoint
 from facemodels.published.framing import PREPROCESSING_VERSION, usual_box, within_reach
 from facemodels.published.strengths import DLIB
+from facemodels.store.hub import loading
 from facemodels.store.lookup import Weights
+from facemodels.util.fingerprint import hash_values
 
 HOG_BOX = Frame(top=85, side=91), 0.82  # the medians over CelebA training photos
 

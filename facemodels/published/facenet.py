@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from facemodels.faces import FaceInImage
-from facemodels.fingerprint import hash_values
+from facemodels.imaging.faces import FaceInImage
 from facemodels.protocols import OperatingPoint
 from facemodels.published.checkpoints import load_network
 from facemodels.published.framing import PREPROCESSING_VERSION, pixel_box
 from facemodels.store.lookup import Weights
+from facemodels.util.fingerprint import hash_values
 
 SIZE = 160
 TRAINING_IDENTITIES = 8631

@@ -9,13 +9,13 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from facemodels.faces import FaceInImage
-from facemodels.fingerprint import hash_values
+from facemodels.imaging.faces import FaceInImage
+from facemodels.imaging.tensors import to_tensor
 from facemodels.published.checkpoints import load_network
 from facemodels.published.facexformer_network import FaceXFormerNetwork, Findings, official_state
 from facemodels.published.framing import PREPROCESSING_VERSION, imagenet_standardised, pixel_box
 from facemodels.store.lookup import Weights
-from facemodels.tensors import to_tensor
+from facemodels.util.fingerprint import hash_values
 
 SIZE = 224
 MARGIN = 0.25

@@ -14,7 +14,7 @@ from torchvision.models import swin_b
 from torchvision.ops import MLP, Permute
 from transformers.models.sam.modeling_sam import SamMaskDecoderConfig, SamTwoWayTransformer
 
-from facemodels.labels import ATTRIBUTES
+from facemodels.class_names import ATTRIBUTES
 
 WIDTH = 256
 STAGE_WIDTHS = (128, 256, 512, 1024)

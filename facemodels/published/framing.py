@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from facemodels.alignment import Frame
 from facemodels.detectors import LONGEST_SIDE, reduced
-from facemodels.faces import Face, FaceInImage
+from facemodels.imaging.alignment import Frame
+from facemodels.imaging.faces import Face, FaceInImage
 
 PREPROCESSING_VERSION = 1  # part of the fingerprints: raise it with any change to the crops
 SURROUNDINGS = 1.5  # in face sizes, on each side

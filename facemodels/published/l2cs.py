@@ -10,12 +10,12 @@ from PIL import Image
 from torch import Tensor
 from torchvision.models import resnet50
 
-from facemodels.faces import FaceInImage
-from facemodels.fingerprint import hash_values
+from facemodels.imaging.faces import FaceInImage
+from facemodels.imaging.tensors import to_tensor
 from facemodels.published.checkpoints import load_network
 from facemodels.published.framing import PREPROCESSING_VERSION, imagenet_standardised, pixel_box
 from facemodels.store.lookup import Weights
-from facemodels.tensors import to_tensor
+from facemodels.util.fingerprint import hash_values
 
 BINS = 90
 CROP_SIZE, INPUT_SIZE = 224, 448

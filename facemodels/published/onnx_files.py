@@ -5,9 +5,9 @@ from pathlib import Path
 import onnx
 from onnx.external_data_helper import ExternalDataInfo, uses_external_data
 
-from facemodels.fingerprint import hash_file, hash_values
-from facemodels.hub import loading
+from facemodels.store.hub import loading
 from facemodels.store.lookup import Weights
+from facemodels.util.fingerprint import hash_file, hash_values
 
 
 def onnx_weights(path: Path) -> Weights:

@@ -11,11 +11,11 @@ from PIL import Image
 from torch_fidelity import metric_fid, metric_kid
 from torch_fidelity.feature_extractor_inceptionv3 import FeatureExtractorInceptionV3
 
-from facemodels.fingerprint import hash_values
-from facemodels.hub import loading
+from facemodels.imaging.tensors import to_tensor
 from facemodels.published.checkpoints import read_checkpoint
+from facemodels.store.hub import loading
 from facemodels.store.lookup import Weights
-from facemodels.tensors import to_tensor
+from facemodels.util.fingerprint import hash_values
 
 SMALLEST_SIDE = 32  # AlexNet's pooling leaves nothing of less
 INCEPTION_SIZE = 299

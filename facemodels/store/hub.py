@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from facemodels.errors import ModelError, NotHere
-from facemodels.fingerprint import hash_file, hash_values
 from facemodels.store.manifest import FOLDER_LICENCES
+from facemodels.util.fingerprint import hash_file, hash_values
 
 SETTINGS_FILES = ("*.json", "*.txt", "*.jinja", "*.model")
 TRANSFORMERS_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")

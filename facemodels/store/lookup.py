@@ -11,10 +11,10 @@ from typing import Literal
 from filelock import FileLock, Timeout
 
 from facemodels.errors import ModelError, NotHere
-from facemodels.fingerprint import hash_file
 from facemodels.store.archives import ArchiveError, unpack
 from facemodels.store.download import Downloader, DownloadError
 from facemodels.store.manifest import Choice, WeightFile
+from facemodels.util.fingerprint import hash_file
 
 log = logging.getLogger("deidbench")
 

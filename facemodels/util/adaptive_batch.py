@@ -12,7 +12,7 @@ Input = TypeVar("Input")
 Answer = TypeVar("Answer")
 
 
-class Halving:
+class AdaptiveBatch:
     """Keeps the size that fits, so that a long run doesn't run out again at every batch."""
 
     def __init__(self, name: str, most: int | None = None) -> None:

@@ -8,8 +8,8 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from facemodels.errors import FileError
-from facemodels.names import unknown_name
-from facemodels.text_files import read_text
+from facemodels.util.suggestions import unknown_name
+from facemodels.util.text_files import read_text
 
 Settings = TypeVar("Settings", bound=BaseModel)
 

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from facemodels import embedded
-from facemodels.fingerprint import hash_file, hash_values
+from facemodels.util.fingerprint import hash_file, hash_values
 
 
 @cache  # what a process has imported doesn't change
@@ -18,7 +18,7 @@ def software_hash() -> str:
         if Path(folder).is_dir() and os.access(folder, os.R_OK)
         for name in sorted(path.name for path in Path(folder).glob("*.*-info"))
     ]
-    return hash_values(sorted(map(hash_file, Path(__file__).parent.rglob("*.py"))), installed)
+    return hash_values(sorted(map(hash_file, Path(__file__).parents[1].rglob("*.py"))), installed)
 
 
 def shipped_weights_hash() -> str:

@@ -8,15 +8,15 @@ from PIL import Image
 from pydantic import ValidationError
 
 from facemodels.errors import ImageError
-from facemodels.fingerprint import hash_values
-from facemodels.images import as_image
-from facemodels.names import unknown_name
+from facemodels.imaging.images import as_image
+from facemodels.util.fingerprint import hash_values
+from facemodels.util.suggestions import unknown_name
 from methods.base import Context, ParameterError, Photo
-from methods.outside.base import Declaration, Made, OutsideMethod
-from methods.outside.plugins import Target
-from methods.outside.processes import DEFAULT_TIMEOUT_S, OutsideError, Worker
-from methods.outside.sources import hash_files, named_files, with_local_imports
-from methods.outside.values import parameter_values
+from methods.external.base import Declaration, ExternalMethod, Made
+from methods.external.plugins import Target
+from methods.external.processes import DEFAULT_TIMEOUT_S, ExternalError, Worker
+from methods.external.sources import hash_files, named_files, with_local_imports
+from methods.external.values import parameter_values
 
 FROM_THE_RUN = ("seed", "seeds", "device")
 
@@ -27,7 +27,7 @@ def load(worker: Worker, target: Target, timeout_s: float = DEFAULT_TIMEOUT_S) -
         found: dict[str, Any] = worker.ask(
             "load", target.module, target.attribute, roots, timeout_s=timeout_s
         )
-    except OutsideError as error:
+    except ExternalError as error:
         raise ParameterError(f"{target.name} can't be loaded: {error}") from None
     if "offered" in found:
         problem = unknown_name("object", target.attribute, found["offered"])
@@ -37,7 +37,7 @@ def load(worker: Worker, target: Target, timeout_s: float = DEFAULT_TIMEOUT_S) -
     return found
 
 
-class Adapter(OutsideMethod):
+class Adapter(ExternalMethod):
     def __init__(self, target: Target, given: Mapping[str, object], context: Context) -> None:
         super().__init__(context)
         self._target, self._given = target, given
@@ -54,17 +54,17 @@ class Adapter(OutsideMethod):
             allowed = max(context.timeout_s or 0, DEFAULT_TIMEOUT_S)  # loading may download
             found = load(self._worker, target, allowed)
             self.values = parameter_values(found["parameters"], self._given, found["takes_any"])
-            device = context.catalogue.device_name
+            device = context.loader.device_name
             said = self._worker.ask("start", self.values, context.seed, device, timeout_s=allowed)
             self._batched = said.pop("batched")
             self.declared = Declaration.model_validate({"name": target.name} | said)
             if self.declared.needs_dataset and not self._batched:
-                raise OutsideError("needs_dataset takes an object with a method `deidentify`")
+                raise ExternalError("needs_dataset takes an object with a method `deidentify`")
         except BaseException as error:
             self._worker.close()
             if isinstance(error, ValidationError):
-                error = OutsideError("`{loc[0]}`: {msg}".format_map(error.errors()[0]))
-            if isinstance(error, OutsideError):
+                error = ExternalError("`{loc[0]}`: {msg}".format_map(error.errors()[0]))
+            if isinstance(error, ExternalError):
                 raise ParameterError(f"{target.name} can't be started: {error}") from None
             raise
         return self._fingerprint(Path(found["file"]))
@@ -85,20 +85,20 @@ class Adapter(OutsideMethod):
         for photo in photos:
             try:
                 made += self._call([photo])
-            except OutsideError as error:
+            except ExternalError as error:
                 made.append(error)
         return made
 
     def _call(self, photos: Sequence[Photo]) -> Made:
         if not self._worker.alive and self._start() != self.models["source"]:
             self._worker.close()
-            raise OutsideError("the method was edited during the run")
+            raise ExternalError("the method was edited during the run")
         seeds = [photo.seeds(self._context.seed)[0] % 2**32 for photo in photos]
         allowed = (self._context.timeout_s or DEFAULT_TIMEOUT_S) * len(photos)
         images = [photo.image for photo in photos]
         outputs = self._worker.ask("deidentify", images, seeds, timeout_s=allowed)
         if len(outputs) != len(photos):
-            raise OutsideError(f"the method returned {len(outputs)} images for {len(photos)}")
+            raise ExternalError(f"the method returned {len(outputs)} images for {len(photos)}")
         return [_checked(output) for output in outputs]
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from facemodels.images import encode_png, hash_pixels, load_image
+from facemodels.imaging.images import encode_png, hash_pixels, load_image
 from methods.base import Context, ParameterError, Photo, Progress
-from methods.outside.processes import OutsideError
+from methods.external.processes import ExternalError
 
 Made = list[Image.Image | Exception]
 
@@ -26,7 +26,7 @@ class Declaration(BaseModel):
     needs_dataset: bool = False
 
 
-class OutsideMethod(ABC):
+class ExternalMethod(ABC):
     declared: Declaration
     values: dict[str, JsonValue]
     """Its parameters."""
@@ -52,7 +52,7 @@ class OutsideMethod(ABC):
             return
         try:
             made = self._make(photos)
-        except OutsideError as error:
+        except ExternalError as error:
             raise ParameterError(f"{self.declared.name} failed on the dataset: {error}") from None
         self._prepared = tempfile.TemporaryDirectory()
         for photo, output in zip(photos, made, strict=True):

@@ -16,19 +16,19 @@ from PIL import Image
 from pydantic import Field, model_validator
 
 from facemodels.errors import ImageError
-from facemodels.images import SUFFIXES, encode_png, load_image
-from facemodels.names import unknown_name
-from facemodels.settings import load_settings
+from facemodels.imaging.images import SUFFIXES, encode_png, load_image
+from facemodels.util.config_files import load_settings
+from facemodels.util.suggestions import unknown_name
 from methods.base import Context, ParameterError, Photo
-from methods.outside.base import Declaration, Made, OutsideMethod
-from methods.outside.processes import (
+from methods.external.base import Declaration, ExternalMethod, Made
+from methods.external.processes import (
     DEFAULT_TIMEOUT_S,
-    OutsideError,
+    ExternalError,
     kill_with_children,
     timed_out,
 )
-from methods.outside.sources import hash_files, named_files, with_local_imports
-from methods.outside.values import parameter_values
+from methods.external.sources import hash_files, named_files, with_local_imports
+from methods.external.values import parameter_values
 
 POLL_S = 0.25
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -62,7 +62,7 @@ class CommandFile(Declaration):
         return {key: {"default": value} for key, value in self.parameters.items()}
 
 
-class Command(OutsideMethod):
+class Command(ExternalMethod):
     declared: CommandFile
 
     def __init__(self, path: Path, given: Mapping[str, object], context: Context) -> None:
@@ -114,7 +114,7 @@ class Command(OutsideMethod):
             "input": str(inputs),
             "output": str(outputs),
             "seed": context.seed,
-            "device": context.catalogue.device_name,
+            "device": context.loader.device_name,
         }
         arguments = [
             PLACEHOLDER.sub(lambda match: str(values[match[1]]), each)
@@ -133,7 +133,7 @@ class Command(OutsideMethod):
         if process.returncode:
             said = log.read_text(encoding="utf-8", errors="replace").replace(str(log.parent), "")
             last = "".join(said.strip().splitlines()[-1:])[-300:]
-            raise OutsideError(f"the command exited with status {process.returncode}: {last}")
+            raise ExternalError(f"the command exited with status {process.returncode}: {last}")
 
 
 def _wait(process: subprocess.Popen[bytes], scratch: Path, each_s: float, count: int) -> None:
@@ -159,7 +159,7 @@ def _wait(process: subprocess.Popen[bytes], scratch: Path, each_s: float, count:
 def _read(paths: Sequence[Path]) -> Image.Image | Exception:
     if len(paths) != 1:
         names = ", ".join(path.name for path in paths)
-        return OutsideError(f"the command wrote {names or 'no file'} for it; it must write one")
+        return ExternalError(f"the command wrote {names or 'no file'} for it; it must write one")
     try:
         return load_image(paths[0])
     except ImageError as error:

@@ -13,12 +13,12 @@ from typing import Any
 DEFAULT_TIMEOUT_S = 600.0
 
 
-class OutsideError(Exception):
+class ExternalError(Exception):
     """Outside code failed. The message is the whole reason."""
 
 
-def timed_out(seconds: float) -> OutsideError:
-    return OutsideError(f"no answer in {seconds:g} s; --timeout allows more")
+def timed_out(seconds: float) -> ExternalError:
+    return ExternalError(f"no answer in {seconds:g} s; --timeout allows more")
 
 
 def kill_with_children(process: subprocess.Popen[bytes]) -> None:
@@ -60,11 +60,11 @@ class Worker:
             self.close()
             if timeout_s and late.is_set():
                 raise timed_out(timeout_s) from None
-            raise OutsideError(f"its process died with status {process.returncode}") from None
+            raise ExternalError(f"its process died with status {process.returncode}") from None
         finally:
             timer.cancel()
         if error:
-            raise OutsideError(error)
+            raise ExternalError(error)
         return reply
 
     def close(self) -> None:

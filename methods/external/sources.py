@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from facemodels.fingerprint import hash_file, hash_values
+from facemodels.util.fingerprint import hash_file, hash_values
 
 
 def _imported_names(path: Path) -> Iterator[str]:

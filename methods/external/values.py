@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ConfigDict, JsonValue, TypeAdapter, ValidationError
 
-from facemodels.names import unknown_name
+from facemodels.util.suggestions import unknown_name
 from methods.base import ParameterError
 
 TYPES: dict[str, Any] = {"bool": bool, "int": int, "float": float, "str": str, "Path": str}

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from facemodels.alignment import Placement, paste
+from facemodels.imaging.alignment import Placement, paste
 
 Plane = NDArray[np.float64]
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import torch
 from PIL import Image
 
-from facemodels.alignment import PORTRAIT, Placement, crop
-from facemodels.faces import Face
-from facemodels.halving import Halving
-from facemodels.protocols import AttributeReagent
-from facemodels.tensors import to_images, to_tensor
+from facemodels.imaging.alignment import PORTRAIT, Placement, crop
+from facemodels.imaging.faces import Face
+from facemodels.imaging.tensors import to_images, to_tensor
+from facemodels.protocols import AttributeGuidance
+from facemodels.util.adaptive_batch import AdaptiveBatch
 from methods.base import Context, ParameterError, Photo, Progress
 from methods.faces.blending import blend_back
 from methods.faces.parameters import PriorParameters
@@ -55,12 +55,14 @@ class DiffusionEditor(ABC):
             parameters.prior or context.roles["prior"],
             context.roles["attribute_loss"],
         )
-        self._prior = context.catalogue.prior(prior_name)
+        self._prior = context.loader.prior(prior_name)
         self._size = self._prior.size
-        self._halving = Halving(Path(prior_name).name, context.batch_size)  # of faces, not photos
+        self._batching = AdaptiveBatch(
+            Path(prior_name).name, context.batch_size
+        )  # of faces, not photos
         if self._aligned and self._size[0] != self._size[1]:
             raise ParameterError("frame=aligned needs a square prior. Use -p frame=whole.")
-        self._attributes = context.catalogue.get(masker, AttributeReagent)
+        self._attributes = context.loader.get(masker, AttributeGuidance)
         self.models = {
             Path(prior_name).name: self._prior.fingerprint,
             masker: self._attributes.fingerprint,
@@ -115,7 +117,7 @@ class DiffusionEditor(ABC):
             report = _part_of(progress, rows[0], len(rows), len(images))
             return to_images(self.edit_batch(batch, random, report))
 
-        return self._halving.map(edit, range(len(images)))
+        return self._batching.map(edit, range(len(images)))
 
     def _on_device(self, images: Sequence[Image.Image]) -> torch.Tensor:
-        return to_tensor(images).to(self._context.catalogue.device)
+        return to_tensor(images).to(self._context.loader.device)

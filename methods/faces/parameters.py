@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from facemodels.needs import Needs
+from facemodels.requirements import Needs
 from methods.base import Parameters
 
 

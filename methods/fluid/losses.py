@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from facemodels.labels import ATTRIBUTES
-from facemodels.protocols import AttributeReagent, IdentityReagent
+from facemodels.class_names import ATTRIBUTES
+from facemodels.protocols import AttributeGuidance, IdentityGuidance
 from methods.faces.randomness import PerImageRandom
 from methods.fluid.parameters import EditParameters
 
@@ -47,8 +47,8 @@ class ReagentLosses:
     def __init__(
         self,
         sources: Tensor,
-        identity: IdentityReagent,
-        attributes: AttributeReagent,
+        identity: IdentityGuidance,
+        attributes: AttributeGuidance,
         parameters: EditParameters,
         random: PerImageRandom,
     ) -> None:

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from facemodels.protocols import IdentityReagent
+from facemodels.protocols import IdentityGuidance
 from methods.base import Context, ParameterError, Progress
 from methods.faces.editor import DiffusionEditor
 from methods.faces.randomness import PerImageRandom
@@ -21,7 +21,7 @@ class Fluid(DiffusionEditor):
             raise ParameterError(f"t_start must be below the prior's {steps} training steps.")
         self._parameters, self._chain = parameters, Chain(self._prior, parameters)
         roles = context.roles
-        self._identity = context.catalogue.get(roles["identity_loss"], IdentityReagent)
+        self._identity = context.loader.get(roles["identity_loss"], IdentityGuidance)
         self.models[roles["identity_loss"]] = self._identity.fingerprint
         edits = isinstance(parameters, LinearParameters | TangentParameters)
         self.seen = sorted({roles["identity_loss"], roles["attribute_loss"]}) if edits else []

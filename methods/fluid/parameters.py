@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from facemodels.labels import ATTRIBUTES
-from facemodels.names import unknown_name
-from facemodels.needs import Needs
+from facemodels.class_names import ATTRIBUTES
+from facemodels.requirements import Needs
+from facemodels.util.suggestions import unknown_name
 from methods.faces.parameters import PriorParameters
 
 

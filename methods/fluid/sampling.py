@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from PIL import Image
 
+from facemodels.imaging.tensors import to_images
 from facemodels.protocols import DiffusionPrior
-from facemodels.tensors import to_images
 from methods.faces.randomness import PerImageRandom
 from methods.fluid.chain import Chain, Latent
 from methods.fluid.parameters import ChainParameters

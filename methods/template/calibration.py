@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from facemodels.class_names import ATTRIBUTES
 from facemodels.errors import FileError
-from facemodels.labels import ATTRIBUTES
-from facemodels.names import unknown_name
-from facemodels.settings import load_settings
+from facemodels.util.config_files import load_settings
+from facemodels.util.suggestions import unknown_name
 from methods.template.vocabulary import LEVELS
 
 SHIPPED = Path(__file__).with_name("calibrations")

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from facemodels.catalogue import Catalogue
-from facemodels.fingerprint import hash_values
+from facemodels.loader import ModelLoader
+from facemodels.util.fingerprint import hash_values
 from methods.template.calibration import load_means
 from methods.template.record import Extractor, Record
 from methods.template.text import describe
@@ -14,13 +14,13 @@ from methods.template.vocabulary import load_vocabulary
 class Describer(Extractor):
     def __init__(
         self,
-        catalogue: Catalogue,
+        loader: ModelLoader,
         roles: Mapping[str, str],
         vocabulary: Path | str | None = None,
         calibration: Path | str | None = None,
     ) -> None:
         self._vocabulary = load_vocabulary(vocabulary)
-        super().__init__(catalogue, roles, self._vocabulary.margins)
+        super().__init__(loader, roles, self._vocabulary.margins)
         model = roles["attributes"]
         self._means = load_means(calibration, model, self.fingerprints[model])
         means = {name: each.model_dump() for name, each in self._means.items()}

@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from facemodels.faces import FaceInImage
-from facemodels.fingerprint import hash_values
 from facemodels.generators import Sampling
+from facemodels.imaging.faces import FaceInImage
 from facemodels.language import Decoding
+from facemodels.util.fingerprint import hash_values
 from methods.base import Context, Output, Photo, Progress
 from methods.template.describer import Describer
 from methods.template.parameters import GenerationParameters, ProseParameters, TemplateParameters
@@ -41,7 +41,7 @@ class FromText:
         self._extractor, self._write, self._seed = extractor, write, context.seed
         name = parameters.generator or context.roles["generator"]
         sampling = Sampling(parameters.steps, parameters.guidance)
-        self._generator = context.catalogue.generator(name, sampling)
+        self._generator = context.loader.generator(name, sampling)
         self.models = {
             **extractor.fingerprints,
             **writer_models,
@@ -80,7 +80,7 @@ class FromText:
 
 def template(parameters: TemplateParameters, context: Context) -> FromText:
     describer = Describer(
-        context.catalogue, context.roles, parameters.vocabulary, parameters.calibration
+        context.loader, context.roles, parameters.vocabulary, parameters.calibration
     )
     return FromText(
         describer, lambda r: (describer.text(r), []), describer.wording, parameters, context
@@ -91,7 +91,7 @@ def template_llm(parameters: ProseParameters, context: Context) -> FromText:
     """The paper's ablation (its section 6.1.3). Of the vocabulary, only the margins count."""
     p, vocabulary = parameters, load_vocabulary(parameters.vocabulary)
     decoding = Decoding(p.llm_max_tokens, p.llm_temperature, p.llm_timeout)
-    model = context.catalogue.language_model(p.llm, decoding)
+    model = context.loader.language_model(p.llm, decoding)
 
     def write(record: Record) -> tuple[str, list[str]]:
         prompt = INSTRUCTION.format(record=json.dumps(record.model_dump()))
@@ -102,6 +102,6 @@ def template_llm(parameters: ProseParameters, context: Context) -> FromText:
             warnings.append(f"the language model answered in under {FEWEST_WORDS} words")
         return prose.strip(), warnings
 
-    extractor = Extractor(context.catalogue, context.roles, vocabulary.margins)
+    extractor = Extractor(context.loader, context.roles, vocabulary.margins)
     models = {Path(p.llm).name: model.fingerprint, "vocabulary": vocabulary.fingerprint}
     return FromText(extractor, write, models, parameters, context)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from facemodels.needs import Needs
+from facemodels.requirements import Needs
 from methods.base import Parameters
 
 DESCRIBING_ROLES = ("demographics", "emotion", "attributes")

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from facemodels.catalogue import Catalogue
-from facemodels.faces import FaceInImage
-from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS, split_demographics
-from facemodels.protocols import AttributeJudge, DemographicsJudge, EmotionJudge
+from facemodels.class_names import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS, split_demographics
+from facemodels.imaging.faces import FaceInImage
+from facemodels.loader import ModelLoader
+from facemodels.protocols import AttributeClassifier, DemographicsClassifier, EmotionClassifier
 from methods.template.vocabulary import Margins
 
 
@@ -45,11 +45,11 @@ def _named(names: Sequence[str], values: Iterable[float], scale: float) -> dict[
 
 
 class Extractor:
-    def __init__(self, catalogue: Catalogue, roles: Mapping[str, str], margins: Margins) -> None:
+    def __init__(self, loader: ModelLoader, roles: Mapping[str, str], margins: Margins) -> None:
         self._margins = margins
-        self._demographics = catalogue.get(roles["demographics"], DemographicsJudge)
-        self._emotion = catalogue.get(roles["emotion"], EmotionJudge)
-        self._attributes = catalogue.get(roles["attributes"], AttributeJudge)
+        self._demographics = loader.get(roles["demographics"], DemographicsClassifier)
+        self._emotion = loader.get(roles["emotion"], EmotionClassifier)
+        self._attributes = loader.get(roles["attributes"], AttributeClassifier)
         self.fingerprints = {
             roles["demographics"]: self._demographics.fingerprint,
             roles["emotion"]: self._emotion.fingerprint,

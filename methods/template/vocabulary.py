@@ -8,10 +8,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from facemodels.fingerprint import hash_values
-from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
-from facemodels.names import unknown_name
-from facemodels.settings import load_settings
+from facemodels.class_names import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
+from facemodels.util.config_files import load_settings
+from facemodels.util.fingerprint import hash_values
+from facemodels.util.suggestions import unknown_name
 
 DEFAULT_VOCABULARY = Path(__file__).with_name("vocabulary.toml")
 LEVELS = 5  # strong negative, negative, subtle, positive, strong positive

@@ -7,7 +7,7 @@ import pytest
 
 import bench
 from facemodels.embedded import models
-from facemodels.images import load_image
+from facemodels.imaging.images import load_image
 
 FIRST, SECOND = "embedded-recogniser", "embedded-recogniser-2"
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import ExifTags, Image, ImageFilter, PngImagePlugin
 
 import bench
-from facemodels.images import load_image
+from facemodels.imaging.images import load_image
 
 XMP = (
     '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-'

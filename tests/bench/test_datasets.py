@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import bench
-from facemodels.images import load_image
+from facemodels.imaging.images import load_image
 
 
 def files(run):

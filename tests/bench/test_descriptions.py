@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from bench.labels import read_attributes
+from bench.data.labels import read_attributes
 from methods.template.vocabulary import DEFAULT_VOCABULARY
 
 

@@ -11,9 +11,9 @@ import torch
 from PIL import Image
 
 import bench
-from bench import read_ahead
-from facemodels.catalogue import Catalogue
+from bench.util import prefetch
 from facemodels.embedded import WEIGHTS, models
+from facemodels.loader import ModelLoader
 from methods.baselines import EachPhoto
 from methods.fluid.method import Fluid
 
@@ -21,9 +21,9 @@ from methods.fluid.method import Fluid
 @pytest.fixture
 def loaded(monkeypatch, tmp_path):
     """The names of the models that are loaded, with a cache of the test's own."""
-    names, load = [], Catalogue._load
+    names, load = [], ModelLoader._load
     monkeypatch.setenv("BENCH_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(Catalogue, "_load", lambda s, name: names.append(name) or load(s, name))
+    monkeypatch.setattr(ModelLoader, "_load", lambda s, name: names.append(name) or load(s, name))
     return names
 
 
@@ -58,14 +58,14 @@ def test_other_weights_under_the_same_name_are_noticed(photos, loaded, monkeypat
 
 
 def test_all_but_the_first_batch_is_decoded_beside_the_networks(photos, monkeypatch):
-    read, load = [], read_ahead.load_image
+    read, load = [], prefetch.load_image
 
     def noting(path):
         if threading.current_thread() is not threading.main_thread():
             read.append(f"{path.parent.name}/{path.name}")
         return load(path)
 
-    monkeypatch.setattr(read_ahead, "load_image", noting)
+    monkeypatch.setattr(prefetch, "load_image", noting)
     assert bench.score(photos, shutil.copytree(photos, "made"), batch_size=1).complete
     assert sorted(read) == ["made/b.png", "made/c.png", "photos/b.png", "photos/c.png"]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import bench
-from bench.run_folder import load_run
+from bench.results.run_folder import load_run
 from methods.baselines import EachPhoto
 
 BENCH = Path(sysconfig.get_path("scripts"), "bench")

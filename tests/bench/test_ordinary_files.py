@@ -11,7 +11,7 @@ import pytest
 from PIL import ExifTags, Image, ImageCms
 
 import bench
-from facemodels.images import load_image
+from facemodels.imaging.images import load_image
 
 UNDO = {
     2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE", 6: "ROTATE_90",
@@ -130,9 +130,9 @@ def test_labels_reach_files_in_any_unicode_form_and_with_backslashes(photo):
 CAPPED = """
 import resource, sys
 from pathlib import Path
-from bench.labels import read_identities
+from bench.data.labels import read_identities
 from facemodels.errors import FileError, ImageError
-from facemodels.images import load_image
+from facemodels.imaging.images import load_image
 
 used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 100_000_000,) * 2)
@@ -159,7 +159,7 @@ def test_what_is_past_a_limit_is_refused_before_it_fills_memory():
 
 
 def test_too_many_faces_cost_that_image(photos, photo, monkeypatch):
-    monkeypatch.setattr("bench.scenes.MOST_FACES", 1)
+    monkeypatch.setattr("bench.observation.detection.MOST_FACES", 1)
     Image.fromarray(np.hstack([photo, photo])).save(photos / "b.png")
     run = bench.run("mask", photos)
     assert (run.counts.unreadable, run.samples[1].reason) == (

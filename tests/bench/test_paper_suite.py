@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import bench
-from bench.suite import load_suite
+from bench.suites.suite import load_suite
 from facemodels.registry import MODELS
 from facemodels.store import manifest
 
@@ -46,7 +46,7 @@ def test_before_any_work_a_run_names_all_that_is_missing(photos, cli, connection
 
 
 def test_nothing_is_downloaded_for_a_run_that_lacks_a_package(photos, connections, monkeypatch):
-    monkeypatch.setattr("facemodels.packages.find_spec", lambda name: name != "deepface" or None)
+    monkeypatch.setattr("facemodels.util.extras.find_spec", lambda name: name != "deepface" or None)
     with pytest.raises(bench.UsageError, match=r"(?s)deepface is missing.*w600k_r50"):
         bench.run("none", photos, suite="paper")
     assert connections == []

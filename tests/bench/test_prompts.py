@@ -7,9 +7,9 @@ import pytest
 from transformers import CLIPModel, CLIPProcessor
 
 import bench
-from bench.run_folder import image_path
+from bench.results.run_folder import image_path
 from facemodels.clip import Clip
-from facemodels.images import load_image
+from facemodels.imaging.images import load_image
 from methods.template.vocabulary import DEFAULT_VOCABULARY
 from tests import tiny_models
 

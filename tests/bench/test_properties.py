@@ -8,12 +8,12 @@ from typing import get_args
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.datasets import load_dataset
-from bench.files import pairing_key
-from bench.labels import read_identities
-from bench.pairing import pair
-from bench.result import Metric, Sample, Status
-from bench.rows import read_samples, samples_csv
+from bench.data.datasets import load_dataset
+from bench.data.discovery import pairing_key
+from bench.data.labels import read_identities
+from bench.data.output_pairing import pair
+from bench.results.samples_csv import read_samples, samples_csv
+from bench.results.schema import Metric, Sample, Status
 
 words = st.from_regex(r"[a-cé漢0-9]([a-cé漢 0-9=,;]{0,4}[a-c0-9])?", fullmatch=True)
 stems = st.lists(

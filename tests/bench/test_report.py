@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 import bench
-from facemodels.images import load_image
+from facemodels.imaging.images import load_image
 
 
 def test_the_page_stands_alone_and_fits_a_phone(cli, runs, phone, tmp_path):

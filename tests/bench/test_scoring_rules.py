@@ -6,7 +6,7 @@ from PIL import Image, ImageOps
 
 import bench
 from facemodels.detectors import DlibHog, Mtcnn
-from facemodels.images import hash_pixels, load_image
+from facemodels.imaging.images import hash_pixels, load_image
 
 
 def statuses(run):

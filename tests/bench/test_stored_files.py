@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import bench
-from bench.run_folder import load_run
-from bench.suite import load_suite
+from bench.results.run_folder import load_run
+from bench.suites.suite import load_suite
 from bench.sweeps.plan import load_sweep, points
 
 

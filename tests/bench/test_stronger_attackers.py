@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 import bench
-from facemodels.catalogue import Catalogue
 from facemodels.embedded.models import EmbeddedRecogniser
+from facemodels.loader import ModelLoader
 
 A = "embedded-recogniser"
 
@@ -153,5 +153,5 @@ def test_lpips_fid_and_kid_are_wired_to_their_libraries(photos, tmp_path, monkey
     assert same["kid"].value < masked["kid"].value
     assert "FID: " in caplog.text
     assert "3 images are too few" in masked["kid"].reason
-    monkeypatch.setattr(Catalogue, "_load", lambda _, name: pytest.fail(f"{name} was loaded"))
+    monkeypatch.setattr(ModelLoader, "_load", lambda _, name: pytest.fail(f"{name} was loaded"))
     assert bench.run("mask", photos, quality=["lpips", "fid", "kid"]).metrics == masked

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.suite import load_suite
+from bench.suites.suite import load_suite
 from bench.sweeps.plan import BUILT_IN, load_sweep, points
 from methods.baselines import EachPhoto
 

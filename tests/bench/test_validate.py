@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import ImageOps
 
-from facemodels.alignment import HEAD
-from facemodels.faces import FaceInImage
-from facemodels.images import load_image
-from facemodels.protocols import Detector, GazeJudge
+from facemodels.imaging.alignment import HEAD
+from facemodels.imaging.faces import FaceInImage
+from facemodels.imaging.images import load_image
+from facemodels.protocols import Detector, GazeEstimator
 from metrics.reidentification import cross_validated
 
 
@@ -54,11 +54,11 @@ def test_wrong_labels_are_refused(photos, cli, labels, arguments, message):
     assert (done.exit_code, message in done.stderr) == (2, True)
 
 
-def test_gaze_is_compared_with_labels_whatever_their_zero_and_sign(data, catalogue, cli):
+def test_gaze_is_compared_with_labels_whatever_their_zero_and_sign(data, loader, cli):
     paths = sorted((data / "celeba-hq/images").iterdir())[:12]
-    find = catalogue.get("mtcnn", Detector).detect
+    find = loader.get("mtcnn", Detector).detect
     faces = [FaceInImage(image, find(image)[0]) for image in map(load_image, paths)]
-    own = catalogue.get("embedded-judge", GazeJudge).gaze_deg(faces)
+    own = loader.get("embedded-judge", GazeEstimator).gaze_deg(faces)
     for labels, exit_code in ((own * [1, -1] + 20, 0), (own[::-1], 1)):
         rows = "".join(f"{p.name},{a},{b}\n" for p, (a, b) in zip(paths, labels, strict=True))
         Path("gaze.csv").write_text(f"file,pitch_deg,yaw_deg\n{rows}")
@@ -66,9 +66,9 @@ def test_gaze_is_compared_with_labels_whatever_their_zero_and_sign(data, catalog
         assert done.exit_code == exit_code
 
 
-def test_a_generator_that_copies_is_caught(data, catalogue, cli, monkeypatch):
+def test_a_generator_that_copies_is_caught(data, loader, cli, monkeypatch):
     training = data / "celeba/img_align_celeba"
-    find = catalogue.get("mtcnn", Detector).detect
+    find = loader.get("mtcnn", Detector).detect
     images = [load_image(path) for path in sorted(training.iterdir())[:10]]
     copies = [ImageOps.mirror(FaceInImage(i, find(i)[0]).aligned(HEAD, 72)) for i in images]
     monkeypatch.setattr(

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from facemodels.alignment import FACE, Placement, crop, paste
-from facemodels.faces import Face, by_prominence
-from facemodels.images import load_image
+from facemodels.imaging.alignment import FACE, Placement, crop, paste
+from facemodels.imaging.faces import Face, by_prominence
+from facemodels.imaging.images import load_image
 
 
 def difference(first, second):

@@ -1,14 +1,14 @@
 import pytest
 from PIL import Image
 
-from facemodels.faces import Face
-from facemodels.images import load_image
+from facemodels.imaging.faces import Face
+from facemodels.imaging.images import load_image
 from facemodels.protocols import Detector
 
 
 @pytest.fixture(params=["dlib-hog", "mtcnn"])
-def detector(request, catalogue):
-    return catalogue.get(request.param, Detector)
+def detector(request, loader):
+    return loader.get(request.param, Detector)
 
 
 def test_a_face_in_a_large_photo_is_placed_in_its_pixels(detector, photos):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PIL import ImageOps
 
-from facemodels.faces import FaceInImage
-from facemodels.images import load_image
-from facemodels.protocols import Detector, GazeJudge, PoseJudge
+from facemodels.imaging.faces import FaceInImage
+from facemodels.imaging.images import load_image
+from facemodels.protocols import Detector, GazeEstimator, PoseEstimator
 
 
 @pytest.fixture
@@ -62,14 +62,14 @@ def test_both_diffusion_models_draw_faces(measure):
     assert [each["value"] >= 0.6 for each in measure("samples", 20)] == [True, True]
 
 
-def test_turning_a_photo_turns_the_roll_and_mirroring_negates_the_yaws(originals, catalogue):
-    detector = catalogue.get("mtcnn", Detector)
+def test_turning_a_photo_turns_the_roll_and_mirroring_negates_the_yaws(originals, loader):
+    detector = loader.get("mtcnn", Detector)
     images = [load_image(path) for path in sorted(originals.iterdir())]
 
     def angles(change):
         faces = [FaceInImage(image, detector.detect(image)[0]) for image in map(change, images)]
-        pose = catalogue.get("embedded-judge", PoseJudge).pose_deg(faces)
-        return np.hstack([pose, catalogue.get("embedded-judge", GazeJudge).gaze_deg(faces)])
+        pose = loader.get("embedded-judge", PoseEstimator).pose_deg(faces)
+        return np.hstack([pose, loader.get("embedded-judge", GazeEstimator).gaze_deg(faces)])
 
     plain, clockwise = angles(lambda image: image), angles(lambda image: image.rotate(-15))
     assert (clockwise - plain).mean(axis=0) == pytest.approx([0, 0, 15, 0, 0], abs=2)

@@ -8,10 +8,10 @@ from diffusers import StableDiffusionPipeline
 from safetensors.torch import load_file, save_file
 from transformers import CLIPTokenizer, JanusForConditionalGeneration, JanusProcessor
 
-from facemodels.catalogue import Catalogue
 from facemodels.errors import ModelError
 from facemodels.generators import Sampling
-from facemodels.tensors import to_images
+from facemodels.imaging.tensors import to_images
+from facemodels.loader import ModelLoader
 from tests import tiny_models
 
 
@@ -26,9 +26,9 @@ def pipeline(tmp_path_factory):
 
 
 @pytest.fixture(params=["janus", "pipeline"])
-def generator(request, catalogue):
+def generator(request, loader):
     sampling = Sampling(steps=2 if request.param == "pipeline" else None)
-    return catalogue.generator(str(request.getfixturevalue(request.param)), sampling)
+    return loader.generator(str(request.getfixturevalue(request.param)), sampling)
 
 
 def test_an_image_depends_on_its_text_and_seed_alone(generator):
@@ -51,9 +51,7 @@ def test_a_text_is_reported_exactly_when_it_is_cut(generator):
     assert draw(fits + "bb") == draw(fits + "cc")
 
 
-def test_a_window_that_a_pipeline_does_not_declare_is_found(
-    pipeline, catalogue, monkeypatch, caplog
-):
+def test_a_window_that_a_pipeline_does_not_declare_is_found(pipeline, loader, monkeypatch, caplog):
     tokenise = CLIPTokenizer.__call__
 
     def cut_early(self, text, **options):
@@ -63,7 +61,7 @@ def test_a_window_that_a_pipeline_does_not_declare_is_found(
 
     monkeypatch.setattr(CLIPTokenizer, "__call__", cut_early)
     monkeypatch.setattr(logging.getLogger("diffusers"), "propagate", True)
-    generator = catalogue.generator(str(pipeline), Sampling(steps=1))
+    generator = loader.generator(str(pipeline), Sampling(steps=1))
     caplog.clear()
     generator.generate(["a" * 18, "a" * 19, "z" * 100], [0, 0, 0])
     assert generator.caveat("a" * 18) is None
@@ -72,7 +70,7 @@ def test_a_window_that_a_pipeline_does_not_declare_is_found(
 
 
 @torch.no_grad()
-def test_janus_samples_as_the_published_algorithm_does(janus, catalogue):
+def test_janus_samples_as_the_published_algorithm_does(janus, loader):
     """Guidance 5 against a padded prompt, temperature 1, and every token a candidate."""
     model = JanusForConditionalGeneration.from_pretrained(janus).eval()
     tokenizer = JanusProcessor.from_pretrained(janus).tokenizer
@@ -87,28 +85,28 @@ def test_janus_samples_as_the_published_algorithm_does(janus, catalogue):
         following = model.prepare_embeddings_for_image_generation(drawn[-1].repeat(2, 1))
         embedded = torch.cat([embedded, following], dim=1)
     expected = to_images(model.model.vqmodel.decode(torch.cat(drawn, dim=1)))
-    assert catalogue.generator(str(janus), Sampling()).generate(["a man"], [7]) == expected
+    assert loader.generator(str(janus), Sampling()).generate(["a man"], [7]) == expected
 
 
-def test_an_image_that_the_safety_checker_withholds_is_a_failure(pipeline, catalogue, monkeypatch):
+def test_an_image_that_the_safety_checker_withholds_is_a_failure(pipeline, loader, monkeypatch):
     monkeypatch.setattr(
         StableDiffusionPipeline, "run_safety_checker", lambda self, image, *_: (image * 0, [True])
     )
     with pytest.raises(RuntimeError, match="withheld"):
-        catalogue.generator(str(pipeline), Sampling(steps=1)).generate(["a man"], [0])
+        loader.generator(str(pipeline), Sampling(steps=1)).generate(["a man"], [0])
 
 
-def test_weights_that_janus_lacks_are_never_left_random(tmp_path, catalogue):
+def test_weights_that_janus_lacks_are_never_left_random(tmp_path, loader):
     path = tiny_models.save_janus(tmp_path / "janus") / "model.safetensors"
     weights = load_file(path)
     del weights[max(weights)]
     save_file(weights, path)
     with pytest.raises(ModelError, match="its weights lack"):
-        catalogue.generator("janus", Sampling())
+        loader.generator("janus", Sampling())
 
 
 def test_what_is_no_generator_is_refused(tmp_path, janus, monkeypatch):
-    offline = Catalogue(offline=True)
+    offline = ModelLoader(offline=True)
     for name, sampling, message in [
         (tiny_models.save_clip(tmp_path / "clip"), Sampling(), "can't serve as Janus-Pro"),
         ("nobody/nothing", Sampling(), "not a folder, and not to be had"),
@@ -117,6 +115,6 @@ def test_what_is_no_generator_is_refused(tmp_path, janus, monkeypatch):
     ]:
         with pytest.raises(ModelError, match=message):
             offline.generator(str(name), sampling)
-    monkeypatch.setattr("facemodels.packages.find_spec", lambda name: None)
+    monkeypatch.setattr("facemodels.util.extras.find_spec", lambda name: None)
     with pytest.raises(ModelError, match="`paper` extra"):
         offline.generator(str(janus), Sampling())

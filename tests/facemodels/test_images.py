@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageCms, ImageOps
 
 from facemodels.errors import ImageError
-from facemodels.images import encode_png, load_image
+from facemodels.imaging.images import encode_png, load_image
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ import pytest
 import torch
 from PIL import Image
 
-from facemodels.catalogue import Catalogue
 from facemodels.errors import ModelError
-from facemodels.faces import FaceInImage
-from facemodels.images import load_image
+from facemodels.imaging.faces import FaceInImage
+from facemodels.imaging.images import load_image
+from facemodels.loader import ModelLoader
 from facemodels.protocols import Attacker, Detector, Model
 from facemodels.published.onnx_sessions import CUDA, open_session
 from facemodels.store import manifest
@@ -24,9 +24,9 @@ REAL = ["dlib", "deepface-dlib"]
 
 
 @pytest.fixture
-def faces(originals, catalogue):
+def faces(originals, loader):
     images = [load_image(path) for path in sorted(originals.iterdir())]
-    return [FaceInImage(i, *catalogue.get("mtcnn", Detector).detect(i)) for i in images]
+    return [FaceInImage(i, *loader.get("mtcnn", Detector).detect(i)) for i in images]
 
 
 def matches(model, first, second):
@@ -38,7 +38,7 @@ def matches(model, first, second):
 def test_hiding_from_a_models_own_detector_earns_no_privacy(
     quick_weights, faces, name, monkeypatch
 ):
-    model = Catalogue().get(name, Attacker)
+    model = ModelLoader().get(name, Attacker)
     found = model.embed(faces)
     monkeypatch.setattr("facemodels.detectors.DlibHog.detect", lambda *_: [])
     haar = "deepface.models.face_detection.OpenCv.OpenCvClient.detect_faces"
@@ -49,12 +49,12 @@ def test_hiding_from_a_models_own_detector_earns_no_privacy(
 
 
 def test_arcface_falls_back_on_the_suites_landmarks(quick_weights, faces, tmp_path, monkeypatch):
-    own = Catalogue(allow_mismatched_weights=True).get("arcface", Attacker).embed(faces)
+    own = ModelLoader(allow_mismatched_weights=True).get("arcface", Attacker).embed(faces)
     monkeypatch.setenv("BENCH_WEIGHTS", str(tmp_path))
     file = stand_ins.save_onnx_recogniser(tmp_path / manifest.ARCFACE.name)
     stand_ins.save_onnx_detector(tmp_path / manifest.SCRFD.name, score=0.1)
-    catalogue = Catalogue(allow_mismatched_weights=True)
-    blind, plain = (catalogue.get(name, Attacker).embed(faces) for name in ("arcface", str(file)))
+    loader = ModelLoader(allow_mismatched_weights=True)
+    blind, plain = (loader.get(name, Attacker).embed(faces) for name in ("arcface", str(file)))
     assert (blind == plain).all()
     assert (blind != own).any()
 
@@ -65,7 +65,7 @@ def test_the_subject_is_judged_and_not_a_larger_neighbour(quick_weights, faces, 
     photo = Image.new("RGB", size, "grey")
     photo.paste(faces[1].image.resize((300, 300)))
     photo.paste(faces[0].image, (320, 20))
-    model = Catalogue().get(name, Attacker)
+    model = ModelLoader().get(name, Attacker)
     seen, subject, neighbour = model.embed(
         [FaceInImage(photo, faces[0].face.shifted(320, 20)), *faces[:2]]
     )
@@ -74,7 +74,7 @@ def test_the_subject_is_judged_and_not_a_larger_neighbour(quick_weights, faces, 
 
 def test_deepface_needs_no_tensorflow_keeps_warnings_and_leaves_the_home_alone(quick_weights):
     script = (
-        "import sys, warnings; from facemodels.catalogue import Catalogue, Model;"
+        "import sys, warnings; from facemodels.loader import ModelLoader, Model;"
         "Catalogue().get('deepface-emotion', Model); warnings.warn('still heard');"
         "assert 'tensorflow' not in sys.modules"
     )
@@ -102,7 +102,7 @@ def test_a_checkpoint_runs_no_code_and_must_fill_its_network(content, message, m
     path.write_bytes(content) if isinstance(content, bytes) else torch.save(content, path)
     monkeypatch.setenv("BENCH_WEIGHTS", ".")
     with pytest.raises(ModelError, match=message):
-        Catalogue().get("deepface-emotion", Model)
+        ModelLoader().get("deepface-emotion", Model)
     assert not Path("mark").exists()
 
 
@@ -132,7 +132,7 @@ def test_onnx_runtime_never_swaps_cuda_for_the_cpu(tmp_path, monkeypatch, advert
 )
 def test_cuda_gives_what_the_cpu_gives(all_weights, faces, name, question):
     cpu, cuda = (
-        getattr(Catalogue(device, True, True).get(name, Model), question)(faces)
+        getattr(ModelLoader(device, True, True).get(name, Model), question)(faces)
         for device in ("cpu", "cuda")
     )
     assert cuda == pytest.approx(cpu, abs=0.03 * abs(cpu).max())

@@ -20,14 +20,14 @@ from safetensors.torch import save_file
 from torchvision import transforms
 
 import metrics
-from facemodels.catalogue import Catalogue
+from facemodels.class_names import EMOTIONS, ETHNICITIES
 from facemodels.errors import ModelError
-from facemodels.faces import FaceInImage
-from facemodels.images import load_image
-from facemodels.labels import EMOTIONS, ETHNICITIES
+from facemodels.imaging.faces import FaceInImage
+from facemodels.imaging.images import load_image
+from facemodels.imaging.tensors import to_tensor
+from facemodels.loader import ModelLoader
 from facemodels.protocols import Detector, Model
 from facemodels.store import manifest
-from facemodels.tensors import to_tensor
 from tests import stand_ins
 
 IMAGENET = transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
@@ -46,14 +46,14 @@ def load(request, tmp_path, monkeypatch):
     def get(name):
         stand_in = "all_weights" if name in LARGE else "quick_weights"
         request.getfixturevalue("real_weights" if real else stand_in)
-        catalogue = Catalogue(offline=True, allow_mismatched_weights=not real)
+        loader = ModelLoader(offline=True, allow_mismatched_weights=not real)
         try:
-            model = catalogue.get(name, Model)
+            model = loader.get(name, Model)
         except ModelError as error:
             if real and "Put what you fetch" in str(error):
                 pytest.skip(f"the real files of {name} are not on this machine")
             raise
-        for each in catalogue.weights.values():
+        for each in loader.weights.values():
             (linked / each.name).symlink_to(each.path)
         return model
 
@@ -67,8 +67,8 @@ def files(originals):
 
 
 @pytest.fixture
-def faces(files, catalogue):
-    detector = catalogue.get("mtcnn", Detector)
+def faces(files, loader):
+    detector = loader.get("mtcnn", Detector)
     return [
         FaceInImage(image, *detector.detect(image)) for image in map(load_image, map(Path, files))
     ]
@@ -224,9 +224,9 @@ def test_the_l2cs_port_serves_in_the_official_files_place(
 ):
     state = torch.load(quick_weights / manifest.L2CS.name, weights_only=True)
     save_file(state, tmp_path / manifest.L2CS_PORT.name)
-    official = Catalogue(offline=True)
+    official = ModelLoader(offline=True)
     monkeypatch.setenv("BENCH_WEIGHTS", str(tmp_path))
-    port = Catalogue(offline=True)
+    port = ModelLoader(offline=True)
     first, second = (each.get("l2cs", Model) for each in (official, port))
     assert (first.gaze_deg(faces[:1]) == second.gaze_deg(faces[:1])).all()
     assert first.fingerprint != second.fingerprint

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import bench
-from facemodels.alignment import INNER
-from facemodels.faces import FaceInImage
-from facemodels.images import hash_pixels, load_image
+from facemodels.imaging.alignment import INNER
+from facemodels.imaging.faces import FaceInImage
+from facemodels.imaging.images import hash_pixels, load_image
 from facemodels.protocols import Detector
 
 BLUR = """
@@ -200,7 +200,7 @@ def test_check_method_names_what_is_wrong(cli, photos, body, check):
     assert (errors, done.exit_code) == (({check}, 1) if check else (set(), 0))
 
 
-def test_k_same_gives_each_face_its_groups_mean(originals, photos, catalogue):
+def test_k_same_gives_each_face_its_groups_mean(originals, photos, loader):
     run = bench.run("k-same", originals, parameters={"k": 8}, batch_size=3)
     assert run.method.needs_dataset
     assert run.metrics["detect"].value > 0.8
@@ -209,7 +209,7 @@ def test_k_same_gives_each_face_its_groups_mean(originals, photos, catalogue):
     def likeness(folder):
         crops = []
         for path in sorted(originals.iterdir()):
-            face = catalogue.get("mtcnn", Detector).detect(load_image(path))[0]
+            face = loader.get("mtcnn", Detector).detect(load_image(path))[0]
             image = FaceInImage(load_image(next(folder.glob(f"{path.stem}.*"))), face)
             crops.append(np.asarray(image.aligned(INNER, 32).convert("L"))[5:27, 8:24].ravel())
         return np.corrcoef(crops).min()

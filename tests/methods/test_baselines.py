@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 import bench
-from facemodels.images import load_image
+from facemodels.imaging.images import load_image
 
 
 def test_none_keeps_everything(data):

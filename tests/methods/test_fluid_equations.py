@@ -4,11 +4,11 @@ import pytest
 import torch
 from diffusers import DDIMScheduler, DDPMScheduler, UNet2DModel
 
-from bench.suite import load_suite
-from facemodels.images import load_image
+from bench.suites.suite import load_suite
+from facemodels.imaging.images import load_image
+from facemodels.imaging.tensors import to_tensor
 from facemodels.prior import UNetPrior
-from facemodels.protocols import IdentityReagent
-from facemodels.tensors import to_tensor
+from facemodels.protocols import IdentityGuidance
 from methods.faces.randomness import PerImageRandom
 from methods.fluid import losses
 from methods.fluid.chain import Chain, time_grid
@@ -148,10 +148,10 @@ def test_an_asymmetric_step_edits_the_predicted_image_alone(prior):
     torch.testing.assert_close(chain.decode(latent, torch.neg), expected)
 
 
-def test_a_batch_without_checkpoints_gives_each_image_the_plain_gradient(catalogue, originals):
+def test_a_batch_without_checkpoints_gives_each_image_the_plain_gradient(loader, originals):
     """The plain way: one image, a checkpoint at every step, and the usual memory layout."""
     images = to_tensor([load_image(p).resize((96, 96)) for p in sorted(originals.iterdir())[:2]])
-    reagent, suite = catalogue.get("embedded-reagent", IdentityReagent), load_suite("embedded")
+    reagent, suite = loader.get("embedded-reagent", IdentityGuidance), load_suite("embedded")
 
     def gradients(rows, plain):
         prior = UNetPrior.embedded(CPU)

@@ -9,11 +9,11 @@ import torch
 from PIL import Image
 
 import bench
-from bench.means import read_means
-from bench.suite import load_suite
+from bench.scoring.attribute_means import read_means
+from bench.suites.suite import load_suite
 from facemodels.embedded.models import EmbeddedReagent
-from facemodels.faces import Face
-from facemodels.images import load_image
+from facemodels.imaging.faces import Face
+from facemodels.imaging.images import load_image
 from methods.base import Context, Photo
 from methods.fluid.method import Fluid
 from methods.fluid.parameters import ChainParameters
@@ -113,7 +113,7 @@ def test_a_greater_strength_removes_more_identity(photos):
     assert strong.value > weak.value + 0.05
 
 
-def test_a_patch_does_not_bring_back_a_neighbours_original_face(photos, catalogue, monkeypatch):
+def test_a_patch_does_not_bring_back_a_neighbours_original_face(photos, loader, monkeypatch):
     # An "edit" that blackens the middle of its crop, under a mask that takes in everything.
     def blacken(self, images, random, progress):
         images[..., 30:70, 30:66] = -1
@@ -121,7 +121,7 @@ def test_a_patch_does_not_bring_back_a_neighbours_original_face(photos, catalogu
 
     monkeypatch.setattr(Fluid, "edit_batch", blacken)
     monkeypatch.setattr(EmbeddedReagent, "face_mask", lambda self, x: torch.ones_like(x[:, :1]))
-    context = Context(catalogue, load_suite("embedded").models.model_dump(), 0, 8)
+    context = Context(loader, load_suite("embedded").models.model_dump(), 0, 8)
     faces = [Face((100, 100, 200, 200)), Face((160, 100, 260, 200))]
     photo = Photo(Image.new("RGB", (400, 300), "white"), faces)
     [output] = Fluid(ChainParameters(frame="aligned"), context).deidentify([photo], lambda _: None)

@@ -10,13 +10,13 @@ import pytest
 from PIL import Image
 
 import bench
-from bench.run_folder import image_path
+from bench.results.run_folder import image_path
+from facemodels.class_names import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
 from facemodels.embedded.generator import EmbeddedGenerator
-from facemodels.faces import Face, FaceInImage
 from facemodels.generators import Sampling
-from facemodels.images import load_image
-from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
-from facemodels.protocols import AttributeJudge, Detector
+from facemodels.imaging.faces import Face, FaceInImage
+from facemodels.imaging.images import load_image
+from facemodels.protocols import AttributeClassifier, Detector
 from methods.template.vocabulary import DEFAULT_VOCABULARY
 from tests import tiny_models
 
@@ -28,10 +28,10 @@ def files(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
-def scores(catalogue, images):
-    detector = catalogue.get("mtcnn", Detector)
+def scores(loader, images):
+    detector = loader.get("mtcnn", Detector)
     faces = [FaceInImage(i, [*detector.detect(i), Face.central(i.size)][0]) for i in images]
-    return catalogue.get("embedded-judge", AttributeJudge).attributes(faces)
+    return loader.get("embedded-judge", AttributeClassifier).attributes(faces)
 
 
 def test_two_runs_give_the_same_bytes_and_keep_records_apart_from_images(photos, cli):
@@ -76,10 +76,10 @@ def test_an_edited_vocabulary_is_another_run(photos):
         bench.run("template", photos, **options)
 
 
-def test_the_embedded_generator_follows_its_text(catalogue):
-    generator = catalogue.generator("embedded-generator", Sampling())
+def test_the_embedded_generator_follows_its_text(loader):
+    generator = loader.generator("embedded-generator", Sampling())
     woman, man = (
-        scores(catalogue, generator.generate([text] * 3, [0, 1, 2])).mean(axis=0)
+        scores(loader, generator.generate([text] * 3, [0, 1, 2])).mean(axis=0)
         for text in (
             "A woman with a happy expression. Blond hair, bold lipstick, and a broad smile.",
             "A man with a neutral expression. Black hair, no smile and a closed mouth.",
@@ -100,15 +100,15 @@ def test_a_description_beyond_a_pipelines_window_is_reported(photos, cli, tmp_pa
 
 
 @pytest.mark.slow
-def test_on_200_celeba_photos_the_outputs_follow_their_text(data, catalogue):
+def test_on_200_celeba_photos_the_outputs_follow_their_text(data, loader):
     run = bench.run("template", data / "celeba", limit=200)
     assert run.metrics["detect"].value >= 0.9
     assert run.metrics["agreement.gender"].value >= 0.85
     assert run.metrics["strangers.embedded-recogniser"].n > 150
 
     names = [sample.file for sample in run.samples if sample.figures]
-    before = scores(catalogue, [load_image(data / "celeba/img_align_celeba" / n) for n in names])
-    after = scores(catalogue, [load_image(image_path(run.folder, name)) for name in names])
+    before = scores(loader, [load_image(data / "celeba/img_align_celeba" / n) for n in names])
+    after = scores(loader, [load_image(image_path(run.folder, name)) for name in names])
     for name, guess in {
         "smiling": lambda rows: rows[:, SMILING] > 0.5,
         "hair colour": lambda rows: rows[:, HAIR].argmax(axis=1),

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facemodels.labels import ATTRIBUTES, EMOTIONS, ETHNICITIES
-from facemodels.settings import load_settings
+from facemodels.class_names import ATTRIBUTES, EMOTIONS, ETHNICITIES
+from facemodels.util.config_files import load_settings
 from methods.template.calibration import EVEN_LEVELS, Means
 from methods.template.record import Record
 from methods.template.text import describe

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch import nn
 
-from facemodels.alignment import Placement
+from facemodels.imaging.alignment import Placement
 from recipes import loop
 from recipes.augment import View
 from recipes.data import TrainingData

@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 from PIL import ImageFilter
 
-from facemodels.images import load_image
+from facemodels.imaging.images import load_image
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import bench
-from facemodels.catalogue import Catalogue
+from facemodels.loader import ModelLoader
 from facemodels.published import deepface_crops
 
 GROUP = pytest.mark.benchmark(group="DeepFace's roles: 5 methods, 4 photos")
@@ -53,8 +53,8 @@ def test_deidbench(timed, folders, all_weights, root, empty_cache, monkeypatch):
     for old, new in ROLES.items():
         suite = suite.replace(old, new)
     Path("suite.toml").write_text(suite)
-    catalogue, (originals, *methods) = Catalogue(offline=True), folders
-    monkeypatch.setattr("bench.session.Catalogue", lambda *_: catalogue)
+    loader, (originals, *methods) = ModelLoader(offline=True), folders
+    monkeypatch.setattr("bench.execution.session.ModelLoader", lambda *_: loader)
 
     def score(outputs, **options):
         return bench.score(originals, outputs, suite="suite.toml", progress=False, **options)

@@ -1,11 +1,11 @@
 import pytest
 import torch
 
-from bench.cache import Cache
-from bench.scenes import FaceFinder
-from bench.suite import load_suite
-from facemodels.catalogue import Catalogue
-from facemodels.images import load_image
+from bench.observation.cache import Cache
+from bench.observation.detection import FaceFinder
+from bench.suites.suite import load_suite
+from facemodels.imaging.images import load_image
+from facemodels.loader import ModelLoader
 from facemodels.prior import UNetPrior
 from methods.base import Context, Photo
 from methods.faces.randomness import PerImageRandom
@@ -27,14 +27,14 @@ def as_its_authors_run_it(prior):
 @pytest.mark.benchmark(group="FLUID on the embedded prior, 8 photos")
 @pytest.mark.parametrize("way", ["authors", "fluid-tangent", "fluid-fast"])
 def test_fluid(timed, portraits, way):
-    catalogue, plain = Catalogue(), way == "authors"
-    finder = FaceFinder(SUITE.detectors, catalogue, Cache(persistent=False))
+    loader, plain = ModelLoader(), way == "authors"
+    finder = FaceFinder(SUITE.detectors, loader, Cache(persistent=False))
     scenes = [finder.scene(load_image(path)) for path in portraits[:8]]
     photos = [Photo(scene.image, scene.faces) for scene in scenes]
-    context = Context(catalogue, SUITE.models.model_dump(), 0, 1 if plain else SUITE.batch_size)
+    context = Context(loader, SUITE.models.model_dump(), 0, 1 if plain else SUITE.batch_size)
     name, changes = ("fluid-tangent", {"checkpointing": True}) if plain else (way, {})
     if plain:
-        as_its_authors_run_it(catalogue.prior(SUITE.models.prior))
+        as_its_authors_run_it(loader.prior(SUITE.models.prior))
 
     def run(**more):
         method = Fluid(SUITE.parameters(name, changes | more), context)

@@ -2,9 +2,9 @@ import pytest
 import torch
 
 import bench
-from facemodels.catalogue import Catalogue
 from facemodels.embedded.networks import JudgeNetwork, RecogniserNetwork
-from facemodels.images import load_image
+from facemodels.imaging.images import load_image
+from facemodels.loader import ModelLoader
 from facemodels.protocols import Detector
 
 COLD = pytest.mark.benchmark(group="Embedded scoring, cold: 64 pairs at 256 px")
@@ -21,7 +21,7 @@ def small(make_pairs, portraits):
 def test_floor(timed, small):
     """Both detectors on decoded images, and each network's passes on ready tensors."""
     images = [load_image(path) for folder in small for path in sorted(folder.iterdir())]
-    detectors = [Catalogue().get(name, Detector) for name in ("dlib-hog", "mtcnn")]
+    detectors = [ModelLoader().get(name, Detector) for name in ("dlib-hog", "mtcnn")]
     # Every crop is seen with its mirror image. The judge reads four crops of a face.
     passes = [(RecogniserNetwork(64), 64, 2), (RecogniserNetwork(48), 48, 2)]
     passes.append((JudgeNetwork().trunk, 64, 8))
@@ -59,5 +59,5 @@ def test_scoring(timed, thousand, monkeypatch, time):
     if time == "again":
         if not (out / "result.json").is_file():
             bench.score(*folders, out=out, progress=False)
-        monkeypatch.setattr(Catalogue, "_load", lambda _, name: pytest.fail(f"{name} was loaded"))
+        monkeypatch.setattr(ModelLoader, "_load", lambda _, name: pytest.fail(f"{name} was loaded"))
     assert timed(lambda: bench.score(*folders, out=out, progress=False)).counts.total == 1000

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from PIL import Image
 
+from bench.data.run_originals import source_photos
 from bench.errors import UsageError
-from bench.result import Run, Sample
-from bench.run_folder import image_path
-from bench.sources import source_photos
+from bench.results.run_folder import image_path
+from bench.results.schema import Run, Sample
 from facemodels.errors import ImageError
-from facemodels.images import load_image
+from facemodels.imaging.images import load_image
 
 THUMBNAIL = (256, 256)
 

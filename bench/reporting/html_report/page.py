@@ -5,14 +5,15 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bench import figure_tables, means
-from bench.charts import COLOURS
-from bench.distributions import read_distributions
 from bench.errors import UsageError
-from bench.pairs import named_runs
-from bench.report.faces import most_recognisable
-from bench.run_folder import write_atomically
-from bench.tradeoff import UTILITIES, cmc_charts, tradeoff_chart
+from bench.reporting import tables
+from bench.reporting.html_report.faces import most_recognisable
+from bench.reporting.plots import UTILITIES, cmc_charts, tradeoff_chart
+from bench.reporting.svg import COLOURS
+from bench.results.run_folder import write_atomically
+from bench.scoring import attribute_means
+from bench.scoring.attribute_shift import read_distributions
+from bench.scoring.paired_runs import named_runs
 
 SIGNATURE = b'<meta name="generator" content="deidbench">'
 AGE = "age_years"
@@ -42,7 +43,7 @@ def write_report(folders: Sequence[Path], out: Path, data: Path | None, faces: i
             histograms[attribute] = _bars(
                 [sources, *(each.histograms[attribute][1] for each in every)]
             )
-        scores = [means.read_means(runs[name].folder) for name in shifts]
+        scores = [attribute_means.read_means(runs[name].folder) for name in shifts]
         averages = {
             key: [old, *(each[key][1] for each in scores)] for key, (old, _) in scores[0].items()
         }
@@ -52,7 +53,7 @@ def write_report(folders: Sequence[Path], out: Path, data: Path | None, faces: i
         if faces and (run.folder / "images").is_dir()
     }
     environment = Environment(
-        loader=PackageLoader("bench.report", "."),
+        loader=PackageLoader("bench.reporting.html_report", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -61,7 +62,7 @@ def write_report(folders: Sequence[Path], out: Path, data: Path | None, faces: i
     page = environment.get_template("page.html").render(
         runs=runs,
         run=next(iter(runs.values())),
-        tables=[figure_tables.scores(runs), *figure_tables.beyond_scores(runs)],
+        tables=[tables.score_table(runs), *tables.further_tables(runs)],
         plots=[
             *(tradeoff_chart(runs, u) for u in UTILITIES),
             *(svg for _, svg in cmc_charts(runs)),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import metrics
-from bench.result import Result
+from bench.results.schema import Result
 
 # FLUID's Table 1.
 TABLE_1 = {

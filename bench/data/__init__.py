@@ -1,0 +1,1 @@
+"""Find and read inputs: photos, labels, and outputs that were made elsewhere."""

@@ -1,0 +1,112 @@
+"""The options that the scoring commands and the Python API share, checked once."""
+
+import math
+import os
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Self
+
+from bench import defaults
+from bench.errors import UsageError
+from facemodels.util.suggestions import unknown_name
+
+PathLike = str | os.PathLike[str]
+ENGINES = ("local", "ray")
+
+
+def as_path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _several(given: object) -> tuple[object, ...]:
+    """One value may stand for a list of one."""
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The command-line options of the same names."""
+
+    suite: PathLike = defaults.SUITE
+    attackers: Sequence[PathLike] = ()
+    labels: PathLike | None = None
+    group_by: str | None = None
+    quality: Sequence[str] = ()
+    limit: int | None = None
+    seed: int | None = None
+    device: str = defaults.DEVICE
+    batch_size: int | None = None
+    engine: str = defaults.ENGINE
+    workers: int | None = None
+    timeout: float | None = None
+    keep_going: bool = False
+    offline: bool = False
+    allow_mismatched_weights: bool = False
+    cache: bool = True
+    progress: bool = True
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """From a function's arguments, which may hold others too."""
+        given: dict[str, Any] = {
+            each.name: _several(value) if each.default == () else value
+            for each in fields(cls)
+            if (value := arguments.get(each.name)) is not None
+        }
+        return cls(**given)
+
+    def __post_init__(self) -> None:
+        if self.seed is not None:
+            _whole_seed(self.seed)
+        counts = {"--limit": self.limit, "--batch-size": self.batch_size, "--workers": self.workers}
+        for flag, count in counts.items():
+            if count is not None and count < 1:
+                raise UsageError(f"{flag} must be 1 or more, not {count}.")
+        self._check_engine()
+        if self.timeout is not None and not 0 < self.timeout < math.inf:
+            raise UsageError(f"--timeout must be a number of seconds above 0, not {self.timeout}.")
+
+    def take_seed(self, parameters: Mapping[str, object] | None) -> tuple[Self, dict[str, object]]:
+        """FLUID counts the seed among its hyperparameters, so `-p seed=N` means `--seed N`."""
+        rest = dict(parameters or {})
+        seeds = {str(each) for each in (self.seed, rest.pop("seed", None)) if each is not None}
+        if len(seeds) > 1:
+            raise UsageError("--seed and -p seed disagree. Give one of them.")
+        return replace(self, seed=_whole_seed(seeds.pop()) if seeds else None), rest
+
+    def command(self, *words: object) -> str:
+        """`words`, and the options that shape a result. Files go by their names alone."""
+        pairs: list[tuple[str, object]] = [
+            ("--suite", Path(self.suite).name),
+            *(("--attacker", Path(each).name) for each in self.attackers),
+            ("--labels", self.labels and Path(self.labels).name),
+            ("--group-by", self.group_by),
+            *(("--quality", each) for each in self.quality),
+            ("--limit", self.limit),
+            ("--seed", self.seed),
+        ]
+        usual = [("--suite", defaults.SUITE), ("--seed", defaults.SEED)]
+        flags = [
+            word for pair in pairs if pair[1] is not None and pair not in usual for word in pair
+        ]
+        return shlex.join(map(str, ["bench", *words, *flags]))
+
+    def _check_engine(self) -> None:
+        if self.engine not in ENGINES:
+            raise UsageError(unknown_name("engine", self.engine, ENGINES))
+        if self.engine == "local":
+            if self.workers is not None:
+                raise UsageError("--workers needs --engine ray.")
+        elif find_spec("ray") is None:
+            raise UsageError("--engine ray needs Ray. Install deidbench's `ray` extra.")
+        elif self.device.startswith("cuda:"):
+            raise UsageError("Ray gives each worker its GPU: pass --device cuda, without a number.")
+
+
+def _whole_seed(seed: object) -> int:
+    if not str(seed).isdecimal():
+        raise UsageError(f"The seed must be a whole number from 0, not {seed}.")
+    return int(str(seed))

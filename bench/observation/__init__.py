@@ -1,0 +1,1 @@
+"""What the models say about one image, computed once and cached."""

@@ -1,0 +1,1 @@
+"""Image files, where faces lie in them, and crops for networks."""
