@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import metrics
-from bench.audit import faces, metadata, mixups, other_files, search
+from bench.audit import faces, metadata, other_files, search
 from bench.audit.report import ANY, Audit, Files, RecognisedFace
 from bench.data.datasets import Item
 from bench.data.output_pairing import pair
@@ -18,6 +18,7 @@ from bench.errors import UsageError
 from bench.execution.session import Session
 from bench.observation.observer import Observer
 from bench.results.schema import AttackerRecord, Metric
+from bench.scoring import mixups
 from bench.util.progress import progress_display
 from facemodels.errors import ImageError
 from facemodels.imaging.images import load_image

@@ -11,12 +11,12 @@ from PIL import Image
 from bench.audit import search
 from bench.observation.detection import Scene
 from bench.observation.observer import Observer, Row
+from bench.scoring.mixups import sketch
 from bench.scoring.per_image import expected_faces
 from facemodels.imaging.faces import Face, in_same_place
 from facemodels.protocols import OperatingPoint
 from metrics.reidentification import all_distances
 
-SKETCH_SIDE = 24
 Embeddings = Mapping[str, Row]
 """By attacker, with a row for each face."""
 
@@ -30,14 +30,6 @@ class Examined:
     """The first this many candidates are detected faces, and the rest are places."""
     source_sketch: Row
     output_sketch: Row
-
-
-def _sketch(image: Image.Image) -> Row:
-    """The product of two is the correlation of their pictures' coarse brightness."""
-    small = image.resize((SKETCH_SIDE, SKETCH_SIDE), Image.Resampling.BOX).convert("L")
-    levels = np.asarray(small, np.float32).ravel()
-    centred = levels - levels.mean()
-    return np.asarray(centred / max(float(np.linalg.norm(centred)), 1), np.float32)
 
 
 def same_shape(source: Image.Image, output: Image.Image) -> bool:
@@ -74,8 +66,8 @@ def examine(source: Scene, output: Scene, observer: Observer, new_layout: bool) 
         sources=embedded([(source, face) for face in faces]),
         candidates=embedded([*detected, *((output, place) for place in places)]),
         found=len(detected),
-        source_sketch=_sketch(source.image),
-        output_sketch=_sketch(output.image),
+        source_sketch=sketch(source.image),
+        output_sketch=sketch(output.image),
     )
 
 

@@ -4,10 +4,12 @@ Such an output matches nothing in its namesake, however little was done to it.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Protocol
 
 import numpy as np
+from PIL import Image
 
-from bench.audit.faces import Examined
+from bench.observation.observer import Row
 from facemodels.protocols import OperatingPoint
 from metrics.reidentification import all_distances
 
@@ -15,16 +17,47 @@ from metrics.reidentification import all_distances
 MUCH_NEARER = 0.5
 SAME_PICTURE_CORRELATION = 0.98
 AT_ONCE = 128
+SKETCH_SIDE = 24
 
 
-def find(photos: Sequence[Examined], attackers: Mapping[str, OperatingPoint]) -> dict[int, int]:
+class Pair(Protocol):
+    """An original and the output of the same name."""
+
+    @property
+    def sources(self) -> Mapping[str, Row]:
+        """By attacker, the embedding of each face of the original."""
+
+    @property
+    def candidates(self) -> Mapping[str, Row]:
+        """The same for the output."""
+
+    @property
+    def found(self) -> int:
+        """The first this many candidates are detected faces."""
+
+    @property
+    def source_sketch(self) -> Row: ...
+
+    @property
+    def output_sketch(self) -> Row: ...
+
+
+def sketch(image: Image.Image) -> Row:
+    """The product of two is the correlation of their pictures' coarse brightness."""
+    small = image.resize((SKETCH_SIDE, SKETCH_SIDE), Image.Resampling.BOX).convert("L")
+    levels = np.asarray(small, np.float32).ravel()
+    centred = levels - levels.mean()
+    return np.asarray(centred / max(float(np.linalg.norm(centred)), 1), np.float32)
+
+
+def find(photos: Sequence[Pair], attackers: Mapping[str, OperatingPoint]) -> dict[int, int]:
     """For each output that seems to be another's, the number of that original."""
     if len(photos) < 2:
         return {}
     return dict(_by_faces(photos, attackers)) | dict(_by_picture(photos))
 
 
-def _by_picture(photos: Sequence[Examined]) -> Iterator[tuple[int, int]]:
+def _by_picture(photos: Sequence[Pair]) -> Iterator[tuple[int, int]]:
     sources = np.array([each.source_sketch for each in photos])
     for start in range(0, len(photos), AT_ONCE):
         outputs = np.array([each.output_sketch for each in photos[start : start + AT_ONCE]])
@@ -36,10 +69,11 @@ def _by_picture(photos: Sequence[Examined]) -> Iterator[tuple[int, int]]:
 
 
 def _by_faces(
-    photos: Sequence[Examined], attackers: Mapping[str, OperatingPoint]
+    photos: Sequence[Pair], attackers: Mapping[str, OperatingPoint]
 ) -> Iterator[tuple[int, int]]:
     """For outputs that are cropped: every attacker matches the face, and one of them closely."""
-    owners = np.repeat(np.arange(len(photos)), [len(each.faces) for each in photos])
+    first = next(iter(attackers))
+    owners = np.repeat(np.arange(len(photos)), [len(each.sources[first]) for each in photos])
     sources = {name: np.concatenate([p.sources[name] for p in photos]) for name in attackers}
     faces = [(own, row) for own, each in enumerate(photos) for row in range(each.found)]
     for start in range(0, len(faces), AT_ONCE):
