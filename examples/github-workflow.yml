@@ -10,7 +10,7 @@ permissions:
   contents: read
 
 env:
-  # What pip installs. Pin a commit or a release: other judges make the baseline incomparable.
+  # What pip installs. Pin a commit or a release: other evaluation models make the baseline incomparable.
   DEIDBENCH: ${{ vars.DEIDBENCH_REQUIREMENT }}
   METHOD: my_method.py:deidentify
   # Photos that you may store in the repository, or fetch them in a step of your own.

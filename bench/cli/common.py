@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 Out = Annotated[Path | None, Option(metavar="DIR", help="The run folder. Default: under runs/.")]
 SuiteName = Annotated[str, Option(metavar="NAME|FILE", help="The evaluation models.")]
-Labels = Annotated[Path | None, Option(metavar="CSV", help="Columns `file` and `identity`.")]
+Labels = Annotated[Path | None, Option(metavar="CSV", help="Has columns `file` and `identity`.")]
 Limit = Annotated[int | None, Option(metavar="N", help="Only the first N images.")]
-Seed = Annotated[int | None, Option(metavar="N", help=f"Default: {defaults.SEED}.")]
+Seed = Annotated[int | None, Option(metavar="N", help=f"Random seed. Default: {defaults.SEED}.")]
 Device = Annotated[str, Option(metavar="D", help="cpu, cuda or cuda:N.")]
 BatchSize = Annotated[
     int | None, Option(metavar="N", help="Images at a time. Default: the suite's.")
@@ -29,14 +29,16 @@ Attackers = Annotated[
     Option(
         "--attacker",
         metavar="NAME[@T]",
-        help="Add dlib, arcface, facenet or an .onnx file, at its own threshold or at T.",
+        help="Add a face recogniser: dlib, arcface, facenet or an .onnx file. T is its threshold.",
     ),
 ]
 AllowMismatched = Annotated[
-    bool, Option("--allow-mismatched-weights", help="Load weights that contradict a pinned hash.")
+    bool, Option("--allow-mismatched-weights", help="Load weights that fail their hash check.")
 ]
-NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor store observations.")]
-VocabularyFile = Annotated[Path | None, Option(metavar="TOML", help="Your own wording and rules.")]
+NoCache = Annotated[bool, Option("--no-cache", help="Don't use the cache of model outputs.")]
+VocabularyFile = Annotated[
+    Path | None, Option(metavar="TOML", help="Custom words for descriptions.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 Data = Annotated[Path | None, Option(metavar="DIR", help="The photos. Default: a small sample.")]
 MethodParameters = Annotated[
@@ -44,7 +46,7 @@ MethodParameters = Annotated[
     Option("-p", "--parameter", metavar="KEY=VALUE", help="See `bench list METHOD`."),
 ]
 Originals = Annotated[Path, Argument(help="The folder of original photos.")]
-OutputFolder = Annotated[Path, Argument(help="Their de-identified versions, by the same names.")]
+OutputFolder = Annotated[Path, Argument(help="The de-identified photos, with the same names.")]
 SourcePhotos = Annotated[
     Path | None, Option(metavar="DIR", help="The originals, if they have moved since the run.")
 ]
@@ -63,13 +65,13 @@ Workers = Annotated[
     int | None, Option(metavar="N", help="Ray's workers. Default: one for each GPU or core.")
 ]
 Timeout = Annotated[
-    float | None, Option(metavar="SECONDS", help="For each image of an external method.")
+    float | None, Option(metavar="SECONDS", help="An external method's time limit per image.")
 ]
-KeepGoing = Annotated[bool, Option("--keep-going", help="Go on though the first images all fail.")]
+KeepGoing = Annotated[bool, Option("--keep-going", help="Continue if the first images all fail.")]
 
 
 def options_among(arguments: Mapping[str, Any]) -> "Options":
-    """Give it a command's `locals()`."""
+    """The run options among a command's `locals()`."""
     from bench.execution.options import Options
 
     return Options.among({**arguments, "cache": not arguments.get("no_cache")})

@@ -21,7 +21,7 @@ from bench.cli.common import (
 
 Names = Annotated[
     list[str] | None,
-    Argument(metavar="[MODEL]...", help="Such as dlib. Default: all that the suite names."),
+    Argument(metavar="[MODEL]...", help="Such as dlib. Default: all the suite's models."),
 ]
 
 
@@ -51,16 +51,16 @@ def validate(
         Option(metavar="DIR", envvar="BENCH_TEST_DATA", help="Holds lfw/, celeba/ and the others."),
     ],
     only: Annotated[
-        list[str] | None, Option(metavar="CHECK", help="Such as identity. Default: all.")
+        list[str] | None, Option(metavar="CHECK", help="A check, such as identity. Default: all.")
     ] = None,
     suite: SuiteName = defaults.SUITE,
     attackers: Attackers = None,
     every: Annotated[int, Option(metavar="N", min=1, help="Take every Nth example.")] = 1,
     gaze_labels: Annotated[
-        Path | None, Option(metavar="CSV", help="file, pitch_deg and yaw_deg for celeba-hq.")
+        Path | None, Option(metavar="CSV", help="Gaze of celeba-hq: file, pitch_deg, yaw_deg.")
     ] = None,
     training_images: Annotated[
-        Path | None, Option(metavar="DIR", help="Aligned CelebA, to search for copies in.")
+        Path | None, Option(metavar="DIR", help="Aligned CelebA, to find memorised samples.")
     ] = None,
     device: Device = defaults.DEVICE,
     offline: Offline = False,
@@ -68,7 +68,7 @@ def validate(
     no_cache: NoCache = False,
     as_json: AsJson = False,
 ) -> None:
-    """Measure a suite's models on labelled data. Exit 1 if one misses its target."""
+    """Measure a suite's models on labelled data. Exit 1 if one is not accurate enough."""
     with one_message_on_error():
         from bench.suites.suite import load_suite
         from bench.validation import checks

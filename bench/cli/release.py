@@ -46,7 +46,7 @@ def audit(
     ] = 0,
     new_layout: NewLayout = False,
     allow_faceless: Annotated[
-        bool, Option("--allow-faceless", help="You have looked at the photos with no face found.")
+        bool, Option("--allow-faceless", help="Accept photos in which no face was found.")
     ] = False,
     as_json: AsJson = False,
     suite: SuiteName = defaults.SUITE,
@@ -78,9 +78,9 @@ def create(
     folder: StudyFolder,
     runs: Annotated[list[Path], Argument(help="Complete runs of the same images.")],
     mode: Annotated[
-        Mode, Option(help="Real or de-identified; or which is the same person.")
+        Mode, Option(help="real: is it de-identified? match: which photo is the same person?")
     ] = Mode.real,
-    per_method: Annotated[int, Option(metavar="N", min=1, help="Trials of each run.")] = 15,
+    per_method: Annotated[int, Option(metavar="N", min=1, help="Trials for each run.")] = 15,
     controls: Annotated[int, Option(metavar="N", min=0, help="Trials of unprotected photos.")] = 20,
     choices: Annotated[int, Option(metavar="N", min=2, help="Photos to choose from.")] = 4,
     seed: Annotated[int, Option(metavar="N")] = defaults.SEED,
@@ -99,7 +99,7 @@ def create(
 
 def serve(
     folder: StudyFolder,
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8765,
+    port: Annotated[int, Option(min=0, max=65535, help="0 picks any free port.")] = 8765,
 ) -> None:
     """Serve the study to this machine's browser, until Ctrl-C."""
     with one_message_on_error():
@@ -111,7 +111,7 @@ def serve(
 
 
 def summary(folder: StudyFolder, as_json: AsJson = False) -> None:
-    """Give each method's rate, with its interval."""
+    """Summarise the answers for each method, with 95% confidence intervals."""
     with one_message_on_error():
         from bench.study import answers, design
 

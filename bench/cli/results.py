@@ -10,27 +10,34 @@ from bench.cli.common import AsJson, SourcePhotos, one_message_on_error
 from bench.errors import UsageError
 
 Limits = Annotated[
-    list[str] | None, Option(metavar="FIGURE=X", help="A limit on the confidence bound.")
+    list[str] | None, Option(metavar="METRIC=X", help="A limit on the metric's confidence bound.")
 ]
 
 
 def compare(
-    baseline: Annotated[Path, Argument(help="A run folder or a board entry.")],
-    candidate: Annotated[Path, Argument(help="Another, of the same images and protocol.")],
+    baseline: Annotated[Path, Argument(help="A run folder, a baseline or a leaderboard entry.")],
+    candidate: Annotated[Path, Argument(help="The new run, on the same images and protocol.")],
     gate: Annotated[
         list[str] | None,
-        Option(metavar="FIGURE", help="What must not get worse. Default: Table 1's and reid."),
+        Option(
+            metavar="METRIC",
+            help="A metric that must not get worse. Default: sid, detect, emotion, gender, "
+            "pose, gaze, overall and reid.",
+        ),
     ] = None,
     tolerance: Annotated[
-        list[str] | None, Option(metavar="[FIGURE=]X", help="How much worse. Default: 0.05.")
+        list[str] | None,
+        Option(metavar="[METRIC=]X", help="How much worse a metric may get. Default: 0.05."),
     ] = None,
     at_most: Limits = None,
     at_least: Limits = None,
     config: Annotated[
-        Path | None, Option(metavar="TOML", help="Default: the nearest pyproject.toml.")
+        Path | None,
+        Option(metavar="TOML", help="The gate's rules. Default: the nearest pyproject.toml."),
     ] = None,
     summary: Annotated[
-        Path | None, Option(metavar="FILE", help="Append Markdown, as for a job summary.")
+        Path | None,
+        Option(metavar="FILE", help="Append the table as Markdown, for a CI job summary."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -56,7 +63,7 @@ def baseline(
     run: Annotated[Path, Argument(help="A complete run.")],
     out: Annotated[Path, Argument(help="The folder to commit. An earlier baseline is replaced.")],
 ) -> None:
-    """Keep a run's figures and rows, without its images or guesses, for `bench compare`."""
+    """Save a run's metrics for `bench compare`, without images or predicted attributes."""
     with one_message_on_error():
         from bench.boards.entries import save_baseline
 
@@ -65,19 +72,19 @@ def baseline(
 
 
 def leaderboard(
-    add: Annotated[list[Path] | None, Option(metavar="RUN", help="Admit a complete run.")] = None,
+    add: Annotated[list[Path] | None, Option(metavar="RUN", help="Add a complete run.")] = None,
     name: Annotated[
-        str | None, Option(help="Its name. Default: its method and parameters.")
+        str | None, Option(help="The entry's name. Default: its method and parameters.")
     ] = None,
     replace: Annotated[bool, Option("--replace", help="Replace an entry of that name.")] = False,
     check: Annotated[
-        bool, Option("--check", help="Recompute the figures and pages, and change nothing.")
+        bool, Option("--check", help="Verify the metrics and pages, and change nothing.")
     ] = False,
-    root: Annotated[Path, Option("--dir", metavar="DIR", help="The boards.")] = Path(
+    root: Annotated[Path, Option("--dir", metavar="DIR", help="The leaderboards' folder.")] = Path(
         "leaderboards"
     ),
 ) -> None:
-    """Write each board's Markdown, plots, CSV and LaTeX from its entries."""
+    """Write each leaderboard's Markdown, plots, CSV and LaTeX from its entries."""
     with one_message_on_error():
         from bench.boards import entries, pages, publish
 
@@ -90,10 +97,10 @@ def leaderboard(
             rest = ", ".join(
                 [*found.not_recomputed, "chance levels", "CMC curves", "seconds per image"]
             )
-            outcome = "Not all is right" if found.problems else "They and the pages are right"
+            outcome = "Found problems" if found.problems else "The entries and pages are correct"
             lines = [
                 f"Recomputed {found.entries} entries. {outcome}.",
-                f"Rows don't determine: {rest}.",
+                f"Can't be recomputed from samples.csv: {rest}.",
             ]
             typer.echo("\n".join([*found.problems, *lines]))
             raise typer.Exit(int(bool(found.problems)))
@@ -105,13 +112,13 @@ def leaderboard(
 
 
 def report(
-    runs: Annotated[list[Path], Argument(help="Run folders or entries, of the same images.")],
+    runs: Annotated[list[Path], Argument(help="Runs or leaderboard entries on the same images.")],
     out: Annotated[Path, Option(metavar="HTML")] = Path("report.html"),
     data: SourcePhotos = None,
     faces: Annotated[int, Option(metavar="N", min=1, help="Pairs to show of each run.")] = 24,
     no_images: Annotated[bool, Option("--no-images", help="Leave out every face.")] = False,
 ) -> None:
-    """Write one self-contained HTML page about some runs."""
+    """Write a self-contained HTML report on one or more runs."""
     with one_message_on_error():
         from bench.reporting.html_report.page import write_report
 

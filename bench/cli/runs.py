@@ -122,7 +122,7 @@ def check_method(
     allow_mismatched_weights: AllowMismatched = False,
     no_cache: NoCache = False,
 ) -> None:
-    """Try a method on a few images, and report what would spoil its scores."""
+    """Try a method on a few images, and report faults that would make its scores wrong."""
     with one_message_on_error():
         from bench.execution.session import open_session
         from bench.tools.check_method import check_method
@@ -153,10 +153,10 @@ def list_methods(
 
 def contrast(
     first: Annotated[Path, Argument(help="A run folder.")],
-    second: Annotated[Path, Argument(help="Another, of the same images.")],
+    second: Annotated[Path, Argument(help="Another run on the same images.")],
     as_json: AsJson = False,
 ) -> None:
-    """Show two runs' attribute means and consensus matches side by side."""
+    """Show two runs' mean attribute scores and re-identified images side by side."""
     with one_message_on_error():
         from bench.reporting.side_by_side import contrast
 

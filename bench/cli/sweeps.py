@@ -42,7 +42,8 @@ def sweep(
     ] = None,
     method: Annotated[str | None, Option(metavar="NAME", help=METHOD_HELP)] = None,
     grid: Annotated[
-        list[str] | None, Option(metavar="KEY=A,B,C", help="With --method, in place of a file.")
+        list[str] | None,
+        Option(metavar="KEY=A,B,C", help="A parameter's values, used with --method."),
     ] = None,
     parameter: MethodParameters = None,
     data: Data = None,
@@ -101,7 +102,7 @@ def trajectories(
     allow_mismatched_weights: AllowMismatched = False,
     no_cache: NoCache = False,
 ) -> None:
-    """Plot how FLUID's linear and tangent edits move the bottleneck (its Figure 7)."""
+    """Plot how FLUID's linear and tangent edits move the UNet bottleneck (its paper's Figure 7)."""
     with one_message_on_error():
         from bench.execution.session import open_session
         from bench.tools.fluid_trajectories import trace
@@ -111,5 +112,5 @@ def trajectories(
         with open_session(options) as session:
             growth = trace(session, data, given, out)
     for name, factor in growth.items():
-        typer.echo(f"{name}: the norm of z ends at {factor:.3f} times its first")
+        typer.echo(f"{name}: the norm of z ends at {factor:.3f} times its initial value")
     typer.echo(f"Saved in {out}")

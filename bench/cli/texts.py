@@ -20,7 +20,7 @@ from bench.cli.common import (
 
 
 def describe(
-    image: Annotated[Path, Argument(help="A photo. Its subject is described.")],
+    image: Annotated[Path, Argument(help="A photo. Its main face is described.")],
     vocabulary: VocabularyFile = None,
     calibration: Annotated[
         Path | None,
@@ -32,7 +32,7 @@ def describe(
     allow_mismatched_weights: AllowMismatched = False,
     as_json: AsJson = False,
 ) -> None:
-    """Print the judges' guesses about a face, and its description."""
+    """Print a face's predicted attributes, and the description made from them."""
     with one_message_on_error():
         from bench.suites.suite import load_suite
         from bench.tools import template_describe
@@ -58,7 +58,7 @@ def calibrate(
     offline: Offline = False,
     allow_mismatched_weights: AllowMismatched = False,
 ) -> None:
-    """Fit the intensity levels of descriptions to a suite's attribute model."""
+    """Fit the intensity levels in descriptions to a suite's attribute classifier."""
     with one_message_on_error():
         from bench.suites.suite import load_suite
         from bench.tools import template_describe
@@ -76,13 +76,13 @@ def prompts(
     vocabulary: VocabularyFile = None,
     clip: Annotated[
         str | None,
-        Option(metavar="MODEL", help="A folder or hub id, such as openai/clip-vit-base-patch32."),
+        Option(metavar="MODEL", help="A CLIP folder or hub id: openai/clip-vit-base-patch32."),
     ] = None,
     device: Device = defaults.DEVICE,
     offline: Offline = False,
     as_json: AsJson = False,
 ) -> None:
-    """Measure how varied the descriptions can be, and how varied a run's are."""
+    """Count the descriptions that a vocabulary allows, and measure how varied a run's are."""
     with one_message_on_error():
         from bench.reporting.prompt_analysis import analyse
 
