@@ -12,7 +12,7 @@ COPY_RATIO = 0.6
 def copies(samples: ArrayLike, originals: ArrayLike) -> NDArray[np.bool_]:
     """For each row of `samples`: is one original far nearer than its next neighbours are?
 
-    A plain picture is near to many originals, so nearness alone would not tell.
+    A featureless picture is near to many originals, so a small distance alone is no evidence.
     """
     drawn, known = finite("samples", samples), finite("originals", originals)
     squares = (drawn**2).sum(1)[:, None] + (known**2).sum(1) - 2 * drawn @ known.T

@@ -15,7 +15,7 @@ from metrics.fluid import finite
 
 JSD_BINS = 20
 JSD_LOG_BASE = 2
-# The paper's cuts and names. It has no name for what lies beyond its last cut.
+# The paper's thresholds and band names. It has no name for values above its last threshold.
 BANDS = {
     "jsd": ((0.05, 0.15, 0.30), ("nearly identical", "mild", "pronounced", "large")),
     "wasserstein": ((0.02, 0.05, 0.10), ("negligible", "small", "moderate", "large")),

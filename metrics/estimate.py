@@ -1,4 +1,4 @@
-"""A figure with its uncertainty."""
+"""A metric's value with its confidence interval."""
 
 from dataclasses import dataclass
 

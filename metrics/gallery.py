@@ -12,13 +12,13 @@ from metrics.intervals import FEW_EVENTS, group_numbers
 from metrics.reidentification import Distance, all_distances, pair_distances, unit_rows
 
 DISTANCES_AT_ONCE = 500_000
-FEWEST_ROWS_AT_ONCE = 20  # below it, a large gallery's time goes into reading it
+FEWEST_ROWS_AT_ONCE = 20  # with fewer, reading a large gallery dominates the time
 MOST_IMPOSTORS = 2000  # photos, which make two million pairs
-TIE = 2e-6  # what a processor or a place in a batch does to the distances of one picture
+TIE = 2e-6  # floating-point noise in a distance, across processors and positions in a batch
 
 
 def placed(embeddings: ArrayLike, distance: Distance) -> Floats:
-    """Such that Euclidean distances rank as the attacker's own do."""
+    """Scaled so that Euclidean distances rank pairs as the attacker's own distance does."""
     return unit_rows(embeddings) if distance == "cosine" else finite("rows", embeddings)
 
 
@@ -28,7 +28,7 @@ def _blocks(rows: int, columns: int) -> Iterator[slice]:
 
 
 class Gallery:
-    """One embedding for each photo, and whose it is.
+    """One embedding for each photo, with its identity.
 
     A result has one value for each of `probes`: the rows whose person has another photo.
     `photos` gives equal numbers to copies of one photo, which are not other photos.
@@ -52,7 +52,7 @@ class Gallery:
         """1, plus the other people's photos that are nearer than any of the person's own."""
         asked, points = self._placed(queries).astype(np.float32), self.points.astype(np.float32)
         lengths = np.square(points).sum(axis=1)
-        # Ties fall at random, so that outputs which are all alike are found by chance alone.
+        # Ties are broken at random, so that identical outputs score at chance level.
         luck = np.random.default_rng(0).permutation(len(points))
         ranks, tie = np.zeros(len(self.probes), np.intp), TIE * float(lengths.mean())
         for part in _blocks(len(self.probes), len(points)):
@@ -69,14 +69,14 @@ class Gallery:
         return ranks
 
     def chance(self, rank: int) -> Floats:
-        """How often a blind guess of `rank` photos would hold one of the person."""
+        """The chance level: how often `rank` random photos would include the person."""
         own = np.array([len(self._mates(row)) for row in self.probes])
         size = own + len(self.people) - np.bincount(self.people)[self.people[self.probes]]
         return np.asarray(1 - stats.hypergeom.pmf(0, size, own, np.minimum(rank, size)))
 
     @cached_property
     def impostor_distances(self) -> Floats:
-        """Between photos of different people, sorted."""
+        """The sorted distances between photos of different people."""
         step = -(-len(self.people) // MOST_IMPOSTORS)
         people, points = self.people[::step], self.points[::step]
         apart = np.triu(people[:, None] != people)
@@ -104,7 +104,7 @@ class Gallery:
         ]
 
     def auc(self) -> Floats:
-        """How often a pair of one person is nearer than a pair of two; a tie counts half."""
+        """How often a genuine pair is nearer than an impostor pair; a tie counts half."""
         distances, impostors = self.mate_distances(self.points), self.impostor_distances
         nearer = [np.searchsorted(impostors, [own - TIE, own + TIE]).mean() for own in distances]
         return np.asarray(1 - np.array(nearer) / len(impostors))

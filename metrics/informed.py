@@ -24,7 +24,7 @@ def undone(outputs: Floats, sources: Floats, held: NDArray[np.bool_]) -> Floats:
     """The `held` outputs, after a ridge regression from the other outputs to their sources.
 
     The map is shrunk towards zero, or towards leaving an embedding as it is. Which, and how far,
-    is decided by leaving out one known example at a time.
+    is chosen by leave-one-out cross-validation on the training examples.
     """
     known = np.flatnonzero(~held)
     known = known[:: -(-len(known) // MOST_EXAMPLES)]
@@ -48,7 +48,7 @@ def undone(outputs: Floats, sources: Floats, held: NDArray[np.bool_]) -> Floats:
     weights = (singular / (squares + penalties[index]))[:, None] * projected[kept]
     asked = outputs[held] - centre
     mapped = kept * asked + asked @ right.T @ weights
-    # Shrunk guesses would all be nearest to the most average face.
+    # Without rescaling, shrunk predictions would all be nearest to the most average face.
     spread = np.sqrt(np.vdot(wanted, wanted) / len(known))
     lengths = np.linalg.norm(mapped, axis=1, keepdims=True)
     return np.asarray(target + mapped * spread / np.maximum(lengths, 1e-9))

@@ -1,4 +1,4 @@
-"""95% intervals for figures that are functions of per-image means."""
+"""95% confidence intervals for metrics that are functions of per-image means."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
@@ -18,7 +18,7 @@ FEW_EVENTS = 10
 
 
 def group_numbers(identities: Sequence[Hashable]) -> NDArray[np.intp]:
-    """None is a person apart."""
+    """Each image whose identity is None counts as a separate person."""
     numbers: dict[Hashable, int] = {}
     people = [object() if who is None else who for who in identities]
     return np.array([numbers.setdefault(who, len(numbers)) for who in people])
@@ -27,7 +27,7 @@ def group_numbers(identities: Sequence[Hashable]) -> NDArray[np.intp]:
 def group_totals(rows: Floats, groups: NDArray[np.intp]) -> Floats:
     """Each group's column sums, with its size as a last column.
 
-    Rows and groups are sorted by their values, so that neither order nor names reach a result.
+    Rows and groups are sorted by their values, so that neither order nor names affect a result.
     """
     order = np.lexsort(rows.T)
     totals = np.zeros((groups.max() + 1, rows.shape[1] + 1))
@@ -46,7 +46,7 @@ def _draws(count: int, seed: int) -> Iterator[NDArray[np.uint8]]:
 
 @lru_cache(maxsize=4)
 def _kept_draws(count: int, seed: int) -> list[NDArray[np.uint8]]:
-    """A run has dozens of figures over the same people."""
+    """Cached, because a run has dozens of metrics over the same people."""
     return list(_draws(count, seed))
 
 

@@ -1,4 +1,4 @@
-"""The difference between two methods' figures on the same images, with its 95% interval."""
+"""The difference between two methods' metrics on the same images, with its 95% interval."""
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -21,7 +21,7 @@ class Difference:
     value: float
     n: int
     bounds: Callable[[float], Bounds | None]
-    """For a sample like this one, but so many times as large. None with too few people."""
+    """The interval for a similar sample, larger by a factor. None with too few people."""
 
 
 def differences(
@@ -31,7 +31,7 @@ def differences(
     identities: Sequence[Hashable],
     figures: Callable[[Columns], Columns] = dict,
 ) -> dict[str, Difference]:
-    """Second less first, for each of the `figures` that follow from the columns' means.
+    """Second minus first, for each metric that `figures` derives from the columns' means.
 
     A person's images are resampled together, in both runs at once. `shares` names the columns
     that lie between 0 and 1. Where few of those changed, resampling can't show how many might.

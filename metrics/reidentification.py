@@ -22,7 +22,7 @@ def unit_rows(embeddings: ArrayLike) -> Floats:
 
 
 def pair_distances(first: ArrayLike, second: ArrayLike, distance: Distance) -> Floats:
-    """Between the embeddings in the same place of both."""
+    """The distance between corresponding rows."""
     if distance == "cosine":
         return sid(first, second)
     difference = finite("embeddings", first) - finite("embeddings", second)
@@ -39,7 +39,7 @@ def all_distances(first: ArrayLike, second: ArrayLike, distance: Distance) -> Fl
 def fit_threshold(
     embeddings: ArrayLike, identities: Sequence[Hashable], false_match_rate: float
 ) -> tuple[float, float, float]:
-    """The 1 - cosine that lets in this share of different people's pairs, and no more.
+    """The cosine distance at which the false-match rate is at most the given one.
 
     Also gives the false-match and true-match rates at it.
     """
@@ -55,13 +55,13 @@ def fit_threshold(
 
 
 def cross_validated(distances: Floats, same: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Whether each pair is decided rightly, at the threshold that is best on the other folds."""
+    """Whether each pair is classified correctly, at the best threshold of the other folds."""
     folds, correct = np.arange(len(same)) % FOLDS, np.zeros(len(same), bool)
     for fold in np.unique(folds):
         held = folds == fold
         order = np.argsort(distances[~held])
         ranked, gains = distances[~held][order], np.cumsum(np.where(same[~held][order], 1, -1))
-        gains[:-1][np.diff(ranked) == 0] = -len(same)  # no threshold parts equal distances
+        gains[:-1][np.diff(ranked) == 0] = -len(same)  # no threshold separates ties
         threshold = ranked[gains.argmax() :][:2].mean()
         correct[held] = (distances[held] <= threshold) == same[held]
     return correct
@@ -82,7 +82,7 @@ def consensus(matches: Mapping[str, ArrayLike], k: int) -> NDArray[np.bool_]:
 
 
 def exclusive_combinations(matches: Mapping[str, ArrayLike]) -> dict[tuple[str, ...], int]:
-    """How many pairs each set of recognisers matches, and no other does (Table 5)."""
+    """For each set of recognisers, how many pairs exactly that set matches (Table 5)."""
     counts = Counter(
         tuple(name for name, matched in zip(matches, row, strict=True) if matched)
         for row in _decisions(matches)

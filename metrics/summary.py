@@ -1,4 +1,4 @@
-"""From one comparison for each image to the dataset's figures, with intervals."""
+"""From one comparison for each image to the dataset's metrics, with intervals."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Comparisons:
 def summarise(
     comparisons: Comparisons, identities: Sequence[Hashable] | None = None, seed: int = 0
 ) -> dict[str, Estimate]:
-    """FLUID's figures. Images of one identity are resampled together; None is a person apart."""
+    """FLUID's metrics. Images are resampled by identity, and each None is a separate person."""
     columns, rates = image_columns(comparisons)
     count = len(columns["sid"])
     groups = groups_of(identities, count)
@@ -92,7 +92,7 @@ def groups_of(identities: Sequence[Hashable] | None, count: int) -> NDArray[np.i
 
 
 def image_columns(comparisons: Comparisons) -> tuple[dict[str, Floats], list[str]]:
-    """Every per-image figure by name, and the names of those that are rates."""
+    """Every per-image value by name, and the names of those that are rates."""
     distances = fluid.finite("sid", comparisons.sid)
     if distances.ndim != 1 or not comparisons.detected:
         raise ValueError("sid must be one-dimensional, and there must be a detector")
@@ -124,7 +124,7 @@ def image_columns(comparisons: Comparisons) -> tuple[dict[str, Floats], list[str
 
 
 def figures_of(means: Mapping[str, Floats]) -> dict[str, Floats]:
-    """The means with what follows from them. Each may hold one value for each resample."""
+    """The means, and the metrics derived from them. Each may hold a value for each resample."""
     scores = {
         kind: fluid.angle_score(
             np.stack([means[f"{kind}.{angle}_deg"] for angle in angles], axis=-1), TAU_DEG[kind]
@@ -147,7 +147,7 @@ def figures_of(means: Mapping[str, Floats]) -> dict[str, Floats]:
 def _bounds(
     means: Mapping[str, Floats], rates: Sequence[str], totals: Floats, seed: int
 ) -> dict[str, list[float]]:
-    """For each figure that can have an interval, values that the interval must contain."""
+    """For each metric that can have an interval, values that the interval must contain."""
     people = len(totals)
     exact = {
         name: intervals.exact_interval(float(means[name]), people)
@@ -162,7 +162,7 @@ def _bounds(
         name: list(intervals.percentile_interval(values, people))
         for name, values in figures_of(resampled).items()
     }
-    # A rate of 1 is 1 in every resample. Its doubt must still reach the means built on it.
+    # A rate of 1 is 1 in every resample. Metrics built on it must inherit its uncertainty.
     for rate, ends in exact.items():
         for end in ends:
             for name, value in figures_of({**means, rate: np.asarray(end)}).items():

@@ -1,4 +1,4 @@
-"""A sweep file, and the runs that it stands for."""
+"""A sweep file, and the runs that it expands to."""
 
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
@@ -74,7 +74,7 @@ def grid_sweep(method: str, grid: Mapping[str, str]) -> Sweep:
     """From `--grid KEY=A,B,C`."""
     axes = {key: [each.strip() for each in values.split(",")] for key, values in grid.items()}
     if prod(map(len, axes.values())) > MOST_POINTS:
-        raise UsageError(f"A sweep takes {MOST_POINTS:,} runs at most. Thin the grid.")
+        raise UsageError(f"A sweep takes {MOST_POINTS:,} runs at most. Use fewer values.")
     return Sweep.model_validate(
         {"format_version": 1, "title": method, "method": method, "grid": axes}
     )

@@ -23,7 +23,7 @@ MARKER = ".sweep"
 
 
 def _what_is_swept(sweep: Sweep, given: Mapping[str, JsonValue]) -> str:
-    """More values on the same axes are the same sweep."""
+    """Adding values to the same parameters leaves it the same sweep, so it can be resumed."""
     return hash_values(
         sweep.title, sweep.method, [*sweep.grid, *sweep.scale], sweep.parameters, given
     )
@@ -43,7 +43,7 @@ def run_sweep(
     with as_usage_errors():
         suite = load_suite(str(options.suite))
         planned = points(sweep, given, suite)
-        for point in planned:  # a mistake in the last point shouldn't wait for the others
+        for point in planned:  # report a mistake in any point before running the first
             choose(point.method, options.take_seed(point.parameters)[1], suite)
     key, marker = _what_is_swept(sweep, given).encode(), out / MARKER
     if (out.is_file() or any(out.glob("*"))) and not (

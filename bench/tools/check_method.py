@@ -1,4 +1,4 @@
-"""`bench check-method`: try a method on a few photos, and say what would spoil its scores."""
+"""`bench check-method`: try a method on a few photos, and report faults in its outputs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -22,7 +22,7 @@ from metrics.fluid import Floats
 
 DEFAULT_IMAGES = 6
 SMALL = (64, 64)
-NOISE_LEVELS = 2.0  # of 255, on average: what a batch size or a GPU may change
+NOISE_LEVELS = 2.0  # mean difference, out of 255, that a batch size or a GPU may cause
 Made = list[Output | Failure]
 
 
@@ -92,7 +92,7 @@ def _sources(session: Session, finder: FaceFinder, data: Path | None) -> list[So
                 scene = finder.scene(load_image(item.path))
                 sources += [(item, scene)] * bool(scene.faces)
     if not sources:
-        raise UsageError("None of the images can be read and shows a face. Give other --data.")
+        raise UsageError("No readable image shows a face. Give other --data.")
     return sources
 
 
@@ -106,7 +106,7 @@ def _problems(
     first, again, alone = (each.image for each in made if isinstance(each, Output))
     old, new = (np.asarray(each.resize(SMALL), float) for each in (source.image, first))
     if _alike(first, source.image, 0):
-        yield "error", "unchanged", "the output is its source"
+        yield "error", "unchanged", "the output is identical to its source"
     elif not new_layout and _alike(*_faces(source, first), NOISE_LEVELS):
         yield "warning", "unchanged", "the face has hardly changed"
     if np.asarray(first).max() <= 1:
@@ -122,7 +122,7 @@ def _problems(
     except per_image.LayoutError:
         yield "error", "shape", "the face has moved or turned; declare new_layout if that is meant"
     if first.size != source.image.size and not new_layout:
-        yield "warning", "shape", "the output has another size than its source"
+        yield "warning", "shape", "the output's size differs from its source's"
 
 
 def _faces(source: Scene, output: Image.Image) -> tuple[Image.Image, Image.Image]:
@@ -135,12 +135,12 @@ def _alike(first: Image.Image, second: Image.Image, levels: float) -> bool:
     if first.size != second.size:
         return False
     difference = np.abs(np.asarray(first, np.int16) - np.asarray(second))
-    # Over what changed, since a face may be a small part of its photo.
+    # Compare only the pixels that changed, since a face may be a small part of its photo.
     return bool(difference.sum() <= levels * 3 * np.count_nonzero(difference.any(axis=2)))
 
 
 def _swapped(old: Floats, new: Floats, new_layout: bool) -> bool:
-    """Skin is redder than it is blue, so a new picture is judged by its centre."""
+    """Skin is redder than it is blue, so a new picture is checked at its centre."""
     before, after = (each[..., 0] - each[..., 2] for each in (old, new))
     if new_layout:
         return bool(np.median(after[24:44, 24:40]) < -10)

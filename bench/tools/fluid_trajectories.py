@@ -56,7 +56,7 @@ def _follow(session: Session, data: Path | None, given: dict[str, object]) -> Pa
 
 
 def _parameters(session: Session, given: dict[str, object]) -> dict[str, ChainParameters]:
-    """A parameter of only one of the edits goes to that one."""
+    """A parameter that only one of the edits has is passed to that edit alone."""
     found = {}
     for name, other in (EDITS, EDITS[::-1]):
         foreign = (
@@ -70,7 +70,7 @@ def _parameters(session: Session, given: dict[str, object]) -> dict[str, ChainPa
 def trace(
     session: Session, data: Path | None, given: dict[str, object], out: Path
 ) -> dict[str, float]:
-    """Returns each edit's mean final norm of z, as a multiple of its first."""
+    """Returns each edit's mean final norm of z, as a multiple of its initial norm."""
     if out.is_file() or any(out.glob("*")):
         raise UsageError(f"{out} exists and is not empty. Choose a new folder for --out.")
     paths = _follow(session, data, given)
@@ -92,7 +92,7 @@ def trace(
         for x, y in combinations(range(COMPONENTS), 2)
     }
     by_step = np.stack(np.broadcast_arrays(np.arange(paths.shape[2]), growth), axis=-1)
-    files["norms.svg"] = chart("Optimisation step", "Norm of z, over its first", (), lines(by_step))
+    files["norms.svg"] = chart("Optimisation step", "Norm of z / initial norm", (), lines(by_step))
     rows: list[list[object]] = [["method", "image", "step", "pc1", "pc2", "pc3", "norm"]]
     for index in np.ndindex(norms.shape):
         rows.append([EDITS[index[0]], *index[1:], *places[index].tolist(), float(norms[index])])

@@ -30,7 +30,7 @@ def parameter_list(method: str, suite: Suite) -> str:
     if method in METHODS:
         rows, header = _built_in(method, suite), [f"Default ({suite.name})", "Meaning"]
     else:
-        rows, header = _outside(method), ["Default"]
+        rows, header = _external_parameters(method), ["Default"]
     if not rows:
         return f"{method} has no parameters."
     return tabulate(rows, ["Parameter", *header], disable_numparse=True)
@@ -45,7 +45,7 @@ def _built_in(method: str, suite: Suite) -> list[list[str]]:
     return rows
 
 
-def _outside(method: str) -> list[list[str]]:
+def _external_parameters(method: str) -> list[list[str]]:
     from methods.external.adapter import load
     from methods.external.command import CommandFile
     from methods.external.processes import Worker

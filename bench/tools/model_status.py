@@ -22,7 +22,7 @@ class Holding(BaseModel):
     state: str
     """A result's `trust`, or missing."""
     megabytes: int | None
-    """As found, or roughly as published."""
+    """The size on disk, or for a missing file its approximate published size."""
     source: str
     licence: str
     sha256: str | None

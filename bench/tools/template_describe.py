@@ -30,11 +30,11 @@ log = logging.getLogger("deidbench")
 
 
 def _template_file(suite: Suite, parameter: str, given: Path | None) -> Path | str | None:
-    """As `bench run --method template` would choose it."""
+    """Chosen in the same way as by `bench run --method template`."""
     return given or suite.methods.get("template", {}).get(parameter)
 
 
-def _require_judges(suite: Suite, loader: ModelLoader) -> None:
+def _require_classifiers(suite: Suite, loader: ModelLoader) -> None:
     loader.require(Needs(tuple(getattr(suite.models, role) for role in DESCRIBING_ROLES)))
 
 
@@ -45,7 +45,7 @@ def describe(
     calibration: Path | None,
     loader: ModelLoader,
 ) -> tuple[Record, str]:
-    _require_judges(suite, loader)
+    _require_classifiers(suite, loader)
     describer = Describer(
         loader,
         suite.models.model_dump(),
@@ -74,7 +74,7 @@ def calibrate(
         raise UsageError(f"--out must name a new .json file, not {out}.")
     margins = load_vocabulary(_template_file(suite, "vocabulary", vocabulary)).margins
     labels = read_attributes(celeba)
-    _require_judges(suite, loader)
+    _require_classifiers(suite, loader)
     extractor = Extractor(loader, suite.models.model_dump(), margins)
     everything = load_dataset(celeba, None, None).items
     items = [item for item in everything if pairing_key(item.file) in labels][:limit]

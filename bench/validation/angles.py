@@ -1,4 +1,4 @@
-"""Pose and gaze: their errors, and whether they respond to what they should."""
+"""Pose and gaze: their errors, and their behaviour under mirroring, JPEG and shuffling."""
 
 import io
 from collections.abc import Iterator
@@ -13,12 +13,12 @@ from bench.data.discovery import find_images
 from bench.data.labels import read_rows
 from bench.observation.observer import Row
 from bench.validation.examiner import Examiner, NoData
-from bench.validation.report import Figure
+from bench.validation.report import Measurement
 from metrics.fluid import Floats
 from metrics.summary import ANGLES
 
 WIDEST_YAW_DEG = 60
-OPPOSITE = -0.5  # a correlation
+OPPOSITE = -0.5  # a correlation with the labels below this means the opposite sign convention
 TAU_DEG = {"pose": metrics.POSE_TAU_DEG, "gaze": metrics.GAZE_TAU_DEG}
 
 
@@ -33,36 +33,38 @@ def _labelled(path: Path, kind: str) -> list[tuple[str, list[float]]]:
     return [(file, angles) for file, *angles in rows]
 
 
-def _with_their_signs(guesses: Row, true: Floats, kind: str, exam: Examiner) -> Row:
-    """Models differ in which way an angle counts, and scores don't depend on it."""
+def _with_label_signs(predictions: Row, true: Floats, kind: str, exam: Examiner) -> Row:
+    """Models differ in their sign conventions, which scores don't depend on."""
     signs = np.ones(len(ANGLES[kind]), np.float32)
     for axis, angle in enumerate(ANGLES[kind]):
-        if _correlation(guesses[:, axis], true[:, axis]) < OPPOSITE:
+        if _correlation(predictions[:, axis], true[:, axis]) < OPPOSITE:
             signs[axis] = -1
             exam.remarks.append(f"The {kind} model's {angle} has the other sign, and was negated.")
-    return guesses * signs
+    return predictions * signs
 
 
-def pose(exam: Examiner) -> Iterator[Figure]:
+def pose(exam: Examiner) -> Iterator[Measurement]:
     aflw, model = exam.dataset("aflw2000"), exam.suite.models.pose
     rows = [r for r in _labelled(aflw / "labels.csv", "pose") if abs(r[1][1]) <= WIDEST_YAW_DEG]
     files, true = zip(*exam.thinned(rows, aflw), strict=True)
-    [guesses] = exam.answers(exam.batches(exam.paths(aflw, files)), "pose")
-    guesses = _with_their_signs(guesses, np.array(true), "pose", exam)
-    errors, n = metrics.angle_deviation_deg(guesses, true).mean(0), len(files)
-    yield Figure(model=model, measure="mean error, degrees", value=errors.mean(), n=n, at_most=7)
+    [predictions] = exam.answers(exam.batches(exam.paths(aflw, files)), "pose")
+    predictions = _with_label_signs(predictions, np.array(true), "pose", exam)
+    errors, n = metrics.angle_deviation_deg(predictions, true).mean(0), len(files)
+    yield Measurement(
+        model=model, measure="mean error, degrees", value=errors.mean(), n=n, at_most=7
+    )
     for angle, error in zip(ANGLES["pose"], errors, strict=True):
-        yield Figure(model=model, measure=f"{angle} error, degrees", value=error, n=n)
+        yield Measurement(model=model, measure=f"{angle} error, degrees", value=error, n=n)
 
 
-def gaze(exam: Examiner) -> Iterator[Figure]:
+def gaze(exam: Examiner) -> Iterator[Measurement]:
     """Each predictor gets its best offset: a labeller's zero is arbitrary, and scores ignore it."""
     hq, model = exam.dataset("celeba-hq"), exam.suite.models.gaze
     if exam.gaze_labels is None:
         raise NoData("--gaze-labels was not given")
     rows = exam.thinned(_labelled(exam.gaze_labels, "gaze"), exam.gaze_labels)
     files, true = zip(*rows, strict=True)
-    guesses, head = exam.answers(exam.batches(exam.paths(hq, files)), "gaze", "pose")
+    predictions, head = exam.answers(exam.batches(exam.paths(hq, files)), "gaze", "pose")
 
     def error(predicted: Floats) -> float:
         residuals = np.array(true) - predicted
@@ -74,12 +76,14 @@ def gaze(exam: Examiner) -> Iterator[Figure]:
         "(head pose, fitted to these labels)": error(inputs @ np.linalg.lstsq(inputs, true)[0]),
     }
     measure, n, target = "mean error, degrees", len(files), 0.75 * min(baselines.values())
-    value = error(_with_their_signs(guesses, np.array(true), "gaze", exam).astype(float))
-    yield Figure(model=model, measure=measure, value=value, n=n, at_most=target)
-    yield from (Figure(model=name, measure=measure, value=e, n=n) for name, e in baselines.items())
-    # A model that follows these labels can't do better on the check of `steadiness`.
+    value = error(_with_label_signs(predictions, np.array(true), "gaze", exam).astype(float))
+    yield Measurement(model=model, measure=measure, value=value, n=n, at_most=target)
+    yield from (
+        Measurement(model=name, measure=measure, value=e, n=n) for name, e in baselines.items()
+    )
+    # A model that fits these labels can't do better than this on shuffled pairs in `steadiness`.
     unrelated = _shuffled_score("gaze", np.array(true, np.float32))
-    yield Figure(model="(the labels)", measure="score of shuffled pairs", value=unrelated, n=n)
+    yield Measurement(model="(the labels)", measure="score of shuffled pairs", value=unrelated, n=n)
 
 
 def _as_jpeg(image: Image.Image) -> Image.Image:
@@ -88,7 +92,7 @@ def _as_jpeg(image: Image.Image) -> Image.Image:
     return Image.open(buffer).convert("RGB")
 
 
-def steadiness(exam: Examiner) -> Iterator[Figure]:
+def steadiness(exam: Examiner) -> Iterator[Measurement]:
     hq = exam.dataset("celeba-hq")
     paths = exam.paths(hq, exam.thinned(list(find_images(photo_folder(hq))), hq))
     views = [
@@ -103,14 +107,14 @@ def steadiness(exam: Examiner) -> Iterator[Figure]:
             ("score after JPEG at quality 90", _score(kind, plain, compressed), 0.9, None),
             ("score of shuffled pairs", _shuffled_score(kind, plain), None, 0.5),
         ):
-            yield Figure(
+            yield Measurement(
                 model=getattr(exam.suite.models, kind), measure=f"{kind} {measure}", value=value,
                 n=len(paths), at_least=at_least, at_most=at_most,
             )  # fmt: skip
 
 
 def _correlation(first: Row, second: Row | Floats) -> float:
-    """A model that always gives one answer has none."""
+    """A constant prediction has no correlation."""
     return float(np.corrcoef(first, second)[0, 1]) if first.std() and second.std() else 0.0
 
 

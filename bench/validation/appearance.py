@@ -11,7 +11,7 @@ from bench.data.discovery import find_images
 from bench.data.labels import read_attributes, read_rows
 from bench.errors import UsageError
 from bench.validation.examiner import PORTRAIT_SIZE, Examiner
-from bench.validation.report import Figure, share
+from bench.validation.report import Measurement, share
 from facemodels import class_names
 from facemodels.imaging.alignment import PORTRAIT
 from facemodels.imaging.faces import FaceInImage
@@ -20,27 +20,29 @@ from facemodels.protocols import AttributeGuidance
 AGE_BAND_STARTS = (3, 10, 20, 30, 40, 50, 60, 70)
 
 
-def attributes(exam: Examiner) -> Iterator[Figure]:
+def attributes(exam: Examiner) -> Iterator[Measurement]:
     celeba, roles = exam.dataset("celeba"), exam.suite.models
     labelled = read_attributes(celeba)
     files = exam.thinned([f for f in find_images(photo_folder(celeba)) if f in labelled], celeba)
     present = np.array([labelled[file] for file in files])
-    reagent = exam.loader.get(roles.attribute_loss, AttributeGuidance)
+    guidance = exam.loader.get(roles.attribute_loss, AttributeGuidance)
     scores, logits = exam.answers(
         exam.batches(exam.paths(celeba, files)),
         "attributes",
-        exam.of_portraits(reagent.attribute_logits),
+        exam.of_portraits(guidance.attribute_logits),
     )
-    for model, guesses, target in (
+    for model, predictions, target in (
         (roles.attributes, scores >= 0.5, 0.88),
         (f"{roles.attribute_loss} (loss)", logits >= 0, 0.88),
         ("(the majority class)", present.mean(0) >= 0.5, None),
     ):
-        accuracy, measure = float((guesses == present).mean()), "mean accuracy over 40"
-        yield Figure(model=model, measure=measure, value=accuracy, n=len(files), at_least=target)
+        accuracy, measure = float((predictions == present).mean()), "mean accuracy over 40"
+        yield Measurement(
+            model=model, measure=measure, value=accuracy, n=len(files), at_least=target
+        )
 
 
-def mask(exam: Examiner) -> Iterator[Figure]:
+def mask(exam: Examiner) -> Iterator[Measurement]:
     hq, model = exam.dataset("celeba-hq"), exam.suite.models.attribute_loss
     masks = find_images(hq / "masks")
     files = exam.thinned(list(masks.values()), hq / "masks")
@@ -52,7 +54,7 @@ def mask(exam: Examiner) -> Iterator[Figure]:
             true = np.asarray(region.aligned(PORTRAIT, PORTRAIT_SIZE)) > 127
             overlaps.append((true & (found > 0.5)).sum() / max(1, (true | (found > 0.5)).sum()))
     value = float(np.mean(overlaps))
-    yield Figure(model=model, measure="mean IoU", value=value, n=len(files), at_least=0.88)
+    yield Measurement(model=model, measure="mean IoU", value=value, n=len(files), at_least=0.88)
 
 
 def _face_region(path: Path) -> Image.Image:
@@ -68,7 +70,7 @@ def _class_of(classes: tuple[str, ...], aliases: Mapping[str, str]) -> Callable[
     return lambda cell: classes.index(known.get(cell.lower(), cell.lower()))
 
 
-def demographics(exam: Examiner) -> Iterator[Figure]:
+def demographics(exam: Examiner) -> Iterator[Measurement]:
     fairface, model = exam.dataset("fairface"), exam.suite.models.demographics
     columns = {
         "gender": _class_of(class_names.GENDERS, class_names.GENDER_OF_LABEL),
@@ -78,8 +80,10 @@ def demographics(exam: Examiner) -> Iterator[Figure]:
     rows = exam.thinned(read_rows(fairface / "labels.csv", columns), fairface)
     files, *classes = zip(*rows, strict=True)
     gender, ethnicity, band = map(np.array, classes)
-    [guesses] = exam.answers(exam.batches(exam.paths(fairface, files)), "demographics")
-    genders, ethnicities, years = zip(*map(class_names.split_demographics, guesses), strict=True)
+    [predictions] = exam.answers(exam.batches(exam.paths(fairface, files)), "demographics")
+    genders, ethnicities, years = zip(
+        *map(class_names.split_demographics, predictions), strict=True
+    )
     groups = {name: gender == index for index, name in enumerate(class_names.GENDERS)}
     groups |= {name: ethnicity == index for index, name in enumerate(class_names.ETHNICITIES)}
     for measure, right, target in (
@@ -93,8 +97,8 @@ def demographics(exam: Examiner) -> Iterator[Figure]:
                 yield share(model, f"{measure}: labelled {name}", right[members])
 
 
-def emotion(exam: Examiner) -> Iterator[Figure]:
+def emotion(exam: Examiner) -> Iterator[Measurement]:
     fer, columns = exam.dataset("fer2013"), {"emotion": _class_of(class_names.EMOTIONS, {})}
     files, true = zip(*exam.thinned(read_rows(fer / "labels.csv", columns), fer), strict=True)
-    [guesses] = exam.answers(exam.batches(exam.paths(fer, files)), "emotion")
-    yield share(exam.suite.models.emotion, "emotion, of seven", guesses.argmax(1) == true, 0.58)
+    [predictions] = exam.answers(exam.batches(exam.paths(fer, files)), "emotion")
+    yield share(exam.suite.models.emotion, "emotion, of seven", predictions.argmax(1) == true, 0.58)

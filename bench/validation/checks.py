@@ -49,23 +49,23 @@ def validate(
     extras = parse_attackers(attackers, suite)
     draws = "samples" in chosen and find_dataset(data, "celeba")
     needs = Needs(prior=roles.prior, generator=roles.generator) if draws else Needs()
-    reagents = (roles.identity_loss, roles.attribute_loss)
-    loader.require(needs.and_models(*scoring_models(suite, extras), *reagents))
+    guidance_networks = (roles.identity_loss, roles.attribute_loss)
+    loader.require(needs.and_models(*scoring_models(suite, extras), *guidance_networks))
     with closing(Cache(cache)) as store:
-        observer, figures = Observer(suite, loader, store, extras), {}
+        observer, measurements = Observer(suite, loader, store, extras), {}
         exam = Examiner(suite, loader, observer, data, every, gaze_labels, training_images)
         for name in chosen:
             try:
-                figures[name] = list(CHECKS[name](exam))
+                measurements[name] = list(CHECKS[name](exam))
             except NoData as error:
                 if only:
                     raise UsageError(f"Can't check {name} on {data}: {error}.") from None
                 exam.remarks.append(f"Not measured: {name} ({error}).")
-    if not figures:
+    if not measurements:
         raise UsageError(f"{data} holds none of the labelled datasets, such as lfw or celeba.")
     return Report(
         suite=suite.name,
         fingerprints=observer.fingerprints,
-        checks=figures,
+        checks=measurements,
         remarks=exam.remarks,
     )

@@ -1,4 +1,4 @@
-"""Puts labelled images before a suite's models, as a run would."""
+"""Runs a suite's models on labelled images, with the same preprocessing as a run."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ PORTRAIT_SIZE = 96
 
 
 class NoData(Exception):
-    """What a check needs was not given."""
+    """The data that a check needs was not given."""
 
 
 def find_dataset(data: Path, name: str) -> Path | None:
@@ -71,7 +71,7 @@ class Examiner:
     def batches(
         self, paths: Sequence[Path], change: Callable[[Image.Image], Image.Image] | None = None
     ) -> Iterator[Subjects]:
-        """An image in which no face is found still counts, with its centre."""
+        """An image in which no face is found still counts: the models look at its centre."""
         size = self.suite.batch_size
         with progress_display("validate", len(paths), True) as show:
             for start in range(0, len(paths), size):
@@ -81,20 +81,20 @@ class Examiner:
                 show(start + len(images))
 
     def answers(self, batches: Iterator[Subjects], *questions: str | Question) -> list[Row]:
-        """For each question, a row for each image. A string is one of the observer's judges."""
+        """For each question, a row for each image. A string names an evaluation model."""
         parts = [
             [self.observer.ask(q, batch) if isinstance(q, str) else q(batch) for q in questions]
             for batch in batches
         ]
         return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
-    def of_portraits(self, reagent: Callable[[Tensor], Tensor]) -> Question:
-        """FLUID's loss networks take a portrait, and look for no face in it."""
+    def of_portraits(self, guidance: Callable[[Tensor], Tensor]) -> Question:
+        """FLUID's guidance networks take an aligned portrait, and do no face detection."""
 
         def ask(subjects: Subjects) -> Row:
             faces = (FaceInImage(scene.image, face) for scene, face in subjects)
             pixels = to_tensor([face.aligned(PORTRAIT, PORTRAIT_SIZE) for face in faces])
-            return reagent(pixels.to(self.loader.device)).cpu().numpy()
+            return guidance(pixels.to(self.loader.device)).cpu().numpy()
 
         return ask
 

@@ -8,7 +8,7 @@ from bench.data.labels import read_pairs
 from bench.errors import UsageError
 from bench.observation.match_rates import PairDistances, remember
 from bench.validation.examiner import Examiner, NoData
-from bench.validation.report import Figure, share
+from bench.validation.report import Measurement, share
 from facemodels.protocols import IdentityGuidance
 from metrics.reidentification import cross_validated, pair_distances
 
@@ -17,24 +17,27 @@ SID_TARGET, OTHERS_TARGET = 0.95, 0.92
 ACCURACY = "LFW accuracy, threshold from other pairs"
 
 
-def identity(exam: Examiner) -> Iterator[Figure]:
+def identity(exam: Examiner) -> Iterator[Measurement]:
     lfw, roles = exam.dataset("lfw"), exam.suite.models
     if not (listed := next((lfw / n for n in PAIR_LISTS if (lfw / n).is_file()), None)):
         raise NoData(f"lfw has no {PAIR_LISTS[0]}")
     pairs = exam.thinned(read_pairs(listed), listed)
     same = np.array([pair[2] for pair in pairs])
     if min(same.sum(), (~same).sum()) < 2:
-        raise UsageError(f"{listed} must give two or more pairs each of one person and of two.")
+        raise UsageError(f"{listed} needs at least two same-person and two different-person pairs.")
     files = list(dict.fromkeys(file for pair in pairs for file in pair[:2]))
     row_of = {file: row for row, file in enumerate(files)}
     first, second = np.array([[row_of[file] for file in pair[:2]] for pair in pairs]).T
 
-    attackers, reagent = (
+    attackers, guidance = (
         exam.observer.attackers,
         exam.loader.get(roles.identity_loss, IdentityGuidance),
     )
     sid, guided, *others = exam.answers(
-        exam.batches(exam.paths(lfw, files)), "sid", exam.of_portraits(reagent.identity), *attackers
+        exam.batches(exam.paths(lfw, files)),
+        "sid",
+        exam.of_portraits(guidance.identity),
+        *attackers,
     )
     for role, model, rows, target in (
         ("SID", roles.sid, sid, SID_TARGET),

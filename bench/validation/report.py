@@ -1,4 +1,4 @@
-"""The figures that `bench validate` gives, and their targets."""
+"""The measurements that `bench validate` prints, and the values that they must reach."""
 
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, computed_field
@@ -7,7 +7,7 @@ from tabulate import tabulate
 import metrics
 
 
-class Figure(BaseModel):
+class Measurement(BaseModel):
     model: str
     measure: str
     value: float
@@ -36,10 +36,12 @@ class Figure(BaseModel):
         ]
 
 
-def share(model: str, measure: str, findings: ArrayLike, at_least: float | None = None) -> Figure:
+def share(
+    model: str, measure: str, findings: ArrayLike, at_least: float | None = None
+) -> Measurement:
     rate = metrics.rate(findings)
     interval = (rate.low, rate.high)
-    return Figure.model_validate(
+    return Measurement.model_validate(
         {"model": model, "measure": measure, "value": rate.value, "n": rate.n}
         | {"interval": interval, "at_least": at_least}
     )
@@ -48,19 +50,21 @@ def share(model: str, measure: str, findings: ArrayLike, at_least: float | None 
 class Report(BaseModel):
     suite: str
     fingerprints: dict[str, str]
-    checks: dict[str, list[Figure]]
+    checks: dict[str, list[Measurement]]
     remarks: list[str]
     """What was not measured, and what was adjusted."""
 
     @property
     def all_met(self) -> bool:
-        return not any(each.met is False for figures in self.checks.values() for each in figures)
+        return not any(
+            each.met is False for measurements in self.checks.values() for each in measurements
+        )
 
     def as_text(self) -> str:
         rows = [
-            [check * (index == 0), *figure.cells()]
-            for check, figures in self.checks.items()
-            for index, figure in enumerate(figures)
+            [check * (index == 0), *measurement.cells()]
+            for check, measurements in self.checks.items()
+            for index, measurement in enumerate(measurements)
         ]
         header = ["Check", "Model", "Measure", "Value", "95%", "n", "Target", ""]
         return "\n".join([tabulate(rows, header, disable_numparse=True), *self.remarks])

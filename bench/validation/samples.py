@@ -1,4 +1,4 @@
-"""What the two generative models draw: whether it is a face, and whether it is a copy."""
+"""Whether the generative models' samples show a face, and whether they copy training images."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from bench.data.discovery import find_images
 from bench.errors import UsageError
 from bench.observation.observer import Row
 from bench.validation.examiner import Examiner, load_or_refuse
-from bench.validation.report import Figure, share
+from bench.validation.report import Measurement, share
 from facemodels.generators import Sampling
 from facemodels.imaging.alignment import HEAD, PORTRAIT, REFERENCE_LANDMARKS, Frame, Placement, crop
 from facemodels.imaging.faces import FaceInImage
@@ -26,7 +26,7 @@ CELEBA_SIZE = (178, 218)
 TRAINING_FRAMES = {"embedded-prior": PORTRAIT, "embedded-generator": HEAD}
 
 
-def samples(exam: Examiner) -> Iterator[Figure]:
+def samples(exam: Examiner) -> Iterator[Measurement]:
     roles, seeds, size = exam.suite.models, range(0, SAMPLES, exam.every), exam.suite.batch_size
     texts, prior = _descriptions(exam, len(seeds)), exam.loader.prior(roles.prior)
     generator = exam.loader.generator(roles.generator, Sampling())
@@ -46,7 +46,7 @@ def samples(exam: Examiner) -> Iterator[Figure]:
             continue
         count = _copies(images, exam.training_images, TRAINING_FRAMES[model])
         measure = "copies of a training image"
-        yield Figure(model=model, measure=measure, value=count, n=len(images), at_most=0)
+        yield Measurement(model=model, measure=measure, value=count, n=len(images), at_most=0)
 
 
 def _descriptions(exam: Examiner, count: int) -> list[str]:
