@@ -37,7 +37,7 @@ class Parameters(BaseModel):
 class Photo:
     image: Image.Image
     faces: Sequence[Face]
-    """At least one, the subject first."""
+    """At least one. The subject, which is the face that is scored, comes first."""
 
     def seeds(self, run_seed: int) -> list[int]:
         """One for each face, from the run's seed and the pixels, whatever the file is called."""
@@ -64,7 +64,7 @@ class Context:
     seed: int
     batch_size: int
     timeout_s: float | None = None
-    """What `--timeout` allows outside code for each image."""
+    """What `--timeout` allows external code for each image."""
 
 
 class Method(Protocol):
@@ -74,12 +74,12 @@ class Method(Protocol):
 
     @property
     def seen(self) -> Sequence[str]:
-        """The models that it optimises against, or whose answers it follows."""
+        """The models that it optimises against, or whose predictions guide it."""
 
     def deidentify(
         self, photos: Sequence[Photo], progress: Progress
     ) -> Sequence[Image.Image | Output | Exception]:
-        """One output for each photo, which depends on no other photo; or why there is none."""
+        """For each photo, its output or the reason for failure. No other photo may affect it."""
 
 
 @runtime_checkable

@@ -11,12 +11,12 @@ from methods.base import Context, Parameters, Photo, Progress
 
 class RegionParameters(Parameters):
     margin: float = Field(
-        0.1, ge=0, le=2, description="Added to each side of a face, in face sizes"
+        0.1, ge=0, le=2, description="Added to each side of a face, as a share of its size"
     )
 
 
 class BlurParameters(RegionParameters):
-    sigma: float = Field(0.1, gt=0, le=1, description="Of the Gaussian, in widths of the region")
+    sigma: float = Field(0.1, gt=0, le=1, description="Blur radius, as a share of region width")
 
 
 class PixelateParameters(RegionParameters):
@@ -28,7 +28,7 @@ class MaskParameters(RegionParameters):
 
 
 class KSameParameters(Parameters):
-    k: int = Field(5, ge=2, description="The fewest faces that share one replacement")
+    k: int = Field(5, ge=2, description="The least number of faces that share one replacement")
 
 
 class EachPhoto:

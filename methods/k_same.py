@@ -18,7 +18,7 @@ THUMBNAIL = 16
 
 
 def _groups(thumbnails: NDArray[np.float32], k: int) -> list[NDArray[np.intp]]:
-    """The first face left takes its nearest; the last group takes up to 2k - 1."""
+    """Group the first remaining face with its nearest neighbours. The last group has under 2k."""
     left, groups = np.arange(len(thumbnails)), []
     lengths = np.square(thumbnails).sum(axis=1)
     while len(left) >= 2 * k:

@@ -53,7 +53,7 @@ class Entry:
 _FLUID = "methods.fluid.method:Fluid"
 METHODS = {
     "fluid-tangent": Entry(
-        "FLUID, turning the UNet's bottleneck along a geodesic", TangentParameters, _FLUID, "fluid"
+        "FLUID, rotating the UNet's bottleneck along a geodesic", TangentParameters, _FLUID, "fluid"
     ),
     "fluid-fast": Entry(
         "An approximation of fluid-tangent, in fewer steps", FastParameters, _FLUID, "fluid"
@@ -71,7 +71,7 @@ METHODS = {
         new_layout=True,
     ),
     "template-llm": Entry(
-        "The same, with a language model's description",
+        "A new face, generated from a language model's description alone",
         ProseParameters,
         "methods.template.method:template_llm",
         new_layout=True,

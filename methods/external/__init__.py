@@ -1,5 +1,5 @@
-"""Methods that are other people's code: an adapter file, a plug-in or a command.
+"""External methods: an adapter file, a plug-in or a command.
 
 Each runs in a process of its own. It can then have modules named like ours, and a crash or a hang
-costs one image.
+fails only one image.
 """

@@ -16,7 +16,7 @@ Made = list[Image.Image | Exception]
 
 
 class Declaration(BaseModel):
-    """What a method says of itself."""
+    """The properties that a method declares."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -47,7 +47,7 @@ class ExternalMethod(ABC):
     def _make(self, photos: Sequence[Photo]) -> Made: ...
 
     def prepare(self, photos: Iterable[Photo]) -> None:
-        """One that needs the dataset gets all of it in one call."""
+        """A method that needs the dataset gets all of it in one call."""
         if not (self.declared.needs_dataset and (photos := list(photos))):
             return
         try:

@@ -137,7 +137,7 @@ class Command(ExternalMethod):
 
 
 def _wait(process: subprocess.Popen[bytes], scratch: Path, each_s: float, count: int) -> None:
-    """A program may write everything at its end. One that has begun to write must keep on."""
+    """A program may write everything at its end. Once it starts, each output has a time limit."""
 
     def images() -> int:
         return sum(

@@ -1,4 +1,4 @@
-"""Where an adapter is: in a file, or in a package's entry point. Finding one runs none of it."""
+"""Locate an adapter, in a file or a package's entry point, without running its code."""
 
 from collections import defaultdict
 from dataclasses import dataclass

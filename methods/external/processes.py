@@ -1,4 +1,4 @@
-"""Starting, asking and ending the processes that outside code runs in."""
+"""Start, call and stop the processes that external code runs in."""
 
 import os
 import pickle
@@ -14,7 +14,7 @@ DEFAULT_TIMEOUT_S = 600.0
 
 
 class ExternalError(Exception):
-    """Outside code failed. The message is the whole reason."""
+    """External code failed. The message is the whole reason."""
 
 
 def timed_out(seconds: float) -> ExternalError:

@@ -1,4 +1,4 @@
-"""What an outside method is made of, so that a change makes its earlier outputs stale."""
+"""The files that make up an external method. A change to one makes earlier outputs stale."""
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence

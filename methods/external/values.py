@@ -1,4 +1,4 @@
-"""Give `-p` texts the types that an outside method's parameters have."""
+"""Convert `-p` values to the types of an external method's parameters."""
 
 import json
 import os

@@ -26,7 +26,7 @@ PLAIN = (bool, int, float, str, type(None))
 def _run_file(path: Path, roots: list[str]) -> types.ModuleType:
     sys.path[:0] = roots
     for name in OUR_NAMES:
-        # A folder without __init__.py would lose to our installed package of that name.
+        # A folder without __init__.py would be shadowed by our installed package of that name.
         folders = [folder for root in roots if any((folder := Path(root, name)).glob("*.py"))]
         if folders and not (folders[0] / "__init__.py").is_file():
             sys.modules[name] = types.ModuleType(name)
@@ -87,7 +87,7 @@ class Host:
         is_class = inspect.isclass(target)
         function = target if is_class else getattr(target, "deidentify", target)
         if not callable(function):
-            raise TypeError(f"{name} is no function, and has no method `deidentify`")
+            raise TypeError(f"{name} is not a function, and has no method `deidentify`")
         parameters = list(inspect.signature(function).parameters.values())[0 if is_class else 1 :]
         self._paths = [each.name for each in parameters if _described(each)["type"] == "Path"]
         return {
@@ -132,7 +132,7 @@ def _explained(error: BaseException) -> str:
 
 
 def _end_with(parent: int) -> None:
-    """A killed parent can't end us, and a hung adapter would keep its memory or its GPU."""
+    """A killed parent can't stop this process, and a hung adapter would hold its memory or GPU."""
     while os.getppid() == parent:
         time.sleep(0.5)
     os._exit(1)
@@ -140,7 +140,7 @@ def _end_with(parent: int) -> None:
 
 def main() -> None:
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops this process
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what the adapter prints is a log
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -9,7 +9,7 @@ from facemodels.imaging.alignment import Placement, paste
 
 Plane = NDArray[np.float64]
 
-# Lengths are in sides of the `PORTRAIT` frame.
+# Lengths are fractions of the side of the `PORTRAIT` frame.
 CORE = (0.5, 0.51, 0.27, 0.36)  # an ellipse over brows, eyes, nose and mouth: x, y and two radii
 FEATHER = 0.08
 EDGE_FADE = 0.08

@@ -30,9 +30,9 @@ class _FaceJob:
 
 
 def _jobs(index: int, photo: Photo, seeds: Sequence[int]) -> list[_FaceJob]:
-    """Faces whose crops overlap take turns, the subject last.
+    """Faces whose crops overlap are edited one after another, the subject last.
 
-    Cut at the same time, one's patch would bring back part of the other's original face.
+    If they were cropped together, one patch would restore part of the other's original face.
     """
     jobs: list[_FaceJob] = []
     for face, seed in reversed(list(zip(photo.faces, seeds, strict=True))):

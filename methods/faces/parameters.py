@@ -22,5 +22,5 @@ class PriorParameters(Parameters):
 
 
 class RepaintParameters(PriorParameters):
-    steps: int = Field(25, ge=2, le=1000, description="Evenly spaced denoising times")
-    resamples: int = Field(3, ge=1, description="How often each step is taken")
+    steps: int = Field(25, ge=2, le=1000, description="The number of denoising steps")
+    resamples: int = Field(3, ge=1, description="How many times each step is repeated")

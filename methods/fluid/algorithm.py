@@ -13,7 +13,7 @@ from methods.fluid.edits import linear_edit, tangent_edit
 from methods.fluid.parameters import LinearParameters, TangentParameters
 
 Watcher = Callable[[Tensor], None]
-"""Is shown the edited z of a batch, at the start and after each step."""
+"""Called with the edited z of a batch, at the start and after each step."""
 OPTIMISERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
 
 

@@ -15,7 +15,7 @@ def linear_edit(z: Tensor, direction: Tensor, strength: float) -> Tensor:
 def tangent_edit(
     z: Tensor, direction: Tensor, normalise: bool, detach_angle: bool, max_angle: float = math.pi
 ) -> Tensor:
-    """FLUID, Eq. 12 and 13: turn z towards Δh by an angle of |Δh| radians."""
+    """FLUID, Eq. 12 and 13: rotate z towards Δh by an angle of |Δh| radians."""
     flat, direction = z.flatten(1), direction.flatten(1)
     z_unit, direction_unit = functional.normalize(flat), functional.normalize(direction)
     projection = direction_unit - (direction_unit * z_unit).sum(1, keepdim=True) * z_unit

@@ -1,4 +1,4 @@
-"""The three reagent losses. Each gives one value for each image."""
+"""The three guidance losses (the paper's "reagents"). Each gives one value for each image."""
 
 import torch
 from torch import Tensor
@@ -41,7 +41,7 @@ def _shifted(images: Tensor, widths: Tensor) -> Tensor:
     return functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
 
 
-class ReagentLosses:
+class GuidanceLosses:
     """Holds F_x, A_x and M for a batch of sources, and scores candidates against them."""
 
     def __init__(

@@ -8,7 +8,7 @@ from methods.faces.editor import DiffusionEditor
 from methods.faces.randomness import PerImageRandom
 from methods.fluid.algorithm import Watcher, substitute_identity
 from methods.fluid.chain import Chain
-from methods.fluid.losses import ReagentLosses
+from methods.fluid.losses import GuidanceLosses
 from methods.fluid.parameters import ChainParameters, LinearParameters, TangentParameters
 
 
@@ -31,5 +31,5 @@ class Fluid(DiffusionEditor):
         p = self._parameters
         if not isinstance(p, LinearParameters | TangentParameters):
             return self._chain.decode(self._chain.invert(images, random))
-        losses = ReagentLosses(images, self._identity, self._attributes, p, random)
+        losses = GuidanceLosses(images, self._identity, self._attributes, p, random)
         return substitute_identity(images, self._chain, losses, p, random, progress, self.watcher)

@@ -15,12 +15,12 @@ from methods.faces.parameters import PriorParameters
 class ChainParameters(PriorParameters):
     """Inversion and decoding, which is all that `fluid-noedit` does."""
 
-    t_start: int = Field(600, ge=1, description="T: the time that inversion reaches")
-    t_boost: int = Field(200, ge=0, description="Steps at or below this time add noise")
-    boost_eta: float = Field(1.0, ge=0, le=1, description="DDIM's η in those steps")
-    denoise_steps: int = Field(16, ge=2, description="Evenly spaced times from 0 to t_start")
+    t_start: int = Field(600, ge=1, description="T: the timestep that inversion reaches")
+    t_boost: int = Field(200, ge=0, description="Steps at or below this timestep add noise")
+    boost_eta: float = Field(1.0, ge=0, le=1, description="DDIM's η in the steps that add noise")
+    denoise_steps: int = Field(16, ge=2, description="Number of timesteps from 0 to t_start")
     inversion_steps: int | None = Field(
-        None, ge=2, description="The same for inversion; denoise_steps if not set"
+        None, ge=2, description="Number of inversion timesteps; denoise_steps if not set"
     )
     clip: bool = Field(False, description="Clip each step's predicted image to the pixel range")
 
@@ -37,11 +37,11 @@ class ChainParameters(PriorParameters):
 
 
 class EditParameters(ChainParameters):
-    t_edit: int = Field(400, ge=0, description="Steps at or above this time are edited")
+    t_edit: int = Field(400, ge=0, description="Steps at or above this timestep are edited")
     injection: Literal["first", "fixed", "own"] = Field(
         "first",
-        description="The edited z at the first step, then each previous step's bottleneck; "
-        "the edited z at every step; or each step's own bottleneck, edited",
+        description="first: the edited z at the first step, then each previous step's bottleneck. "
+        "fixed: the edited z at every step. own: each step's own bottleneck, edited",
     )
     step: Literal["symmetric", "asymmetric"] = Field(
         "symmetric",
@@ -51,7 +51,7 @@ class EditParameters(ChainParameters):
     lr: float = Field(0.001, gt=0, description="Learning rate")
     opt_steps: int = Field(50, ge=1, description="Optimisation steps")
     keep: Literal["last", "best"] = Field(
-        "last", description="The last iterate, or each image's with the lowest loss"
+        "last", description="Keep the last iterate, or for each image the one with the lowest loss"
     )
     init_norm: float = Field(0.005, gt=0, description="m: the norm of the random first direction")
     lambda_id: float = Field(1.0, ge=0, description="Weight of the identity loss")
@@ -65,7 +65,10 @@ class EditParameters(ChainParameters):
         "squared", description="The error outside the face, summed over channels, mean over pixels"
     )
     jitter: float = Field(
-        0.0, ge=0, le=0.25, description="Largest random shift before the loss networks, in widths"
+        0.0,
+        ge=0,
+        le=0.25,
+        description="Largest random shift before the guidance networks, in image widths",
     )
     pin: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(
         {}, description="Target probabilities of CelebA attributes, as pin.Smiling=0.9"
@@ -74,7 +77,8 @@ class EditParameters(ChainParameters):
         1.0, gt=0, description="How many times a pinned attribute counts in bernoulli-kl"
     )
     gradient: Literal["whole", "edited"] = Field(
-        "whole", description="Through every step, or past the unedited ones: an approximation"
+        "whole",
+        description="Backpropagate through all steps, or only the edited ones (approximate)",
     )
     checkpointing: bool = Field(
         True, description="Recompute each step in the backward pass, to save memory"
@@ -113,15 +117,16 @@ class TangentParameters(EditParameters):
         True, description="Scale the projection to unit length, which Eq. 12 does not"
     )
     detach_angle: bool = Field(True, description="Pass no gradient through the angle")
-    max_angle: float = Field(math.pi, gt=0, description="The largest turn, in radians")
+    max_angle: float = Field(math.pi, gt=0, description="The largest rotation, in radians")
 
 
 class FastParameters(TangentParameters):
     """Fewer and longer steps, and no gradient through the unedited part of the chain."""
 
-    denoise_steps: int = Field(8, ge=2, description="Evenly spaced times from 0 to t_start")
+    denoise_steps: int = Field(8, ge=2, description="Number of timesteps from 0 to t_start")
     lr: float = Field(0.003, gt=0, description="Learning rate")
     opt_steps: int = Field(16, ge=1, description="Optimisation steps")
     gradient: Literal["whole", "edited"] = Field(
-        "edited", description="Through every step, or past the unedited ones: an approximation"
+        "edited",
+        description="Backpropagate through all steps, or only the edited ones (approximate)",
     )

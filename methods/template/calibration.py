@@ -45,7 +45,7 @@ class Means(BaseModel):
         return bisect_right(cuts.tolist(), score)
 
 
-# Cuts at 0.2, 0.4, 0.6 and 0.8.
+# Level boundaries at 0.2, 0.4, 0.6 and 0.8.
 EVEN_LEVELS = Means(negative=0.2, positive=0.8)
 
 
@@ -83,7 +83,7 @@ def warn_of_gaps(means: dict[str, Means]) -> None:
 
 
 def load_means(given: Path | str | None, model: str, fingerprint: str) -> dict[str, Means]:
-    """From the given file or the shipped one, if it was fitted to these very weights."""
+    """From the given file or the shipped one, if it was fitted to exactly these weights."""
     path = Path(given).expanduser() if given else SHIPPED / f"{model}.json"
     if given or path.is_file():
         calibration = load_settings(path, Calibration)

@@ -1,4 +1,4 @@
-"""The text stage as a whole: a suite's judges, a vocabulary and a calibration."""
+"""The text stage as a whole: attribute classifiers, a vocabulary and a calibration."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -47,13 +47,13 @@ class FromText:
             **writer_models,
             Path(name).name: self._generator.fingerprint,
         }
-        # The outputs are made to fit these judges' answers, which flatters their agreement.
+        # The outputs are made to fit these classifiers' predictions, which inflates agreement.
         self.seen = sorted(extractor.fingerprints)
 
     def deidentify(self, photos: Sequence[Photo], progress: Progress) -> list[Output]:
         outputs = []
         for photo in photos:
-            # Alone, since the rounding noise of a batch could change a word.
+            # One face at a time, since the rounding noise of a batch could change a word.
             [record] = self._extractor.records([FaceInImage(photo.image, photo.faces[0])])
             outputs.append(self._output(record))
             progress(len(outputs) / len(photos))

@@ -28,8 +28,8 @@ class GenerationParameters(Parameters):
     )
 
     def needs(self, roles: Mapping[str, str]) -> Needs:
-        judges = tuple(roles[role] for role in DESCRIBING_ROLES)
-        return Needs(judges, generator=self.generator or roles["generator"])
+        classifiers = tuple(roles[role] for role in DESCRIBING_ROLES)
+        return Needs(classifiers, generator=self.generator or roles["generator"])
 
 
 class TemplateParameters(GenerationParameters):

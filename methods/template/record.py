@@ -1,4 +1,4 @@
-"""What the judges guess about one face: the paper's `combined.json` (its sections 4.2 to 4.4)."""
+"""One face's predicted attributes: the paper's `combined.json` (its sections 4.2 to 4.4)."""
 
 from collections.abc import Iterable, Mapping, Sequence
 

@@ -162,7 +162,7 @@ def test_a_batch_without_checkpoints_gives_each_image_the_plain_gradient(loader,
         latent = chain.invert(images[rows].contiguous() if plain else images[rows], random)
         direction = (0.005 * random.normal(latent.z.shape[1:])).requires_grad_()
         edited = chain.decode(latent, lambda z: tangent_edit(z, direction, True, True))
-        total = losses.ReagentLosses(images[rows], reagent, reagent, p, random)(edited).sum()
+        total = losses.GuidanceLosses(images[rows], reagent, reagent, p, random)(edited).sum()
         return torch.autograd.grad(total, direction)[0]
 
     for row, batched in enumerate(gradients([0, 1], plain=False)):
