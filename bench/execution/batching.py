@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
 from itertools import pairwise
 
 from bench.data.datasets import Item
@@ -17,6 +18,7 @@ from facemodels.imaging.images import count_pixels
 
 PIXELS_AT_ONCE = 64_000_000
 EARLY_IMAGES = 8
+PipelineOpener = Callable[[], AbstractContextManager[Pipeline]]
 
 
 def batches(items: Sequence[Item], size: int) -> Iterator[list[Item]]:
@@ -46,8 +48,14 @@ def local_outcomes(
         done += len(batch)
 
 
+@contextmanager
+def _open_for_ray(opener: PipelineOpener) -> Iterator[Callable[[list[Item]], Outcome]]:
+    with opener() as pipeline:
+        yield lambda batch: pipeline.process(batch, lambda _share: None)
+
+
 def process_all(
-    pipeline: Pipeline, items: Sequence[Item], session: Session, opener: ray_engine.Opener
+    pipeline: Pipeline, items: Sequence[Item], session: Session, opener: PipelineOpener
 ) -> Outcome:
     """`opener` makes the same pipeline in another process."""
     whole, options = Outcome(timing=load_timing(pipeline.folder.path)), session.options
@@ -58,7 +66,8 @@ def process_all(
     ) as show:
         if session.options.engine == "ray":
             on_gpus = session.loader.device_name != "cpu"
-            outcomes = ray_engine.outcomes(opener, parts, on_gpus, options.workers)
+            pool = ray_engine.Pool(options.workers, on_gpus, session.suite.worker_memory_gb)
+            outcomes = ray_engine.map_batches(partial(_open_for_ray, opener), parts, pool)
         else:
             outcomes = local_outcomes(pipeline, parts, show)
         with closing(outcomes):

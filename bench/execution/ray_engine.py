@@ -3,98 +3,66 @@
 import logging
 import os
 import pickle
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from unittest import mock
+from typing import Any, TypeVar
 
-from bench.data.datasets import Item
 from bench.errors import UsageError, as_usage_errors
-from bench.execution.pipeline import Outcome, Pipeline
+from bench.execution import ray_cluster
 
-Opener = Callable[[], AbstractContextManager[Pipeline]]
-# The Ray that a run starts for itself listens on loopback alone, and reports to nobody.
-PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+log = logging.getLogger("deidbench")
 
+Batch = TypeVar("Batch")
+Result = TypeVar("Result")
+Opener = Callable[[], AbstractContextManager[Callable[[Batch], Result]]]
+"""Called once in each worker, to load what it needs. It gives the function for one batch."""
 
-@contextmanager
-def _cluster(workers: int | None) -> Iterator[Any]:
-    """The Ray that the caller is connected to, the one at RAY_ADDRESS, or one of our own."""
-    own = "RAY_ADDRESS" not in os.environ
-    with mock.patch.dict(os.environ, PRIVATE if own else {}):
-        import ray
-
-        if ray.is_initialized():
-            yield ray
-            return
-        try:
-            if own:
-                # Even with the dashboard and the statistics off, this process would start and
-                # ask the cloud providers' metadata addresses where it runs.
-                with (
-                    mock.patch("ray._private.node.Node.start_api_server"),
-                    mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-                ):
-                    # Without `workers`, Ray counts the cores, and heeds a container's limit.
-                    ray.init(
-                        "local",
-                        num_cpus=workers,
-                        include_dashboard=False,
-                        logging_level=logging.ERROR,
-                    )
-            else:
-                ray.init(logging_level=logging.ERROR)
-        except ConnectionError as error:
-            raise UsageError(f"Ray can't be reached: {error} Check RAY_ADDRESS.") from None
-        try:
-            yield ray
-        finally:
-            ray.shutdown()
+# They say where the models and the cache are. A cluster's workers don't inherit them.
+PASSED_ON = (
+    "BENCH_HOME", "BENCH_WEIGHTS", "OLLAMA_HOST",
+    "HF_ENDPOINT", "HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE",
+)  # fmt: skip
 
 
-class _Worker:
-    """It loads at the first batch, since Ray would start a failing constructor again and again."""
-
-    def __init__(self, opener: Opener, directory: Path) -> None:
-        self._opener, self._directory, self._open = opener, directory, ExitStack()
-        self._pipeline: Pipeline | None = None
-
-    def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
-        answer: Outcome | UsageError | OSError
-        try:
-            with as_usage_errors():
-                if self._pipeline is None:
-                    os.chdir(self._directory)  # the command's paths may be relative
-                    self._pipeline = self._open.enter_context(self._opener())
-                answer = self._pipeline.process(pickle.loads(row["items"]), lambda _share: None)
-        except (UsageError, OSError) as error:
-            answer = error
-        return {"answer": pickle.dumps(answer)}
+@dataclass(frozen=True)
+class Pool:
+    workers: int | None = None
+    """By default, one for each GPU if `on_gpus`, and otherwise for each core."""
+    on_gpus: bool = False
+    memory_gb: float = 0
+    """What each worker reserves."""
 
 
-def outcomes(
-    opener: Opener, batches: Sequence[list[Item]], on_gpus: bool, workers: int | None
-) -> Generator[Outcome, None, None]:
-    """In the batches' order. Ray starts a worker that died again, and repeats its batch."""
-    with _cluster(workers) as ray:
-        kind = "GPU" if on_gpus else "CPU"
-        available = int(ray.cluster_resources().get(kind, 0))
-        if (wanted := workers or max(available, 1)) > available:
-            raise UsageError(f"Each of {wanted} workers needs a {kind}, and Ray has {available}.")
+def map_batches(
+    opener: Opener[Batch, Result], batches: Sequence[Batch], pool: Pool
+) -> Generator[Result, None, None]:
+    """In the batches' order. Ray starts a worker that died again, and repeats its batch.
+
+    The opener, the batches and the results must be picklable.
+    """
+    if not batches:
+        return
+    with ray_cluster.connected(pool.workers) as ray:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        workers, memory_bytes = fit_pool(pool, nodes, len(batches))
         from ray import data  # importing it sets its log level, so ours comes afterwards
 
         logging.getLogger("ray.data").setLevel(logging.ERROR)
-        rows = [{"items": pickle.dumps(batch)} for batch in batches]
+        rows = [{"batch": pickle.dumps(batch)} for batch in batches]
         dataset = data.from_items(rows, override_num_blocks=len(rows))
         dataset.context.enable_progress_bars = False
         dataset.context.execution_options.preserve_order = True
+        variables = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
         processed = dataset.map(
             _Worker,
             fn_constructor_args=(opener, Path.cwd()),
-            compute=data.ActorPoolStrategy(size=min(wanted, len(rows))),
+            compute=data.ActorPoolStrategy(size=workers),
             num_cpus=1,
-            num_gpus=int(on_gpus),
+            num_gpus=int(pool.on_gpus),
+            memory=memory_bytes or None,
+            runtime_env={"env_vars": variables},
             max_task_retries=3,  # a photo that kills every worker must not be tried for ever
         )
         errors = ray.exceptions
@@ -109,3 +77,45 @@ def outcomes(
                 "Ray's workers keep dying, perhaps for lack of memory. Finished images are kept: "
                 "repeat the command with a smaller --batch-size, or fewer --workers."
             ) from error
+
+
+def fit_pool(pool: Pool, nodes: Sequence[Mapping[str, float]], batches: int) -> tuple[int, int]:
+    """How many workers to start, and the bytes for each. Ray waits for ever for what can't fit."""
+    kinds = ["CPU", "GPU"] if pool.on_gpus else ["CPU"]
+    places = [int(min(node.get(kind, 0) for kind in kinds)) for node in nodes]
+    if (wanted := pool.workers or max(sum(places), 1)) > sum(places):
+        raise UsageError(
+            f"Each of {wanted} workers needs a {kinds[-1]}, and Ray has {sum(places)}."
+        )
+    wanted, memory_bytes = min(wanted, batches), round(pool.memory_gb * 1e9)
+    if not memory_bytes:
+        return wanted, 0
+    fitting = sum(
+        min(count, int(node.get("memory", 0) // memory_bytes))
+        for count, node in zip(places, nodes, strict=True)
+    )
+    if fitting < wanted:
+        log.warning(
+            "A worker may need %g GB, and Ray has that for %d of %d: going on with %d",
+            pool.memory_gb, fitting, wanted, max(fitting, 1),
+        )  # fmt: skip
+    return (min(wanted, fitting), memory_bytes) if fitting else (1, 0)
+
+
+class _Worker:
+    """It loads at the first batch, since Ray would start a failing constructor again and again."""
+
+    def __init__(self, opener: Opener[Any, Any], directory: Path) -> None:
+        self._opener, self._directory, self._open = opener, directory, ExitStack()
+        self._process: Callable[[Any], Any] | None = None
+
+    def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
+        try:
+            with as_usage_errors():
+                if self._process is None:
+                    os.chdir(self._directory)  # the command's paths may be relative
+                    self._process = self._open.enter_context(self._opener())
+                answer = self._process(pickle.loads(row["batch"]))
+        except (UsageError, OSError) as error:
+            answer = error
+        return {"answer": pickle.dumps(answer)}

@@ -18,7 +18,8 @@ def _connect(path: Path | str) -> sqlite3.Connection:
     if isinstance(path, Path):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.touch(mode=0o600)
-    database = sqlite3.connect(path, timeout=60, isolation_level=None)
+    # A Ray worker uses it in one thread, and ends in another.
+    database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
     database.execute("CREATE TABLE IF NOT EXISTS observations (key TEXT PRIMARY KEY, value BLOB)")
     return database
 

@@ -41,6 +41,8 @@ class Suite(BaseModel):
     """The recognisers that try to re-identify."""
     batch_size: int = Field(8, ge=1)
     """The default of --batch-size."""
+    worker_memory_gb: float = Field(0, ge=0, allow_inf_nan=False)
+    """What each worker of --engine ray reserves."""
     models: Roles
     methods: dict[str, dict[str, Any]] = {}
 
