@@ -36,6 +36,14 @@ def read_checkpoint(weights: Weights) -> Any:
         mmap = zipfile.is_zipfile(weights.path)
         return torch.load(weights.path, map_location="cpu", weights_only=True, mmap=mmap)
     except pickle.UnpicklingError:  # PyTorch's own message advises loading it unsafely
-        raise ValueError(
-            "it is damaged, or holds more than tensors. Delete or replace it"
-        ) from None
+        raise ValueError(_why_refused(weights)) from None
+
+
+def _why_refused(weights: Weights) -> str:
+    if weights.trust != "verified":
+        return "it is damaged, or holds more than tensors. Delete or replace it"
+    return (
+        "it is the publisher's file, intact, but it holds Python objects that could run code, so "
+        "PyTorch refuses it. If you trust it, save only its tensors under this name in "
+        "BENCH_WEIGHTS, and pass --allow-mismatched-weights"
+    )

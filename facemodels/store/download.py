@@ -1,4 +1,4 @@
-"""Fetch one URL into a file, with progress and retries."""
+"""Fetch one file, from a URL or the Hugging Face hub, with progress and retries."""
 
 import logging
 import time
@@ -14,11 +14,14 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
+from facemodels.store.manifest import HubFile
+
 log = logging.getLogger("deidbench")
 
 SECONDS_BEFORE_ATTEMPT = (0, 1, 4)
 TIMEOUT = httpx.Timeout(60, connect=10)
 SECONDS_BETWEEN_LINES = 15
+HUB = "the Hugging Face hub"
 # Error pages, error messages and Git LFS pointers, which servers send with status 200.
 NOT_WEIGHTS = (b"<!doctype", b"<html", b"<head", b"<?xml", b'{"error"', b"version https://git-lfs")
 
@@ -28,15 +31,45 @@ class DownloadError(Exception):
 
 
 class Downloader:
-    def __init__(self) -> None:
+    def __init__(self, hub_scratch: Path) -> None:
+        self._hub_scratch = hub_scratch
         # Without a network, a dozen files would each wait through every attempt.
-        self._unreachable: dict[bytes, str] = {}
+        self._unreachable: dict[str, str] = {}
 
-    def fetch(self, url: str, target: Path) -> None:
+    def fetch(self, source: str | HubFile, target: Path) -> None:
         """`target` is a scratch file: after an error its content means nothing."""
-        host = httpx.URL(url).netloc
+        host = HUB if isinstance(source, HubFile) else httpx.URL(source).netloc.decode()
         if host in self._unreachable:
             raise DownloadError(self._unreachable[host])
+        if isinstance(source, HubFile):
+            self._from_hub(source, target)
+        else:
+            self._from_url(source, host, target)
+        _refuse_pages(target)
+
+    def _from_hub(self, file: HubFile, target: Path) -> None:
+        """The hub's client knows the user's mirror and token, and resumes a broken transfer."""
+        from huggingface_hub import hf_hub_download
+        from huggingface_hub.errors import LocalEntryNotFoundError
+
+        log.info("Downloading %s of %s", file.path, file.repository)
+        folder = self._hub_scratch / file.repository
+        try:
+            path = hf_hub_download(
+                file.repository, file.path, revision=file.revision, local_dir=folder
+            )
+        except Exception as error:  # the hub's client raises its HTTP library's errors too
+            response = getattr(error, "response", getattr(error.__cause__, "response", None))
+            if response is not None:
+                cause = f"HTTP {response.status_code}"
+            elif isinstance(error, LocalEntryNotFoundError):
+                cause = self._unreachable[HUB] = f"{HUB} can't be reached"
+            else:
+                cause = f"the transfer failed ({type(error).__name__}: {error})"
+            raise DownloadError(cause) from error
+        Path(path).replace(target)
+
+    def _from_url(self, url: str, host: str, target: Path) -> None:
         for pause in SECONDS_BEFORE_ATTEMPT:
             time.sleep(pause)
             unreachable = False
@@ -48,13 +81,13 @@ class Downloader:
                 if status < 500 and status not in (408, 429):
                     break
             except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
-                cause, unreachable = f"{host.decode()} can't be reached", True
+                cause, unreachable = f"{host} can't be reached", True
             except httpx.HTTPError as error:
                 cause = f"the transfer broke off ({type(error).__name__})"
             except (ImportError, ValueError) as error:  # such as a SOCKS proxy without socksio
                 raise DownloadError(f"check your proxy settings ({error})") from error
             else:
-                return _refuse_pages(target)
+                return
         if unreachable:
             self._unreachable[host] = cause
         raise DownloadError(cause)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from facemodels.errors import ModelError, NotHere
-from facemodels.store.manifest import FOLDER_LICENCES
+from facemodels.store.manifest import FOLDER_LICENCES, FOLDER_REVISIONS
 from facemodels.util.fingerprint import hash_file, hash_values
 
 SETTINGS_FILES = ("*.json", "*.txt", "*.jinja", "*.model")
@@ -47,6 +47,7 @@ class Hub:
                 folder = Path(
                     snapshot_download(
                         name,
+                        revision=FOLDER_REVISIONS.get(name),
                         allow_patterns=[*SETTINGS_FILES, pattern, f"*/{pattern}"],
                         local_files_only=self.offline,
                         cache_dir=self.cache,

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from facemodels.errors import ModelError, NotHere
 from facemodels.store.archives import ArchiveError, unpack
 from facemodels.store.download import Downloader, DownloadError
-from facemodels.store.manifest import Choice, WeightFile
+from facemodels.store.manifest import Choice, HubFile, WeightFile
 from facemodels.util.fingerprint import hash_file
 
 log = logging.getLogger("deidbench")
@@ -38,7 +38,7 @@ class Store:
     ) -> None:
         self._own, self._cache = own, cache
         self._offline, self._allow_mismatched = offline, allow_mismatched
-        self._downloader = Downloader()
+        self._downloader = Downloader(cache / ".hub")
         self._found: dict[Choice, Weights] = {}
 
     def get(self, choice: Choice, download: bool = True) -> Weights:
@@ -66,7 +66,7 @@ class Store:
     def _in_own_folder(self, file: WeightFile) -> Weights | None:
         if self._own is None:
             return None
-        for path in (self._own / file.name, self._own / file.folder / file.name):
+        for path in map(self._own.joinpath, file.places):
             if path.is_file():
                 return _weights(file, path)
         if not (file.archive and (archive := self._own / file.archive).is_file()):
@@ -94,15 +94,15 @@ class Store:
         for file in choice:
             if (self._cache / file.name).exists():
                 causes.append("the cached copy is damaged")
-            for url in file.urls if online else ():
+            for source in file.downloads if online else ():
                 try:
-                    return self._from_url(file, url)
+                    return self._from_source(file, source)
                 except (DownloadError, ArchiveError) as error:
                     causes.append(str(error))
         wanted = " or ".join(f"{f.name} ({f.megabytes} MB) from {f.source}" for f in choice)
         raise NotHere(wanted + f": {'; '.join(dict.fromkeys(causes))}" * bool(causes))
 
-    def _from_url(self, file: WeightFile, url: str) -> Weights:
+    def _from_source(self, file: WeightFile, source: str | HubFile) -> Weights:
         with self._scratch(file) as scratch:
             if found := self._in_cache(file):  # another run fetched it while this one waited
                 return found
@@ -110,10 +110,10 @@ class Store:
             kept = self._cache / (file.archive or file.name)
             try:
                 if not file.archive:
-                    self._downloader.fetch(url, scratch / file.name)
+                    self._downloader.fetch(source, scratch / file.name)
                 else:
                     if not kept.is_file():
-                        self._downloader.fetch(url, scratch / file.archive)
+                        self._downloader.fetch(source, scratch / file.archive)
                         (scratch / file.archive).replace(kept)
                     unpack(kept, file.name, scratch / file.name)
                 if (found := _weights(file, scratch / file.name)).trust == "mismatched":

@@ -4,12 +4,26 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class HubFile:
+    """A file on the Hugging Face hub."""
+
+    repository: str
+    path: str
+    revision: str
+    """A commit, wherever one is known."""
+
+    @property
+    def url(self) -> str:
+        return f"https://huggingface.co/{self.repository}/resolve/{self.revision}/{self.path}"
+
+
+@dataclass(frozen=True)
 class WeightFile:
     name: str
     megabytes: int
     licence: str
-    urls: tuple[str, ...]
-    """Tried in order. Empty if the file can only be fetched by hand, from `page`."""
+    urls: tuple[str, ...] = ()
+    """Tried in order, and then `hub`. With neither, the file is fetched by hand from `page`."""
     sha256: str | None = None
     """Of the unpacked file."""
     archive: str | None = None
@@ -17,10 +31,24 @@ class WeightFile:
     folder: str = ""
     """The subfolder in which its publisher's tools keep it."""
     page: str = ""
+    hub: HubFile | None = None
 
     @property
     def source(self) -> str:
-        return self.urls[0] if self.urls else self.page
+        return self.urls[0] if self.urls else self.hub.url if self.hub else self.page
+
+    @property
+    def downloads(self) -> list[str | HubFile]:
+        return [*self.urls, self.hub] if self.hub else [*self.urls]
+
+    @property
+    def places(self) -> list[str]:
+        """Where it may lie in the user's folder of weights."""
+        places = [self.name, f"./{self.folder}/{self.name}"]
+        if hub := self.hub:
+            owner_and_name = hub.repository, hub.repository.partition("/")[2]
+            places += [f"{folder}/{hub.path}" for folder in owner_and_name]
+        return places
 
 
 Choice = tuple[WeightFile, ...]
@@ -34,11 +62,9 @@ def _buffalo(name: str, megabytes: int, sha256: str) -> WeightFile:
 
 
 def _deepface(name: str, megabytes: int) -> WeightFile:
-    urls = (
-        f"https://github.com/serengil/deepface_models/releases/download/v1.0/{name}",
-        f"https://huggingface.co/serengil/deepface/resolve/main/{name}",
-    )
-    return WeightFile(name, megabytes, "That of the model DeepFace converted", urls)
+    url = f"https://github.com/serengil/deepface_models/releases/download/v1.0/{name}"
+    hub = HubFile("serengil/deepface", name, "main")
+    return WeightFile(name, megabytes, "That of the model DeepFace converted", (url,), hub=hub)
 
 
 def _dlib(name: str, megabytes: int, sha256: str) -> WeightFile:
@@ -98,25 +124,34 @@ FACEXFORMER = WeightFile(
     "model.pt",
     1105,
     "Not confirmed; its code is MIT",
-    ("https://huggingface.co/kartiknarayan/facexformer/resolve/main/ckpts/model.pt",),
-    "327a755849ba64d336fb96589ff87b27e84a12be1ecf8bcfaa503d66f803286d",
+    hub=HubFile("kartiknarayan/facexformer", "ckpts/model.pt", "main"),
+    sha256="327a755849ba64d336fb96589ff87b27e84a12be1ecf8bcfaa503d66f803286d",
     folder="ckpts",
 )
 L2CS = WeightFile(
     "L2CSNet_gaze360.pkl",
     92,
     "Not confirmed; assume research only",
-    urls=(),
     page="https://github.com/Ahmednull/L2CS-Net (its link is reported dead)",
 )
 L2CS_PORT = WeightFile(
     "l2cs_gaze360_resnet50.safetensors",
     92,
     L2CS.licence,
-    ("https://huggingface.co/py-feat/l2cs/resolve/main/l2cs_gaze360_resnet50.safetensors",),
+    hub=HubFile("py-feat/l2cs", "l2cs_gaze360_resnet50.safetensors", "main"),
+)
+DINOV2_SMALL = WeightFile(
+    "dinov2-small.safetensors",
+    88,
+    "Apache-2.0",
+    hub=HubFile(
+        "facebook/dinov2-small", "model.safetensors", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+    ),
+    sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
 )
 # Models that are whole folders on the Hugging Face hub. No hash of theirs is known.
 FOLDER_LICENCES = {
     "google/ddpm-celebahq-256": "Not confirmed; trained on CelebA-HQ",
     "deepseek-community/Janus-Pro-1B": "DeepSeek Model License",
 }
+FOLDER_REVISIONS = {"google/ddpm-celebahq-256": "cd5c944777ea2668051904ead6cc120739b86c4d"}
