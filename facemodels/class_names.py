@@ -1,4 +1,4 @@
-"""The classes that judges choose between, in the order of their probability vectors."""
+"""The attribute classifiers' classes, in the order of their probability vectors."""
 
 from collections.abc import Iterable
 

@@ -19,7 +19,7 @@ HOG_SMALLEST_FACE = 80
 
 
 def reduced(image: Image.Image) -> Image.Image:
-    """No larger than a detector is shown."""
+    """Reduced to the largest size that a detector is given."""
     scale = min(1, LONGEST_SIDE / max(image.size))
     width, height = (max(1, round(side * scale)) for side in image.size)
     return image.resize((width, height), Image.Resampling.BICUBIC)

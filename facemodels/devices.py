@@ -1,4 +1,4 @@
-"""Whether a device's name is that of a device that exists, and whether its memory ran out."""
+"""Check that a device exists, and recognise out-of-memory errors."""
 
 import re
 
@@ -13,7 +13,7 @@ def check_device(name: str) -> None:
         raise ModelError(f"Unknown device {name!r}. Use cpu, cuda or cuda:N.")
     if name == "cpu":
         return
-    import torch  # it takes seconds, which a run from the cache is spared
+    import torch  # slow to import, and a run from the cache doesn't need it
 
     if (torch.device(name).index or 0) >= torch.cuda.device_count():
         raise ModelError(

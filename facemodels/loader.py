@@ -33,19 +33,19 @@ class ModelLoader:
         self.hub = Hub(offline, cache_home() / "hub", own)
         self.store = Store(own, cache_home() / "weights", offline, allow_mismatched_weights)
         self.weights: dict[str, Weights] = {}
-        """Other people's files and folders that are in use, by name."""
+        """Third-party files and folders that are in use, by name."""
         self.devices: dict[str, str] = {}
         """Where each model in use runs."""
         self._loaded: dict[str, Model] = {}
 
     @cached_property
     def device(self) -> "torch.device":
-        import torch  # it takes seconds, which a run from the cache is spared
+        import torch  # slow to import, and a run from the cache doesn't need it
 
         return torch.device(self.device_name)
 
     def inputs_hash(self, name: str) -> str:
-        """Of all that `get` would make the model from. It loads nothing."""
+        """A hash of everything that `get` would build the model from. It loads nothing."""
         weights = [(each.sha256, each.trust) for each in self._weights_of(name)]
         return hash_values(entry_of(name).factory, weights, self._shipped, software_hash())
 
@@ -58,7 +58,7 @@ class ModelLoader:
             self._loaded[name] = self._load(name)
         model = self._loaded[name]
         if not isinstance(model, role):
-            raise ModelError(f"The model {name} is no {role.__name__}. Give the role to another.")
+            raise ModelError(f"{name} can't serve as {role.__name__}. Choose another model.")
         return model
 
     def prior(self, name: str) -> DiffusionPrior:

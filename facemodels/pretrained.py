@@ -1,4 +1,4 @@
-"""Load and sample a transformers model so that nothing about it is left to chance."""
+"""Load and sample a transformers model reproducibly, with no randomly initialised weights."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -14,7 +14,7 @@ class Entry:
     """Called with the device, and then the `Weights` of each of `files`."""
     files: tuple[Choice, ...] = ()
     packages: tuple[str, ...] = ()
-    """Those of an extra."""
+    """The optional packages that it needs."""
     cpu_only: bool = False
 
 

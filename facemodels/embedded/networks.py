@@ -1,4 +1,4 @@
-"""The architectures of the embedded recognisers, reagent network and judge.
+"""The architectures of the embedded recognisers, guidance network and attribute classifier.
 
 Each has a trunk of its own, and takes RGB crops in [-1, 1].
 """

@@ -16,7 +16,7 @@ Size = tuple[int, int]
 # Two boxes are the same face from this intersection over union. dlib's and MTCNN's boxes of one
 # face overlap by about 0.65, and those of two faces cheek to cheek by under 0.15.
 SAME_PLACE_OVERLAP = 0.3
-# A face's claim to be the subject falls off with its distance from the centre, in image sizes.
+# A face's weight as the subject falls off with its distance from the centre, in image sizes.
 CENTRALITY_SIGMA = 0.2
 TYPICAL_LANDMARKS = np.array([[0.3, 0.29], [0.7, 0.29], [0.5, 0.53], [0.32, 0.71], [0.68, 0.71]])
 

@@ -11,7 +11,7 @@ from facemodels.language import Decoding
 from facemodels.util.fingerprint import hash_values
 
 PORT = 11434
-PROMPT_TOKENS = 2048  # a record needs about 700, and Ollama cuts what doesn't fit without a word
+PROMPT_TOKENS = 2048  # a record needs about 700, and Ollama silently cuts what doesn't fit
 
 
 def server_url() -> httpx.URL:
@@ -23,7 +23,7 @@ def server_url() -> httpx.URL:
         url = httpx.URL(f"ollama://{host}")  # a scheme without a default port keeps :80
         return url.copy_with(scheme="http", host=url.host or "127.0.0.1", port=url.port or PORT)
     except httpx.InvalidURL as error:
-        raise ModelError(f"OLLAMA_HOST={host} is no address: {error}.") from None
+        raise ModelError(f"OLLAMA_HOST={host} is not a valid address: {error}.") from None
 
 
 def _is_this_machine(host: str) -> bool:

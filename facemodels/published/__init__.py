@@ -1,1 +1,1 @@
-"""Other people's networks, each behind its publisher's preprocessing and our role protocols."""
+"""Third-party networks, each behind its publisher's preprocessing and our role protocols."""

@@ -1,4 +1,4 @@
-"""DeepFace's judges and recognisers (Serengil and Ozpinar), on its PyTorch networks."""
+"""DeepFace's attribute classifiers and recognisers (Serengil and Ozpinar), in PyTorch."""
 
 from collections.abc import Callable, Sequence
 from typing import ClassVar

@@ -1,4 +1,4 @@
-"""FaceXFormer as the judge of pose and attributes, and as FLUID's attribute and mask losses."""
+"""FaceXFormer, for evaluating pose and attributes, and for FLUID's attribute and mask losses."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ FACE_CLASSES = slice(1, 10)  # neither background nor hair
 
 
 class FaceXFormer:
-    """It judges a crop, as its own script does. FLUID's code gives the losses the whole frame."""
+    """Evaluation uses a crop, as upstream does. FLUID's code gives the losses the whole frame."""
 
     def __init__(self, device: torch.device, weights: Weights) -> None:
         self._network = load_network(FaceXFormerNetwork, weights, device, official_state)

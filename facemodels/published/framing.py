@@ -1,4 +1,4 @@
-"""What of a photo a published model is shown."""
+"""Which part of a photo a published model is given."""
 
 import numpy as np
 import torch

@@ -1,1 +1,1 @@
-"""Other people's weight files: which they are, and how they are found, fetched and verified."""
+"""Third-party weight files: which they are, and how they are found, fetched and verified."""

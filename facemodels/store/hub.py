@@ -1,4 +1,4 @@
-"""Other people's models, from a folder or the Hugging Face hub."""
+"""Third-party models, from a folder or the Hugging Face hub."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -63,7 +63,7 @@ class Hub:
             yield
         except Exception as error:  # the hub's client raises its HTTP library's errors too
             raise NotHere(
-                f"{name} is not a folder, and not to be had from the Hugging Face "
+                f"{name} is not a folder, and is not available from the Hugging Face "
                 f"{'cache' if self.offline else f'hub ({type(error).__name__})'}. Check the name, "
                 f"or fetch https://huggingface.co/{name} into a folder "
                 + (Path(name).name if name in FOLDER_LICENCES else name)

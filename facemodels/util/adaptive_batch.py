@@ -21,7 +21,7 @@ class AdaptiveBatch:
     def map(
         self, work: Callable[[Sequence[Input]], Collection[Answer]], inputs: Sequence[Input]
     ) -> list[Answer]:
-        """`work` gives one answer for each input. Running out on a single one is an error."""
+        """`work` gives one result for each input. Running out of memory on one is an error."""
         answers: list[Answer] = []
         done, usual = 0, self._most
         while part := inputs[done:][: self._most]:

@@ -1,4 +1,4 @@
-"""The packages of the extras, which the core does without."""
+"""Check for the optional packages that the extras install."""
 
 from importlib.util import find_spec
 

@@ -109,7 +109,7 @@ def test_what_is_no_generator_is_refused(tmp_path, janus, monkeypatch):
     offline = ModelLoader(offline=True)
     for name, sampling, message in [
         (tiny_models.save_clip(tmp_path / "clip"), Sampling(), "can't serve as Janus-Pro"),
-        ("nobody/nothing", Sampling(), "not a folder, and not to be had"),
+        ("nobody/nothing", Sampling(), "not a folder, and is not available"),
         (janus, Sampling(steps=3), "Leave `steps` unset"),
         (janus, Sampling(guidance=1), "above 1"),
     ]:

@@ -83,7 +83,7 @@ def test_mismatched_weights_need_consent_are_named_and_change_the_protocol(
     ("attackers", "message"),
     [
         (["dlip"], "Did you mean dlib"),
-        (["mtcnn"], "mtcnn is no Attacker"),
+        (["mtcnn"], "mtcnn can't serve as Attacker"),
         (["dlib@near"], "a distance above 0"),
         (["dlib@nan"], "a distance above 0"),
         (["dlib", "dlib@0.5"], "both called dlib"),
