@@ -16,6 +16,7 @@ from metrics.paired import Difference, differences
 from metrics.summary import figures_of, image_columns
 
 NOISE = 1e-3  # what another processor or batch size does to a figure
+ANGLE_NOISE_DEG = 0.02  # between two processors, angles differed by up to 0.005 degrees
 
 
 def what_differs(first: Run, second: Run) -> list[str]:
@@ -63,7 +64,8 @@ def same_rows(first: Run, second: Run) -> bool:
     return all(
         one.status == other.status
         and all(
-            abs(value - other.figures[name]) <= NOISE * max(1, abs(value))
+            abs(value - other.figures[name])
+            <= max(ANGLE_NOISE_DEG if name.endswith("_deg") else NOISE, NOISE * abs(value))
             for name, value in one.figures.items()
             if name in other.figures
         )
