@@ -1,5 +1,6 @@
 import os
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from typer.testing import CliRunner
 
 from bench.cli import app
 from facemodels.loader import ModelLoader
+from facemodels.store import manifest
 from facemodels.util.paths import cache_home, own_weights
 
 ROOT = Path(__file__).parent.parent
@@ -137,6 +139,22 @@ def cli():
         return CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
 
     return invoke
+
+
+@pytest.fixture(scope="session")
+def _dlib_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dlib")
+    [package] = find_spec("face_recognition_models").submodule_search_locations
+    for file in (manifest.DLIB_RESNET, manifest.DLIB_LANDMARKS):
+        (folder / file.name).symlink_to(Path(package) / "models" / file.name)
+    return folder
+
+
+@pytest.fixture
+def dlib_weights(_dlib_files, monkeypatch):
+    """BENCH_WEIGHTS holds dlib's real weights, and nothing else. It costs no time."""
+    monkeypatch.setenv("BENCH_WEIGHTS", str(_dlib_files))
+    return _dlib_files
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""What users stored with an earlier release still opens, whole."""
+"""The `template` run of `tests/stored/format-1`, and the files beside it, open whole."""
 
 import csv
 import json
@@ -11,6 +11,7 @@ import bench
 from bench.results.run_folder import load_run
 from bench.suites.suite import load_suite
 from bench.sweeps.plan import load_sweep, points
+from tests.release.surface import differences
 
 
 @pytest.fixture(autouse=True)
@@ -20,7 +21,7 @@ def _stored(root, tmp_path):
 
 def test_a_run_folder_keeps_every_field_and_every_row():
     run, written = load_run(Path("run")), json.loads(Path("run/result.json").read_text())
-    assert written.items() <= run.model_dump(mode="json").items()
+    assert list(differences(written, run.model_dump(mode="json"), values=True)) == []
     rows = list(csv.DictReader(Path("run/samples.csv").read_text().splitlines()))
     assert [sample.file for sample in run.samples] == [f"synthetic-{n}.png" for n in "1234"]
     for sample, row in zip(run.samples, rows, strict=True):

@@ -1,0 +1,176 @@
+"""What commit b04521b stored in `tests/stored/release-1` opens whole, and its values still hold."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import bench
+from bench.results.run_folder import load_run
+from facemodels.imaging.images import load_image
+from tests.release.calls import STORED
+from tests.release.surface import differences
+
+FOLDER = STORED / "release-1"
+BOARD = "boards/photos-12-embedded-202c9a"
+ENTRY = f"{BOARD}/blur"
+AS_STORED = {"attackers": "dlib", "group_by": "half"}
+
+
+@pytest.fixture(autouse=True)
+def _stored(tmp_path, dlib_weights):
+    shutil.copytree(FOLDER, tmp_path, dirs_exist_ok=True)
+
+
+@pytest.fixture(scope="module")
+def fresh(tmp_path_factory, _dlib_files):
+    """Today's run folders of the stored photos."""
+    folder = tmp_path_factory.mktemp("fresh")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BENCH_WEIGHTS", str(_dlib_files))
+        for name, values in {"same": {}, "weak": {"sigma": 0.005}}.items():
+            bench.run("blur", FOLDER / "photos", parameters=values, out=folder / name, **AS_STORED)
+    return folder
+
+
+def read_json(path):
+    return json.loads(Path(path).read_text())
+
+
+def read_rows(path):
+    def cell(text):
+        try:
+            return float(text)
+        except ValueError:
+            return text
+
+    rows = csv.DictReader(Path(path).read_text().splitlines())
+    return [{column: cell(text) for column, text in row.items() if text} for row in rows]
+
+
+def files(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}
+
+
+def lost(released, today):
+    return list(differences(released, today, values=True))
+
+
+def assert_same_but_for_bins(released, today, binned):
+    """On another processor, a score at the edge of a histogram's bin may cross it."""
+    moved = lost(released, today)
+    assert [line for line in moved if binned not in line or line.endswith("is gone")] == []
+    assert len(moved) <= 6, moved
+
+
+def values_of(folder):
+    """Without what describes the machine or the software, and without the reasons' wording."""
+    may_move = {"protocol", "fingerprint", "fingerprints", "versions", "seconds_per_image"}
+    may_move |= {"format_version", "reason", "measured_on"}
+    return json.loads(
+        Path(folder, "result.json").read_text(),
+        object_hook=lambda record: {k: v for k, v in record.items() if k not in may_move},
+    )
+
+
+@pytest.mark.parametrize("folder", ["run", "baseline", ENTRY])
+def test_it_keeps_every_field_and_every_row(folder):
+    run, written = load_run(Path(folder)), Path(folder, "result.json").read_text()
+    for result in (run, bench.Result.model_validate_json(written)):
+        assert lost(json.loads(written), result.model_dump(mode="json")) == []
+    for sample, row in zip(run.samples, read_rows(f"{folder}/samples.csv"), strict=True):
+        assert len(row) > 40
+        assert lost(row, sample.model_dump() | sample.figures) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "written"),
+    [
+        (f"report run baseline {ENTRY} --no-images", "report.html"),
+        ("report run", "report.html"),
+        ("baseline run kept", "kept/samples.csv"),
+        ("leaderboard --add run --dir new", "new/README.md"),
+        ("study create new run --per-method 2 --controls 2", "new/study.json"),
+    ],
+)
+def test_a_command_reads_it_and_leaves_it_as_it_was(cli, command, written):
+    done = cli(*command.split())
+    assert (done.exit_code, Path(written).is_file()) == (0, True), done.output
+    assert files(FOLDER).items() <= files(".").items()
+
+
+def test_a_baseline_made_from_the_stored_run_holds_the_stored_baseline(cli):
+    cli("baseline", "run", "kept")
+    assert lost(read_json("baseline/result.json"), read_json("kept/result.json")) == []
+    assert lost(read_rows("baseline/samples.csv"), read_rows("kept/samples.csv")) == []
+
+
+def test_a_fresh_run_has_every_released_key_and_value(fresh):
+    today = read_json(fresh / "same/result.json")
+    assert list(differences(read_json("run/result.json"), today)) == []
+    assert_same_but_for_bins(values_of("run"), today, "/jsd.")
+
+
+def test_a_fresh_run_writes_the_released_files(fresh):
+    for name in ("samples.csv", "means.csv"):
+        assert lost(read_rows(f"run/{name}"), read_rows(fresh / "same" / name)) == []
+    histograms = (read_json(f"{each}/distributions.json") for each in ("run", fresh / "same"))
+    assert_same_but_for_bins(*histograms, "/histograms/")
+    for path in Path("run/images").iterdir():
+        assert load_image(path).tobytes() == load_image(fresh / "same/images" / path.name).tobytes()
+
+
+def test_the_stored_outputs_score_as_they_did_with_the_stored_suite():
+    run = bench.score("photos", "run", suite="suite.toml", **AS_STORED)
+    today = run.model_dump(mode="json")["metrics"]
+    assert_same_but_for_bins(values_of("run")["metrics"], today, "/jsd.")
+
+
+@pytest.mark.parametrize("rules", [[], ["--config", "gate.toml"]], ids=["default", "gate.toml"])
+@pytest.mark.parametrize("baseline", ["baseline", "run", ENTRY])
+def test_the_gate_passes_the_same_method_and_fails_a_weakened_one(cli, fresh, baseline, rules):
+    same, weak = (cli("compare", baseline, fresh / n, *rules, "--json") for n in ("same", "weak"))
+    assert (same.exit_code, weak.exit_code) == (0, 1), same.output + weak.stderr
+    failed = {c["figure"] for c in json.loads(weak.stdout)["checks"] if c["verdict"] == "fail"}
+    assert "sid" in failed
+
+
+def test_every_rule_of_the_gate_file_is_checked(cli, fresh):
+    done = cli("compare", "baseline", fresh / "same", "--config", "gate.toml", "--json")
+    assert {(check["figure"], check["rule"]) for check in json.loads(done.stdout)["checks"]} >= {
+        ("sid", "change ≥ -0.1"), ("ssim", "change ≥ -0.6"), ("rank1.dlib", "change ≤ +0.6"),
+        ("reid.dlib", "at most 1"), ("sid", "at least 0.05"),
+    }  # fmt: skip
+
+
+def test_a_stored_run_stands_beside_a_fresh_one(cli, fresh):
+    means = json.loads(cli("contrast", "run", fresh / "same", "--json").stdout)["means"]
+    assert len(means) == len(read_rows("run/means.csv"))
+    for each in means.values():
+        assert each["first"] == pytest.approx(each["second"], abs=1e-3)
+    assert cli("report", "run", fresh / "weak", "--faces", 1).exit_code == 0
+    assert cli("compare", fresh / "same", "run").exit_code == 0
+
+
+def test_the_stored_board_is_right_once_its_pages_are_rewritten(cli):
+    assert cli("leaderboard", "--dir", "boards").exit_code == 0
+    checked = cli("leaderboard", "--dir", "boards", "--check")
+    assert checked.exit_code == 0, checked.output
+    assert files(ENTRY) == files(FOLDER / ENTRY)
+
+
+def test_the_stored_board_takes_a_new_entry(cli, fresh):
+    added = cli("leaderboard", "--dir", "boards", "--add", fresh / "weak", "--name", "weak")
+    checked = cli("leaderboard", "--dir", "boards", "--check")
+    assert (added.exit_code, checked.exit_code) == (0, 0), added.output + checked.output
+    assert sorted(map(str, Path("boards").glob("*/*/"))) == [ENTRY, f"{BOARD}/weak"]
+    assert {row["method"] for row in read_rows(f"{BOARD}/figures.csv")} == {"blur", "weak"}
+    assert files(ENTRY) == files(FOLDER / ENTRY)
+
+
+def test_the_study_keeps_its_answers(cli):
+    summary = json.loads(cli("study", "summary", "study", "--json").stdout)
+    counts = {name: (rate["matches"], rate["n"]) for name, rate in summary["rates"].items()}
+    assert (summary["finished"], counts) == (1, {"(unprotected photos)": (1, 1), "blur": (0, 1)})
