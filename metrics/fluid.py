@@ -1,5 +1,7 @@
 """The formulas of FLUID (Training-Free Face De-identification via Latent Identity Substitution)."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -14,6 +16,11 @@ def finite(name: str, values: ArrayLike) -> Floats:
     if not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite")
     return array
+
+
+def _plain(values: ArrayLike) -> Floats:
+    """A single value as a number, since `round` and `json` refuse an array without axes."""
+    return cast(Floats, np.asarray(values)[()])
 
 
 def _paired(name: str, source: ArrayLike, output: ArrayLike) -> tuple[Floats, Floats]:
@@ -32,14 +39,14 @@ def sid(source: ArrayLike, output: ArrayLike) -> Floats:
             raise ValueError("an embedding of zeros has no direction")
         units.append(embeddings / lengths)
     # Equal to 1 - cosine, but exactly 0 for equal embeddings and never below.
-    return np.asarray(np.square(units[0] - units[1]).sum(axis=-1) / 2)
+    return _plain(np.square(units[0] - units[1]).sum(axis=-1) / 2)
 
 
 def angle_deviation_deg(source_deg: ArrayLike, output_deg: ArrayLike) -> Floats:
     """The absolute difference of angles, the short way round."""
     first, second = _paired("angles", source_deg, output_deg)
     difference = np.abs(first - second) % 360
-    return np.asarray(np.minimum(difference, 360 - difference))
+    return _plain(np.minimum(difference, 360 - difference))
 
 
 def angle_score(deviations_deg: ArrayLike, tau_deg: float) -> Floats:
@@ -50,7 +57,7 @@ def angle_score(deviations_deg: ArrayLike, tau_deg: float) -> Floats:
     deviations = finite("deviations", deviations_deg)
     if not tau_deg > 0 or deviations.shape[-1:] in ((), (0,)):
         raise ValueError("an angle score needs a positive τ and at least one angle")
-    return np.asarray(np.maximum(0, 1 - np.sqrt(np.square(deviations).mean(axis=-1)) / tau_deg))
+    return _plain(np.maximum(0, 1 - np.sqrt(np.square(deviations).mean(axis=-1)) / tau_deg))
 
 
 def harmonic_mean(*scores: ArrayLike) -> Floats:
@@ -58,7 +65,7 @@ def harmonic_mean(*scores: ArrayLike) -> Floats:
     if (stacked < 0).any():
         raise ValueError("scores must not be negative")
     with np.errstate(divide="ignore", over="ignore"):  # a score of 0 makes the mean 0
-        return np.asarray(len(scores) / (1 / np.abs(stacked)).sum(axis=0))
+        return _plain(len(scores) / (1 / np.abs(stacked)).sum(axis=0))
 
 
 def hm_attr(emotion: ArrayLike, gender: ArrayLike, pose: ArrayLike, gaze: ArrayLike) -> Floats:

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from bench.cli import models, release, results, runs, sweeps, texts
+from bench.cli.printing import tolerate_any_encoding
 
 app = typer.Typer(
     help="Measure how much identity a face de-identification method removes, and what it keeps.",
@@ -17,7 +18,8 @@ app = typer.Typer(
 
 
 @app.callback()
-def _log_to_standard_error() -> None:
+def _set_up_streams() -> None:
+    tolerate_any_encoding()
     log = logging.getLogger("deidbench")
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)

@@ -18,6 +18,7 @@ from bench.cli.common import (
     SuiteName,
     one_message_on_error,
 )
+from bench.cli.printing import echo
 
 Names = Annotated[
     list[str] | None,
@@ -79,7 +80,7 @@ def validate(
             only=only or (), attackers=attackers or (), every=every, gaze_labels=gaze_labels,
             training_images=training_images, cache=not no_cache,
         )  # fmt: skip
-    typer.echo(report.model_dump_json(indent=2) if as_json else report.as_text())
+    echo(report.model_dump_json(indent=2) if as_json else report.as_text(), as_json)
     if not report.all_met:
         raise typer.Exit(1)
 

@@ -29,6 +29,7 @@ from bench.cli.common import (
     one_message_on_error,
     options_among,
 )
+from bench.cli.printing import echo
 
 StudyFolder = Annotated[Path, Argument(help="The study's folder.")]
 
@@ -69,7 +70,7 @@ def audit(
         options = options_among(locals())
         with open_session(options) as session:
             found = auditor.audit(session, originals, outputs, max_reid, new_layout, allow_faceless)
-    typer.echo(found.model_dump_json(indent=2) if as_json else found.as_text())
+    echo(found.model_dump_json(indent=2) if as_json else found.as_text(), as_json)
     if found.verdict != "pass":
         raise typer.Exit(1)
 
@@ -116,4 +117,4 @@ def summary(folder: StudyFolder, as_json: AsJson = False) -> None:
         from bench.study import answers, design
 
         found = answers.summarise(design.load_study(folder), folder)
-    typer.echo(found.model_dump_json(indent=2) if as_json else found.as_text())
+    echo(found.model_dump_json(indent=2) if as_json else found.as_text(), as_json)

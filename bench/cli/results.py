@@ -1,5 +1,6 @@
 """The commands that work on finished runs: the gate, boards and reports."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from bench.cli.common import AsJson, SourcePhotos, one_message_on_error
+from bench.cli.printing import echo
 from bench.errors import UsageError
 
 Limits = Annotated[
@@ -54,7 +56,7 @@ def compare(
         if summary:
             with summary.open("a", encoding="utf-8") as file:
                 file.write(f"\n{outcome.table().markdown()}\n")
-    typer.echo(outcome.model_dump_json(indent=2) if as_json else outcome.table().text())
+    echo(outcome.model_dump_json(indent=2) if as_json else outcome.table().text(), as_json)
     if outcome.verdict != "pass":
         raise typer.Exit(1)
 
@@ -87,6 +89,7 @@ def leaderboard(
     """Write each leaderboard's Markdown, plots, CSV and LaTeX from its entries."""
     with one_message_on_error():
         from bench.boards import entries, pages, publish
+        from bench.util.locking import sole_writer
 
         if (check and add) or (name and len(add or ()) != 1) or (replace and not add):
             raise UsageError(
@@ -105,10 +108,11 @@ def leaderboard(
             typer.echo("\n".join([*found.problems, *lines]))
             raise typer.Exit(int(bool(found.problems)))
         publish.require_ours(root / "README.md")
-        for run in add or ():
-            typer.echo(f"Added {entries.add(root, run, name, replace)}")
-        for board in publish.write_pages(root):
-            typer.echo(f"{board.folder / 'README.md'}: {pages.title(board)}")
+        with sole_writer(root, wait=True) if add or root.is_dir() else nullcontext():
+            for run in add or ():
+                typer.echo(f"Added {entries.add(root, run, name, replace)}")
+            for board in publish.write_pages(root):
+                typer.echo(f"{board.folder / 'README.md'}: {pages.title(board)}")
 
 
 def report(

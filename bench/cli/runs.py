@@ -36,6 +36,7 @@ from bench.cli.common import (
     one_message_on_error,
     options_among,
 )
+from bench.cli.printing import echo
 
 if TYPE_CHECKING:
     from bench.results.schema import Run
@@ -131,7 +132,7 @@ def check_method(
         options, given = options.take_seed(key_values(parameter))
         with open_session(options) as session:
             report = check_method(session, method, given, data)
-    typer.echo(report.model_dump_json(indent=2) if as_json else report.as_text())
+    echo(report.model_dump_json(indent=2) if as_json else report.as_text(), as_json)
     if not report.passed:
         raise typer.Exit(1)
 
@@ -161,7 +162,7 @@ def contrast(
         from bench.reporting.side_by_side import contrast
 
         found = contrast(first, second)
-    typer.echo(found.model_dump_json(indent=2) if as_json else found.as_text())
+    echo(found.model_dump_json(indent=2) if as_json else found.as_text(), as_json)
 
 
 def _report(finished: "Run", as_json: bool) -> None:
@@ -169,6 +170,6 @@ def _report(finished: "Run", as_json: bool) -> None:
 
     if problems := console.problems(finished):
         typer.echo(problems, err=True)
-    typer.echo(finished.model_dump_json(indent=2) if as_json else console.run_summary(finished))
+    echo(finished.model_dump_json(indent=2) if as_json else console.run_summary(finished), as_json)
     if not finished.complete:
         raise typer.Exit(1)

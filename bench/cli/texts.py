@@ -17,6 +17,7 @@ from bench.cli.common import (
     VocabularyFile,
     one_message_on_error,
 )
+from bench.cli.printing import echo
 
 
 def describe(
@@ -87,4 +88,4 @@ def prompts(
         from bench.reporting.prompt_analysis import analyse
 
         found = analyse(run, vocabulary, clip, device, offline)
-    typer.echo(found.model_dump_json(indent=2) if as_json else found.as_text())
+    echo(found.model_dump_json(indent=2) if as_json else found.as_text(), as_json)

@@ -2,15 +2,18 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
 
-from bench.data.discovery import find_images, pairing_key
-from bench.data.labels import read_column, read_columns, read_identities
+from bench.data.discovery import list_folder, pairing_key, some_of
+from bench.data.identities import is_unknown, unify
+from bench.data.labels import column_names, read_column, read_columns, read_identities
 from bench.errors import UsageError
-from bench.results.run_folder import is_run_folder
+from bench.results.run_folder import RECORDS, is_run_folder
 from facemodels.errors import FileError
 from facemodels.imaging.images import SUFFIXES
 from facemodels.util.fingerprint import hash_file, hash_values
@@ -27,6 +30,12 @@ PHOTO_FOLDERS = (
     "lfw",
 )
 LFW_NAME = re.compile(r"(?:.*/)?([^/]+)/\1_\d{4}")
+LIKE_IDENTITY = re.compile(
+    r"(id|name|label|class|who|pid)s?"
+    r"|(identit(y|ies)|person|people|subject|participant|individual|celeb(rity)?)s?"
+    r"([ _.-]?(id|name|no|number|label))?"
+)
+PLACEHOLDER = "the identity is a placeholder such as NA, so each counts as a person"
 NO_GROUP = "(no label)"
 MOST_GROUPS = 200
 SYNTHETIC = Path(__file__).parent / "sample"
@@ -49,6 +58,8 @@ class Dataset:
     """The pairing keys of the images beyond `--limit`."""
     root: Path | None = None
     """None for the sample."""
+    warnings: dict[str, int] = field(default_factory=dict)
+    """What is doubtful about the files or the labels, and for how many files."""
 
     def content_hash(self) -> str:
         return hash_values(
@@ -80,42 +91,85 @@ def load_dataset(
     group_by: str | None = None,
     without: Path | None = None,
 ) -> Dataset:
-    if root is None:
-        name, paths, known = "sample", _sample(), {}
-        inner = ""
-    else:
-        photos = photo_folder(root)
-        if photos != root:
-            _warn_of_other_photos(root, photos)
-        name, inner = root.resolve().name, photos.relative_to(root).as_posix()
-        paths = {file: photos / file for file in find_images(photos, without).values()}
-        known = _own_identities(root, [pairing_key(file) for file in paths])
-    if labels:
-        known = read_identities(labels) or known
+    warnings = Counter[str]()
+    name, inner, paths = _photos(root, without, warnings)
 
-    groups = {} if group_by is None else _groups(root, labels, group_by)
+    def by_file(column: Mapping[str, str]) -> dict[str, str]:
+        cells = {
+            file: column.get(pairing_key(file)) or column.get(pairing_key(f"{inner}/{file}"))
+            for file in (paths if column else ())
+        }
+        return {file: cell for file, cell in cells.items() if cell}
 
-    def label(column: Mapping[str, str], file: str) -> str | None:
-        return column.get(pairing_key(file)) or column.get(pairing_key(f"{inner}/{file}"))
+    files, doubts = list(paths)[:limit], list[str]()
+    listed = _given_identities(labels, group_by, doubts) if labels else {}
+    if listed and not by_file(listed):
+        raise UsageError(f"{labels} names none of the images. Its paths should be like {files[0]}.")
+    if root and not listed:
+        listed = _own_identities(root, [pairing_key(file) for file in paths], doubts)
+    warnings.update(dict.fromkeys(doubts, len(files)))
 
-    everything = [
-        Item(file, path, label(known, file), label(groups, file) or NO_GROUP)
-        for file, path in paths.items()
+    cells, chosen = by_file(listed), set(files)
+    cells = {file: cell for file, cell in cells.items() if file in chosen}
+    known = {file: cell for file, cell in cells.items() if not is_unknown(cell)}
+    people = unify(known, "identity", warnings)
+    if len(known) < len(cells):
+        warnings[PLACEHOLDER] += len(cells) - len(known)
+    if listed and len(cells) < len(files):
+        warnings["the labels give no identity, so each counts as a person"] += len(files) - len(
+            cells
+        )
+    if len(people) > 1 and len(set(people.values())) == 1:
+        warnings["the labels name only one person"] += len(people)
+
+    groups = {}
+    if group_by is not None:
+        groups = unify(by_file(_groups(root, labels, group_by)), group_by, warnings)
+    items = [
+        Item(file, paths[file], people.get(file), groups.get(file, NO_GROUP)) for file in files
     ]
-    items = everything[:limit]
-    if labels and known and not any(item.identity for item in everything):
-        raise UsageError(
-            f"{labels} names none of the images. Its paths should be like {items[0].file}."
-        )
-    if (labels or known) and (unknown := sum(item.identity is None for item in items)):
-        log.warning(
-            "%d of %d images have no identity: each counts as a person", unknown, len(items)
-        )
     if group_by is not None:
         _check_groups({item.group for item in items}, group_by)
-    return Dataset(
-        name, items, frozenset(pairing_key(i.file) for i in everything[len(items) :]), root
-    )
+    for warning, count in warnings.items():
+        log.warning("Warning, for %d of the images: %s.", count, warning)
+    left_out = frozenset(pairing_key(file) for file in paths if file not in chosen)
+    return Dataset(name, items, left_out, root, dict(warnings))
+
+
+def find_photos(root: Path | None) -> dict[str, Path]:
+    """By pairing key, without reading any labels."""
+    return {pairing_key(file): path for file, path in _photos(root, None, Counter())[2].items()}
+
+
+def _photos(
+    root: Path | None, without: Path | None, warnings: Counter[str]
+) -> tuple[str, str, dict[str, Path]]:
+    """The dataset's name, the subfolder that holds its photos, and their paths by file."""
+    if root is None:
+        return "sample", "", _sample()
+    photos = photo_folder(root)
+    inner, listing = photos.relative_to(root).as_posix(), list_folder(photos, without)
+    warnings.update(listing.warnings())
+    if photos != root and (others := _other_photos(root, photos, without)):
+        warnings[f"reading only {inner}, and not: {some_of(others)}"] += len(others)
+    return root.resolve().name, inner, {file: photos / file for file in listing.images.values()}
+
+
+def _given_identities(labels: Path, group_by: str | None, doubts: list[str]) -> dict[str, str]:
+    if listed := read_identities(labels):
+        return listed
+    if "identity" in (columns := column_names(labels)):
+        if group_by is None:
+            raise UsageError(f"{labels} gives no image an identity. Fill in that column.")
+    elif group_by is None and (meant := _like_identity(columns)):
+        raise UsageError(f"{labels} has no column named `identity`. If `{meant}` is it, rename it.")
+    doubts.append(f"{labels.name} has no `identity` values, so only the folder's own are used")
+    return {}
+
+
+def _like_identity(columns: list[str]) -> str | None:
+    misspelt = get_close_matches("identity", columns, cutoff=0.75)
+    return next(iter([*misspelt, *filter(LIKE_IDENTITY.fullmatch, columns)]), None)
 
 
 def _groups(root: Path | None, labels: Path | None, column: str) -> dict[str, str]:
@@ -134,15 +188,15 @@ def _check_groups(groups: set[str], column: str) -> None:
         )
 
 
-def _warn_of_other_photos(root: Path, photos: Path) -> None:
-    others = [
+def _other_photos(root: Path, photos: Path, without: Path | None) -> list[str]:
+    known = (photos.relative_to(root).parts[0], "masks", "Anno", "Eval", RECORDS)
+    return [
         path.name
         for path in sorted(root.glob("[!.]*"))
         if (path.is_dir() or path.suffix.lower() in SUFFIXES)
-        and path.name not in (photos.relative_to(root).parts[0], "masks", "Anno", "Eval")
+        and not (path.name in known or is_run_folder(path))
+        and not (without and path.resolve() == without.resolve())
     ]
-    if others:
-        log.warning("Reading only %s, and not: %s", photos, ", ".join(others[:10]))
 
 
 def _sample() -> dict[str, Path]:
@@ -154,18 +208,22 @@ def _sample() -> dict[str, Path]:
     return {path.name: path for path in (*portraits, *sorted(SYNTHETIC.glob("*.png")))}
 
 
-def _own_identities(root: Path, keys: list[str]) -> dict[str, str]:
-    if (root / "labels.csv").is_file():
+def _own_identities(root: Path, keys: list[str], doubts: list[str]) -> dict[str, str]:
+    if (table := root / "labels.csv").is_file():
         try:
-            if listed := read_identities(root / "labels.csv"):  # or it has only other columns
+            if listed := read_identities(table):
                 return listed
+            if meant := _like_identity([c for c in column_names(table) if c != "identity"]):
+                doubts.append(f"labels.csv gives no identities; if `{meant}` holds them, rename it")
         except (FileError, UsageError) as error:  # nobody asked for it: it may be another tool's
-            log.warning("Identities are not used: %s", error)
+            cause = str(error).replace(str(table), table.name).rstrip(".")
+            doubts.append(f"the identities of labels.csv are not used: {cause}")
     for place in (root, root / "Anno"):
         if (place / "identity_CelebA.txt").is_file():
-            people = read_columns(place / "identity_CelebA.txt", 0, 1)
-            if not (root / "CelebA-HQ-to-CelebA-mapping.txt").is_file():
+            people = read_columns(place / "identity_CelebA.txt", 1, "identity")
+            if not (mapping := root / "CelebA-HQ-to-CelebA-mapping.txt").is_file():
                 return people
-            originals = read_columns(root / "CelebA-HQ-to-CelebA-mapping.txt", 0, 2)
-            return {key: people[file] for key, file in originals.items() if file in people}
+            originals = read_columns(mapping, 2, "original")
+            found = {key: people.get(pairing_key(file)) for key, file in originals.items()}
+            return {key: person for key, person in found.items() if person}
     return {key: match[1] for key in keys if (match := LFW_NAME.fullmatch(key))}

@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from bench.data.discovery import pairing_key
+from bench.data.identities import is_unknown, spelling_key, visible
 from bench.errors import UsageError
 from facemodels.class_names import ATTRIBUTES
 from facemodels.util.suggestions import unknown_name
@@ -16,15 +16,21 @@ from facemodels.util.text_files import read_text
 
 DELIMITERS = ",;\t|"
 TITLE_LINES = 20
+KEY_COLUMNS = ("file", "identity")
+SCIENTIFIC = re.compile(r"(\d)(?:[.,](\d+))?[Ee]\+(\d\d)")  # as a spreadsheet saves a long number
 
 
 def read_identities(path: Path) -> dict[str, str]:
     return read_column(path, "identity", required=False)
 
 
+def column_names(path: Path) -> list[str]:
+    return _table(path)[0]
+
+
 def read_column(path: Path, column: str, required: bool = True) -> dict[str, str]:
     """A table's column by the pairing key of its `file` column. Both stay text."""
-    (header, rows), name = _table(path), column.strip().lower()
+    (header, rows), name = _table(path), visible(column).lower()
     if name not in header:
         if required:
             raise UsageError(f"{path}: {unknown_name('column', column, filter(None, header))}")
@@ -33,10 +39,25 @@ def read_column(path: Path, column: str, required: bool = True) -> dict[str, str
         raise UsageError(f"{path} has two columns named `{name}`. Remove one.")
     values: dict[str, str] = {}
     for line, row in _by_column(path, header, rows):
-        file, value = row.get("file"), unicodedata.normalize("NFC", row.get(name, ""))
-        if file and value and values.setdefault(pairing_key(file), value) != value:
-            raise UsageError(f"{path}, line {line}: {file} has a second {name}. Remove one.")
+        if file := row.get("file"):
+            _add(values, file, row.get(name, ""), name, f"{path}, line {line}")
     return values
+
+
+def _add(values: dict[str, str], file: str, cell: str, column: str, place: str) -> None:
+    if not (value := visible(cell)):
+        return
+    number = SCIENTIFIC.fullmatch(value) if column == "identity" else None
+    if number and len(number[2] or "") < int(number[3]):
+        raise UsageError(
+            f"{place}: {value} is a number that a spreadsheet has rounded, so several people may "
+            "share it. Format the column as text, and fill it in again."
+        )
+    earlier = values.setdefault(key := pairing_key(file), value)
+    if column == "identity" and (is_unknown(earlier) or is_unknown(value)):
+        values[key] = earlier if is_unknown(value) else value
+    elif spelling_key(earlier) != spelling_key(value):
+        raise UsageError(f"{place}: {file} has a second {column}. Remove one.")
 
 
 def read_rows(path: Path, columns: Mapping[str, Callable[[str], Any]]) -> list[tuple[Any, ...]]:
@@ -61,7 +82,7 @@ def read_pairs(path: Path) -> list[tuple[str, str, bool]]:
     """LFW's list: two images' paths without extension, and whether they show one person."""
     pairs = []
     for number, line in enumerate(read_text(path).split("\n"), start=1):
-        cells = line.split()
+        cells = _words(line)
         if all(map(str.isdecimal, cells)):  # the counts at the top, or an empty line
             continue
         if same := len(cells) == 3:
@@ -73,12 +94,20 @@ def read_pairs(path: Path) -> list[tuple[str, str, bool]]:
     return pairs
 
 
-def read_columns(path: Path, key: int, value: int) -> dict[str, str]:
-    """Two columns of one of CelebA's files, whose cells are separated by spaces."""
-    rows = (line.split() for line in read_text(path).splitlines())
-    return {
-        pairing_key(row[key]): pairing_key(row[value]) for row in rows if len(row) > max(key, value)
-    }
+def _words(line: str) -> list[str]:
+    """The cells of a dataset's own list, which holds no spaces, even if it was saved as a table."""
+    return re.findall(rf'[^\s"{DELIMITERS}]+', visible(line))
+
+
+def read_columns(path: Path, value: int, name: str) -> dict[str, str]:
+    """A column of one of CelebA's files, which `name` describes, by the first column's key."""
+    values: dict[str, str] = {}
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        if len(cells := _words(line)) > value:
+            _add(values, cells[0], " ".join(cells[value:]), name, f"{path}, line {number}")
+    if not values:
+        raise UsageError(f"{path} has no line with an image and its {name}. Restore the file.")
+    return values
 
 
 def read_attributes(celeba: Path) -> dict[str, list[bool]]:
@@ -89,7 +118,7 @@ def read_attributes(celeba: Path) -> dict[str, list[bool]]:
         raise UsageError(f"{celeba} has no {names[0]}. Give the folder of CelebA with its labels.")
     official, columns, labels = sorted(map(str.lower, ATTRIBUTES)), None, {}
     for number, line in enumerate(read_text(path).lower().split("\n"), start=1):
-        cells = re.findall(rf'[^\s"{DELIMITERS}]+', line)
+        cells = _words(line)
         if columns is None:
             if sorted(cells[-len(official) :]) == official:
                 columns = cells[-len(official) :]
@@ -110,6 +139,8 @@ def _by_column(
     for line, cells in rows:
         if any(cells[len(header) :]):
             raise UsageError(f"{path}, line {line}: more cells than columns. Quote the cell.")
+        if any("\n" in c for name, c in zip(header, cells, strict=False) if name in KEY_COLUMNS):
+            raise UsageError(f"{path}, line {line}: a cell runs over lines. Check its quotes.")
         if any(cells):
             yield line, dict(zip(header, cells, strict=False))
 
@@ -120,14 +151,14 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
         delimiter = max(DELIMITERS, key=line.count)
         text = io.StringIO("\n".join(lines[number - 1 :]))
         reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
-        if "file" not in (cell.strip(' "').lower() for cell in line.split(delimiter)):
+        if "file" not in (visible(cell.replace('"', "")).lower() for cell in line.split(delimiter)):
             continue
         try:
             rows = [(number - 1 + reader.line_num, [c.strip() for c in row]) for row in reader]
         except csv.Error as error:
             raise UsageError(f"{path}, line {number - 1 + reader.line_num}: {error}.") from None
-        header = [name.lower() for name in rows[0][1]]
-        if max(header.count("file"), header.count("identity")) > 1:
+        header = [visible(name).lower() for name in rows[0][1]]
+        if max(map(header.count, KEY_COLUMNS)) > 1:
             raise UsageError(f"{path} has two `file` or `identity` columns. Remove one.")
         return header, rows[1:]
     raise UsageError(f"{path} has no column named `file`. Add a header row such as file,identity.")

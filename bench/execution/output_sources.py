@@ -17,7 +17,7 @@ from bench.results.timing import Timing
 from bench.util.prefetch import Prefetcher
 from facemodels.devices import is_out_of_memory
 from facemodels.errors import ImageError
-from facemodels.imaging.images import as_image
+from facemodels.imaging.images import NO_MEMORY, as_image, is_plain, require_scaled
 from facemodels.util.adaptive_batch import AdaptiveBatch
 from facemodels.util.fingerprint import hash_values
 from methods.base import Method, NeedsDataset, Output, Photo, Progress
@@ -84,10 +84,10 @@ class MethodOutputs:
         return self._batching.map(lambda part: self._make(part, progress), sources)
 
     def _make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
-        # Copies, since a method that draws on its input would change what it is compared with.
-        photos = [Photo(scene.image.copy(), scene.faces) for _, scene in sources]
-        started = time.perf_counter()
         try:
+            # Copies, since a method that draws on its input would change what it is compared with.
+            photos = [Photo(scene.image.copy(), scene.faces) for _, scene in sources]
+            started = time.perf_counter()
             made = self.method.deidentify(photos, progress)
             if len(made) != len(photos):
                 raise ValueError(f"the method returned {len(made)} images for {len(photos)}")
@@ -120,10 +120,14 @@ class MethodOutputs:
 
 
 def _checked(made: Image.Image | Output | Exception) -> Output | Failure:
+    if isinstance(made, MemoryError):
+        return Failure("failed", NO_MEMORY)
     if isinstance(made, Exception):
         kind = f"{type(made).__name__}: " * (not isinstance(made, ExternalError))
         return Failure("failed", f"{kind}{made}")
     output = made if isinstance(made, Output) else Output(made)
+    if isinstance(output.image, Image.Image) and is_plain(output.image):
+        return output
     return replace(output, image=as_image(output.image))
 
 
@@ -157,6 +161,6 @@ class FolderOutputs:
         if (path := self._paths.get(item.file)) is None:
             return Failure("missing", "no output has this name")
         try:
-            return Output(self._reader.load(path))
+            return Output(require_scaled(path, self._reader.load(path)))
         except ImageError as error:
             return Failure("unreadable", f"the output: {error}")

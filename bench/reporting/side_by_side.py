@@ -32,7 +32,9 @@ class Contrast(BaseModel):
 
     def as_text(self) -> str:
         rows = [[name, *each.model_dump().values()] for name, each in self.means.items()]
-        lines = [tabulate(rows, ["Mean score", "Sources", *self.methods], floatfmt=".3f")]
+        first, second = self.methods
+        titles = [f"{first} (first)", f"{second} (second)"] if first == second else self.methods
+        lines = [tabulate(rows, ["Mean score", "Sources", *titles], floatfmt=".3f")]
         for k, overlap in self.consensus_matches.items():
             lines += ["", f"Matched by {k} or more recognisers, of {self.pairs} pairs:"]
             if overlap is None:
@@ -67,7 +69,7 @@ def contrast(first: Path, second: Path) -> Contrast:
 
     others = read_means(second)
     return Contrast(
-        methods=(one.method.name, other.method.name),
+        methods=(one.method.label, other.method.label),
         pairs=one.metrics["sid"].n,
         means={
             name: MeanScores(source=source, first=output, second=others[name][1])

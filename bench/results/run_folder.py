@@ -1,20 +1,26 @@
 """A run's folder on disk. Every file appears whole or not at all."""
 
+import hashlib
 import json
 import os
 import re
 import uuid
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bench.errors import UsageError
 from bench.results.samples_csv import read_samples
 from bench.results.schema import Counts, Result, Run
+from bench.util.locking import is_vacant, sole_writer
+from facemodels.imaging.images import SUFFIXES
 from facemodels.util.config_files import load_settings
+from facemodels.util.fingerprint import hash_file, hash_values
 
 MARKER = ".run.json"
 SOURCE = ".source"
+CHECKSUMS = ".checksums"
+SET_ASIDE = ".unverified"
 RECORDS = "records"
 WARNINGS = "warnings.txt"
 
@@ -31,7 +37,8 @@ def file_name(name: str) -> str:
 
 
 def image_path(run: Path, file: str) -> Path:
-    return (run / "images" / file).with_suffix(".png")
+    path = run / "images" / file
+    return path.with_name(f"{path.stem if path.suffix.lower() in SUFFIXES else path.name}.png")
 
 
 def notes_folder(run: Path, file: str) -> Path:
@@ -71,26 +78,62 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def _stored_recipe(run: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads((run / MARKER).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
+
+
+def _checksum(recipe: Mapping[str, str], file: str, content_hash: str) -> str:
+    return hash_values(recipe, file, content_hash)[:32]
+
+
+def unverified_outputs(run: Path, files: Iterable[str]) -> list[str]:
+    """Those of `files` whose output is there, and is not what this run saved for that source."""
+    recipe, listing = _stored_recipe(run), run / CHECKSUMS
+    saved = set(listing.read_text("ascii", "replace").split()) if listing.is_file() else set()
+    return [
+        file
+        for file in files
+        if (path := image_path(run, file)).is_file()
+        and _checksum(recipe, file, hash_file(path)) not in saved
+    ]
+
+
+@contextmanager
+def claim(path: Path, recipe: Mapping[str, str]) -> Iterator["RunFolder"]:
+    """A folder that is new, empty, or left by a run with the same `recipe`, for this run alone."""
+    _require_usable(path, recipe)  # so that no lock is left in a folder that isn't ours
+    with sole_writer(path):
+        yield RunFolder(path, recipe)
+
+
+def _require_usable(path: Path, recipe: Mapping[str, str]) -> None:
+    if is_vacant(path):
+        return
+    if not (path / MARKER).is_file():
+        raise UsageError(f"{path} exists and is not empty. Choose a new folder for --out.")
+    earlier = _stored_recipe(path)
+    if changed := [key for key, value in recipe.items() if earlier.get(key) != value]:
+        raise UsageError(
+            f"{path} holds a different run (it differs in: {', '.join(changed)}). "
+            "Choose another --out, or delete that folder."
+        )
+
+
 class RunFolder:
     def __init__(self, path: Path, recipe: Mapping[str, str]) -> None:
-        """Claim a folder that is new, empty, or left by a run with the same `recipe`."""
+        """`claim` gives one. It holds no lock itself, so that it can be sent to a worker."""
         self.path, self._recipe = path, dict(recipe)
-        if (path / MARKER).is_file():
-            earlier = self._earlier_recipe()
-            if changed := [key for key, value in recipe.items() if earlier.get(key) != value]:
-                raise UsageError(
-                    f"{path} holds a different run (it differs in: {', '.join(changed)}). "
-                    "Choose another --out, or delete that folder."
-                )
-        elif path.is_file() or any(each.suffix != ".partial" for each in path.glob("*")):
-            raise UsageError(f"{path} exists and is not empty. Choose a new folder for --out.")
-        else:
+        _require_usable(path, recipe)
+        if not self.is_claimed:
             write_atomically(path / MARKER, json.dumps(recipe, indent=2).encode())
 
     @property
     def is_claimed(self) -> bool:
         """By this run, where this process looks: another machine may have another folder there."""
-        return (self.path / MARKER).is_file() and self._earlier_recipe() == self._recipe
+        return _stored_recipe(self.path) == self._recipe
 
     def remember_photos(self, root: Path) -> None:
         """For `bench report`. The path is relative, so that it says little of the machine."""
@@ -100,6 +143,22 @@ class RunFolder:
 
     def image_path(self, file: str) -> Path:
         return image_path(self.path, file)
+
+    def save_output(self, file: str, png: bytes) -> None:
+        checksum = _checksum(self._recipe, file, hashlib.sha256(png).hexdigest())
+        # Workers share the list. A line that is lost or torn only has its image made again.
+        with (self.path / CHECKSUMS).open("ab") as listing:
+            listing.write(f"\n{checksum}".encode())
+        write_atomically(self.image_path(file), png)
+
+    def set_aside_unverified(self, files: Iterable[str]) -> list[str]:
+        """Before a resume, so that it keeps only outputs that this very run has saved."""
+        for file in (doubtful := unverified_outputs(self.path, files)):
+            path = self.image_path(file)
+            aside = self.path / SET_ASIDE / path.relative_to(self.path / "images")
+            aside.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(aside)
+        return doubtful
 
     def save_notes(self, file: str, notes: Mapping[str, str], warnings: Sequence[str]) -> None:
         """Call it before the image is saved, so that a finished image has all its notes."""
@@ -126,9 +185,3 @@ class RunFolder:
     def warnings(self, file: str) -> list[str]:
         path = notes_folder(self.path, file) / WARNINGS
         return path.read_text(encoding="utf-8").splitlines() if path.is_file() else []
-
-    def _earlier_recipe(self) -> dict[str, str]:
-        try:
-            return dict(json.loads((self.path / MARKER).read_bytes()))
-        except (ValueError, TypeError):
-            return {}

@@ -15,7 +15,8 @@ from bench.reporting.tables import further_tables, metric_rows, score_table
 from bench.results.run_folder import file_name, write_atomically
 from bench.results.schema import Run
 from bench.suites.suite import load_suite
-from bench.sweeps.plan import Sweep, points
+from bench.sweeps.plan import Point, Sweep, points
+from bench.util.locking import is_vacant, sole_writer
 from bench.util.table_formats import Table, as_csv
 from facemodels.util.fingerprint import hash_values
 
@@ -46,19 +47,32 @@ def run_sweep(
         for point in planned:  # report a mistake in any point before running the first
             choose(point.method, options.take_seed(point.parameters)[1], suite)
     key, marker = _what_is_swept(sweep, given).encode(), out / MARKER
-    if (out.is_file() or any(out.glob("*"))) and not (
-        marker.is_file() and marker.read_bytes() == key
-    ):
-        raise UsageError(f"{out} holds something other than this sweep. Choose another --out.")
-    write_atomically(marker, key)
 
+    def require_usable() -> None:
+        if not (is_vacant(out) or (marker.is_file() and marker.read_bytes() == key)):
+            raise UsageError(f"{out} holds something other than this sweep. Choose another --out.")
+
+    require_usable()  # so that no lock is left in a folder that isn't ours
+    with sole_writer(out):
+        require_usable()
+        write_atomically(marker, key)
+        runs = _run_points(planned, data, out, options)
+        return runs, _write_tables(sweep, runs, out)
+
+
+def _run_points(
+    planned: list[Point], data: Path | None, out: Path, options: Options
+) -> dict[str, Run]:
     runs = {}
     for number, point in enumerate(planned, start=1):
         logging.getLogger("deidbench").info("%d of %d: %s", number, len(planned), point.name)
         folder = out / f"{file_name(point.name)}-{hash_values(point.method, point.parameters)[:6]}"
         run = api.run(point.method, data, parameters=point.parameters, out=folder, **vars(options))
         runs[point.name + " (incomplete)" * (not run.complete)] = run
+    return runs
 
+
+def _write_tables(sweep: Sweep, runs: dict[str, Run], out: Path) -> list[Table]:
     title = ", with ".join(dict.fromkeys([sweep.title, Path(sweep.method).name]))
     scores = score_table(runs)
     tables = [Table(title, scores.header, scores.rows, scores.notes)]
@@ -72,4 +86,4 @@ def run_sweep(
         "tradeoff.svg": tradeoff_chart(runs, as_curve=one_axis),
     }.items():
         write_atomically(out / name, text.encode())
-    return runs, tables[:2]
+    return tables[:2]

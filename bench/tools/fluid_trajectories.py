@@ -13,6 +13,7 @@ from bench.execution.session import Session
 from bench.observation.detection import FaceFinder
 from bench.reporting.svg import Line, chart
 from bench.results.run_folder import write_atomically
+from bench.util.locking import is_vacant, sole_writer
 from bench.util.progress import progress_display
 from bench.util.table_formats import as_csv
 from facemodels.errors import ImageError
@@ -67,12 +68,16 @@ def _parameters(session: Session, given: dict[str, object]) -> dict[str, ChainPa
     return found
 
 
+def _require_vacant(out: Path) -> None:
+    if not is_vacant(out):
+        raise UsageError(f"{out} exists and is not empty. Choose a new folder for --out.")
+
+
 def trace(
     session: Session, data: Path | None, given: dict[str, object], out: Path
 ) -> dict[str, float]:
     """Returns each edit's mean final norm of z, as a multiple of its initial norm."""
-    if out.is_file() or any(out.glob("*")):
-        raise UsageError(f"{out} exists and is not empty. Choose a new folder for --out.")
+    _require_vacant(out)
     paths = _follow(session, data, given)
     centred = paths.reshape(-1, paths.shape[-1]) - paths.mean(axis=(0, 1, 2))
     left, singular, _ = np.linalg.svd(centred, full_matrices=False)
@@ -96,6 +101,8 @@ def trace(
     rows: list[list[object]] = [["method", "image", "step", "pc1", "pc2", "pc3", "norm"]]
     for index in np.ndindex(norms.shape):
         rows.append([EDITS[index[0]], *index[1:], *places[index].tolist(), float(norms[index])])
-    for name, text in (files | {"points.csv": as_csv(rows)}).items():
-        write_atomically(out / name, text.encode())
+    with sole_writer(out):
+        _require_vacant(out)  # another command may have been quicker
+        for name, text in (files | {"points.csv": as_csv(rows)}).items():
+            write_atomically(out / name, text.encode())
     return dict(zip(EDITS, growth[..., -1].mean(axis=1).tolist(), strict=True))

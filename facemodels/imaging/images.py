@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from facemodels.errors import ImageError
@@ -18,22 +18,29 @@ from facemodels.errors import ImageError
 register_heif_opener()
 
 SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".heic", ".heif", ".avif"}
-    | {".gif", ".ppm", ".pgm"}
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".jif", ".jfi", ".pjpeg", ".mpo", ".png", ".apng", ".webp"}
+    | {".jp2", ".j2k", ".j2c", ".jpc", ".jpf", ".jpx", ".heic", ".heif", ".hif", ".avif", ".gif"}
+    | {".tif", ".tiff", ".bmp", ".dib", ".ppm", ".pgm", ".pbm", ".pnm", ".tga", ".pcx", ".qoi"}
 )
+# Those that their first bytes give away. Pillow would take many a file for a TGA.
+SIGNED_FORMATS = ("JPEG", "PNG", "WEBP", "JPEG2000", "HEIF", "AVIF", "GIF", "TIFF", "BMP", "PPM")
 MOST_PIXELS = 250_000_000  # phones take 200 megapixels, which Pillow's own limit refuses
 TOO_LARGE = f"it has over {MOST_PIXELS // 10**6} megapixels; reduce it"
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS)
 FLOAT_SLACK = 0.002  # half an 8-bit level
+PIXELS_HASHED_AT_ONCE = 4_000_000
+HIGHEST_OF_12_BITS = 4095
+NO_MEMORY = "there is not enough memory for it; reduce it, or allow more"
+LOW_BITS = "its 16-bit values are all but black, as when 8 to 12 bits are not scaled to 16"
 
 
-def _opened(path: Path) -> Image.Image:
+def _opened(path: Path, formats: tuple[str, ...] | None = None) -> Image.Image:
     if threading.current_thread() is not threading.main_thread():
-        return Image.open(path)  # `catch_warnings` is not safe in a thread
+        return Image.open(path, formats=formats)  # `catch_warnings` is not safe in a thread
     # `to_rgb` refuses what Pillow would warn of.
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        return Image.open(path)
+        return Image.open(path, formats=formats)
 
 
 def load_image(path: Path) -> Image.Image:
@@ -44,7 +51,7 @@ def load_image(path: Path) -> Image.Image:
     except Image.DecompressionBombError:
         raise ImageError(TOO_LARGE) from None
     except MemoryError:
-        raise ImageError("there is not enough memory for it") from None
+        raise ImageError(NO_MEMORY) from None
     except UnidentifiedImageError:
         raise ImageError("not an image in a known format") from None
     except Exception as error:  # each decoder has errors of its own
@@ -60,10 +67,32 @@ def count_pixels(path: Path) -> int:
         return 0
 
 
+def image_format(path: Path) -> str | None:
+    """From the header alone, whatever the file is called."""
+    try:
+        if path.is_file():  # opening a pipe would wait
+            with _opened(path, SIGNED_FORMATS) as image:
+                return image.format
+    except Image.DecompressionBombError:
+        return "too large"
+    except Exception:
+        pass
+    return None
+
+
+def require_scaled(path: Path, loaded: Image.Image) -> Image.Image:
+    """Refuse a file whose picture lies in the low byte of 16 bits, which loading drops."""
+    if loaded.getbbox() is None:
+        with _opened(path) as image:
+            if ";16" in f"{image.mode} {[tile.args for tile in image.tile]}":
+                raise ImageError(LOW_BITS)
+    return loaded
+
+
 def as_image(picture: object) -> Image.Image:
     """A path, a PIL image or an array, as `to_rgb` gives it."""
     if isinstance(picture, str | os.PathLike):
-        return load_image(Path(picture))
+        return require_scaled(Path(picture), load_image(Path(picture)))
     if isinstance(picture, np.ndarray):
         picture = _from_array(picture)
     if not isinstance(picture, Image.Image):
@@ -90,6 +119,8 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
             )
         pixels = (pixels.clip(0, 1) * 255).round()
     elif pixels.dtype == np.uint16:
+        if 0 < (pixels[..., :3] if pixels.ndim == 3 else pixels).max() <= HIGHEST_OF_12_BITS:
+            raise ImageError(f"{LOW_BITS}: scale them, or convert them to uint8")
         pixels = (pixels / 257).round()
     elif pixels.dtype != np.uint8:
         raise ImageError(f"the type {pixels.dtype} has no known range: use uint8")
@@ -105,17 +136,26 @@ def to_rgb(image: Image.Image) -> Image.Image:
         raise ImageError(TOO_LARGE)
     if image.mode in ("F", "I") and image.format != "PPM":  # Pillow reads 16-bit PGM as I
         raise ImageError("32-bit pixels have no known range; use 8 or 16 bits")
-    profile = image.info.get("icc_profile")
-    image = ImageOps.exif_transpose(image)
+    image.load()  # which turns a TIFF
+    given, profile = image, image.info.get("icc_profile")
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
         image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
     if image.mode not in ("RGB", "L", "CMYK"):
         image = image.convert("RGBA").convert("RGB")
     if profile:
         image = _in_srgb(image, profile)
-    plain = image.convert("RGB")
-    plain.info = {}
-    return plain
+    if image is given or image.mode != "RGB":  # one copy at most: it may take a gigabyte
+        image = image.convert("RGB")
+    image.info = {}
+    return image
+
+
+def is_plain(image: Image.Image) -> bool:
+    """Whether `to_rgb` would only copy it."""
+    fits = 0 < image.width * image.height <= MOST_PIXELS
+    return type(image) is Image.Image and image.mode == "RGB" and not image.info and fits
 
 
 def _in_srgb(image: Image.Image, profile: bytes) -> Image.Image:
@@ -128,11 +168,13 @@ def _in_srgb(image: Image.Image, profile: bytes) -> Image.Image:
 
 def encode_png(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
-    to_rgb(image).save(buffer, "PNG", compress_level=3)
+    (image if is_plain(image) else to_rgb(image)).save(buffer, "PNG", compress_level=3)
     return buffer.getvalue()
 
 
 def hash_pixels(image: Image.Image) -> str:
     digest = hashlib.sha256(f"{image.mode}{image.size}".encode())
-    digest.update(image.tobytes())
+    rows = max(1, PIXELS_HASHED_AT_ONCE // max(image.width, 1))
+    for top in range(0, image.height, rows):
+        digest.update(image.crop((0, top, image.width, min(top + rows, image.height))).tobytes())
     return digest.hexdigest()

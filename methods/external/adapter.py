@@ -1,5 +1,6 @@
 """A Python function or object, from a file or an installed package."""
 
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from PIL import Image
 from pydantic import ValidationError
 
 from facemodels.errors import ImageError
-from facemodels.imaging.images import as_image
+from facemodels.imaging.images import as_image, hash_pixels
 from facemodels.util.fingerprint import hash_values
 from facemodels.util.suggestions import unknown_name
 from methods.base import Context, ParameterError, Photo
@@ -79,8 +80,15 @@ class Adapter(ExternalMethod):
         return hash_values(hash_files(files), target.attribute, target.version)
 
     def _make(self, photos: Sequence[Photo]) -> Made:
-        if self._batched:
-            return self._call(photos)
+        if not self._batched:
+            return self._one_by_one(photos)
+        made = self._call(photos)
+        if len(photos) > 1 and not self.declared.needs_dataset and _has_repeats(photos, made):
+            # A list that holds one buffer many times shows only what was written last.
+            return self._one_by_one(photos)
+        return made
+
+    def _one_by_one(self, photos: Sequence[Photo]) -> Made:
         made: Made = []
         for photo in photos:
             try:
@@ -102,8 +110,23 @@ class Adapter(ExternalMethod):
         return [_checked(output) for output in outputs]
 
 
+def _has_repeats(photos: Sequence[Photo], made: Made) -> bool:
+    """Whether different photos have one output."""
+    outputs = [
+        (photo, hash_pixels(output))
+        for photo, output in zip(photos, made, strict=True)
+        if isinstance(output, Image.Image)
+    ]
+    different = len({output for _, output in outputs})
+    return different < len(outputs) and different < len({hash_pixels(p.image) for p, _ in outputs})
+
+
 def _checked(output: object) -> Image.Image | Exception:
     try:
+        if isinstance(output, bytes):  # a file's
+            with tempfile.TemporaryDirectory() as scratch:
+                (path := Path(scratch, "output")).write_bytes(output)
+                return as_image(path)
         return as_image(output)
     except ImageError as error:
         return error

@@ -16,7 +16,7 @@ from PIL import Image
 from pydantic import Field, model_validator
 
 from facemodels.errors import ImageError
-from facemodels.imaging.images import SUFFIXES, encode_png, load_image
+from facemodels.imaging.images import SUFFIXES, as_image, encode_png
 from facemodels.util.config_files import load_settings
 from facemodels.util.suggestions import unknown_name
 from methods.base import Context, ParameterError, Photo
@@ -161,6 +161,6 @@ def _read(paths: Sequence[Path]) -> Image.Image | Exception:
         names = ", ".join(path.name for path in paths)
         return ExternalError(f"the command wrote {names or 'no file'} for it; it must write one")
     try:
-        return load_image(paths[0])
+        return as_image(paths[0])
     except ImageError as error:
         return error

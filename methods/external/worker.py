@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import io
 import os
 import pickle
 import random
@@ -49,12 +50,11 @@ def _portable(output: Any) -> Any:
     if isinstance(output, Image.Image):
         return output.copy()
     if isinstance(output, str | os.PathLike):
-        with Image.open(output) as image:  # now, since the next call may write the same file
-            return image.copy()
+        return Path(output).read_bytes()  # now, since the next call may write the same file
     if hasattr(output, "detach"):
         output = output.detach().cpu().numpy()
     if isinstance(output, np.ndarray) and output.dtype != object:
-        return np.asarray(output)
+        return np.array(output)  # a copy, since the next output may be written over it
     raise TypeError(f"the method returned {type(output).__name__}, not a PIL image or an array")
 
 
@@ -143,6 +143,8 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops this process
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what the adapter prints is a log
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # on Windows a pipe is not UTF-8
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     host = Host()
     while requests.peek(1):

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -56,3 +58,14 @@ def test_the_harmonic_mean_lies_between_the_least_score_and_the_mean(values):
 def test_a_negative_score_is_refused():
     with pytest.raises(ValueError, match="negative"):
         metrics.overall(-0.1, 1, 1)
+
+
+def test_a_single_value_is_a_number():
+    values = [
+        metrics.overall(0.685, 1, 0.71),
+        metrics.hm_attr(1, 1, 0.5, 0.5),
+        metrics.sid([1, 0], [0, 1]),
+        metrics.angle_deviation_deg(350, 10),
+        metrics.angle_score([3, 3], 5),
+    ]
+    assert json.dumps([round(value, 2) for value in values]) == "[0.78, 0.67, 1.0, 20.0, 0.4]"
