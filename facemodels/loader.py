@@ -121,7 +121,8 @@ class ModelLoader:
             raise ModelError(
                 f"{name} can't be imported: {error}. Install what it names."
             ) from error
-        model: Model = factory(self.device, *weights)
+        device = self.device if entry_of(name).uses_torch else self.device_name
+        model: Model = factory(device, *weights)
         return model
 
     def _folder(self, need: Needs) -> Path:

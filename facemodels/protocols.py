@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from facemodels.imaging.faces import Face, FaceInImage
+    from facemodels.search.found import Found
 
     Rows = NDArray[np.float32]  # one row for each face
 
@@ -30,6 +31,14 @@ class Model(Protocol):
 @runtime_checkable
 class Detector(Model, Protocol):
     def detect(self, image: Image.Image) -> list[Face]: ...
+
+
+@runtime_checkable
+class Finder(Detector, Protocol):
+    """A search for every face, however small, turned or dark, at the price of false finds."""
+
+    def find(self, image: Image.Image) -> list[Found]:
+        """The surest first. `detect` gives the same faces without their scores."""
 
 
 @runtime_checkable

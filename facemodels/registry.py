@@ -16,6 +16,8 @@ class Entry:
     packages: tuple[str, ...] = ()
     """The optional packages that it needs."""
     cpu_only: bool = False
+    uses_torch: bool = True
+    """If not, the factory gets the device's name, which spares it seconds of importing."""
 
 
 def _published(
@@ -35,6 +37,10 @@ QUALITY = ("lpips", "torch_fidelity")
 MODELS = {
     "dlib-hog": Entry("facemodels.detectors:DlibHog", cpu_only=True),
     "mtcnn": Entry("facemodels.detectors:Mtcnn"),
+    "yunet": Entry(
+        "facemodels.search.yunet:search", ((manifest.YUNET,),), cpu_only=True, uses_torch=False
+    ),
+    "mtcnn-hog": Entry("facemodels.search.built_in:search"),
     "embedded-recogniser": Entry("facemodels.embedded.models:EmbeddedRecogniser"),
     "embedded-recogniser-2": Entry("facemodels.embedded.models:SecondEmbeddedRecogniser"),
     "embedded-judge": Entry("facemodels.embedded.models:EmbeddedJudge"),

@@ -158,6 +158,21 @@ def dlib_weights(_dlib_files, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def yunet_folder(data):
+    """For BENCH_WEIGHTS: it lies beside the face data."""
+    folder = data.parent / "weights"
+    if not (folder / manifest.YUNET.name).is_file():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no YuNet in {folder}")
+    return folder
+
+
+@pytest.fixture
+def yunet_weights(yunet_folder, monkeypatch):
+    monkeypatch.setenv("BENCH_WEIGHTS", str(yunet_folder))
+    return yunet_folder
+
+
+@pytest.fixture(scope="session")
 def _quick_stand_ins(tmp_path_factory):
     from tests import stand_ins
 

@@ -49,9 +49,16 @@ class Face:
 
     def overlap(self, other: "Face") -> float:
         """Intersection over union."""
-        a, b = self.box, other.box
-        shared = Face((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))).area
+        shared = self._shared_area(other)
         return shared / (self.area + other.area - shared) if shared else 0.0
+
+    def share_inside(self, other: "Face") -> float:
+        shared = self._shared_area(other)
+        return shared / self.area if shared else 0.0
+
+    def _shared_area(self, other: "Face") -> float:
+        a, b = self.box, other.box
+        return Face((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))).area
 
     def crosses_edge(self, size: Size) -> bool:
         """Whether the square around the box, which is what a detector reads, leaves the image."""

@@ -149,6 +149,16 @@ DINOV2_SMALL = WeightFile(
     ),
     sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
 )
+YUNET = WeightFile(
+    "yunet_n_dynamic.onnx",
+    1,
+    "Apache-2.0; trained on WIDER FACE",
+    (
+        "https://raw.githubusercontent.com/ShiqiYu/libfacedetection.train/"
+        "0047ac24afb1a50a0c6105001c89d1b5b805dbf1/onnx/yunet_n_dynamic.onnx",
+    ),
+    "104ee26c71d5c270ce79a6b3dced91c91013260d29a6bf18f9296c5b8c4c2b12",
+)
 # Models that are whole folders on the Hugging Face hub. No hash of theirs is known.
 FOLDER_LICENCES = {
     "google/ddpm-celebahq-256": "Not confirmed; trained on CelebA-HQ",
