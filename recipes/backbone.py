@@ -13,7 +13,6 @@ from facemodels.embedded.networks import (
     ReagentNetwork,
     RecogniserNetwork,
 )
-from recipes.winograd import use_winograd
 
 IMAGENET_WEIGHTS = "timm/resnet18.a1_in1k"
 
@@ -36,8 +35,6 @@ def initialise(
                     layer.weight *= 0.06 / layer.weight.std()
     # ImageNet's first layers serve as they are, and are the slowest to train.
     nn.ModuleList([trunk.conv1, trunk.bn1, trunk.layer1]).requires_grad_(False)
-    if options.device == "cpu":
-        use_winograd(trunk.layer3)
 
 
 def export(
