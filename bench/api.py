@@ -7,7 +7,7 @@ from pathlib import Path
 from bench import defaults
 from bench.data.in_memory import Pictures, as_folder
 from bench.execution.method_loader import ImageFunction, choose
-from bench.execution.options import Options, PathLike, as_path
+from bench.execution.options import Options, PathLike, Plugin, as_path
 from bench.execution.output_sources import FolderOutputs
 from bench.execution.runner import execute
 from bench.execution.session import open_session
@@ -24,7 +24,8 @@ def run(
     new_layout: bool = False,
     out: PathLike | None = None,
     suite: PathLike = defaults.SUITE,
-    attackers: Sequence[PathLike] | PathLike = (),
+    attackers: Sequence[Plugin] | Plugin = (),
+    metrics: Sequence[Plugin] | Plugin = (),
     labels: PathLike | None = None,
     group_by: str | None = None,
     quality: Sequence[str] | str = (),
@@ -73,7 +74,8 @@ def score(
     new_layout: bool = False,
     out: PathLike | None = None,
     suite: PathLike = defaults.SUITE,
-    attackers: Sequence[PathLike] | PathLike = (),
+    attackers: Sequence[Plugin] | Plugin = (),
+    metrics: Sequence[Plugin] | Plugin = (),
     labels: PathLike | None = None,
     group_by: str | None = None,
     quality: Sequence[str] | str = (),

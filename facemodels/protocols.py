@@ -56,6 +56,8 @@ class OperatingPoint:
     measured_on: str | None = None
     distance: Literal["cosine", "euclidean"] = "cosine"
     """The cosine distance is 1 - cosine."""
+    threshold_from: str | None = None
+    """The pairs on which it was set, for a recogniser that came without one."""
 
 
 @runtime_checkable

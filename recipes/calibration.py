@@ -15,18 +15,20 @@ def main() -> None:
     options = holdout_parser(__doc__).parse_args()
     data = TrainingData(options.data, options.work, options.holdout)
     photos, present = zip(*data.judge_attributes(to_calibrate=True), strict=True)
-    roles = load_suite("embedded").models
-    extractor = Extractor(ModelLoader(), roles.model_dump(), load_vocabulary(None).margins)
+    roles = load_suite("embedded").roles
+    extractor = Extractor(ModelLoader(), roles, load_vocabulary(None).margins)
     scores = np.concatenate([extractor.attributes(faces) for faces in in_batches(photos)])
     calibration = Calibration(
         format_version=1,
-        model=roles.attributes,
-        fingerprint=extractor.fingerprints[roles.attributes],
+        model=roles["attributes"],
+        fingerprint=extractor.fingerprints[roles["attributes"]],
         images=len(photos),
         means=fit_means(scores, np.array(present)),
     )
     SHIPPED.mkdir(exist_ok=True)
-    (SHIPPED / f"{roles.attributes}.json").write_text(calibration.model_dump_json(indent=2) + "\n")
+    (SHIPPED / f"{roles['attributes']}.json").write_text(
+        calibration.model_dump_json(indent=2) + "\n"
+    )
 
 
 if __name__ == "__main__":

@@ -177,7 +177,8 @@ def _strong_attackers(session: Session, observer: Observer) -> list[str]:
     """A stricter threshold, or other weights under a strong model's name, doesn't count."""
     models, strong = {each.name: each.model for each in session.extras}, []
     for name, point in observer.attackers.items():
-        model = models.get(name, name)
+        if not isinstance(model := models.get(name, name), str):
+            continue  # a plug-in
         own_files = {file.name for choice in entry_of(model).files for file in choice}
         trust = {w.trust for file, w in session.loader.weights.items() if file in own_files}
         usual = session.loader.get(model, Attacker).operating_point().threshold

@@ -12,7 +12,7 @@ from bench.audit import search
 from bench.observation.detection import Scene
 from bench.observation.observer import Observer, Row
 from bench.scoring.mixups import sketch
-from bench.scoring.per_image import expected_faces
+from bench.scoring.subject import expected_faces
 from facemodels.imaging.faces import Face, in_same_place
 from facemodels.protocols import OperatingPoint
 from metrics.reidentification import all_distances

@@ -1,4 +1,4 @@
-"""Entries on disk: ROOT/BOARD/NAME/ holds a run's result and rows, and no image or guess."""
+"""Entries on disk: ROOT/BOARD/NAME/ holds a run's result and rows, and no image or prediction."""
 
 import shutil
 import tempfile
@@ -12,7 +12,7 @@ from bench.boards.recompute import mismatches
 from bench.errors import UsageError
 from bench.results.run_folder import RECORDS, file_name, load_run
 from bench.results.schema import Run
-from bench.scoring.paired_runs import what_differs
+from bench.scoring.paired_runs import require_same_measures, what_differs
 from facemodels.util.config_files import load_settings
 from facemodels.util.fingerprint import hash_values
 
@@ -64,14 +64,6 @@ def _require_fit(run: Run, board: Board) -> None:
                 f"{run.folder} differs from {other.folder} in {' and in '.join(found)}. "
                 "Remove it, and add its run with `bench leaderboard --add`."
             )
-        theirs = other.reidentification.extra
-        for name, ours in run.reidentification.extra.items():
-            same = theirs.get(name, ours)
-            if (ours.fingerprint, ours.threshold) != (same.fingerprint, same.threshold):
-                raise UsageError(
-                    f"{run.folder} and {other.folder} give {name} different weights or "
-                    "thresholds, and can't share a column. Score both with one."
-                )
 
 
 def _admitted(source: Path) -> Run:
@@ -96,6 +88,7 @@ def add(root: Path, source: Path, name: str | None, replace: bool) -> Path:
     board, name = next(fitting, Board(root / _board_name(run), {})), name or run.method.label
     earlier = board.runs.pop(name, None)
     _require_fit(run, board)
+    require_same_measures([*board.runs.values(), run])
     if earlier and not replace and earlier.model_dump() != run.model_dump():
         raise UsageError(f"{earlier.folder} is already named {name}. Pass --name, or --replace.")
     place = earlier.folder if earlier else board.folder / file_name(name).lower()

@@ -13,13 +13,16 @@ from bench.reporting.plots import UTILITIES, cmc_charts, pareto_front, tradeoff_
 from bench.reporting.tables import further_tables, metric_rows, score_table
 from bench.results.run_folder import file_name
 from bench.results.schema import Run
+from bench.scoring.paired_runs import require_same_measures
 from bench.util.table_formats import Table, as_csv, markdown, markdown_code
 from facemodels.util.config_files import load_settings
 
 REPORTED = "reported.toml"
 GENERATED = "<!-- Written by `bench leaderboard`. Change the entries, and not this file. -->"
+LAYOUT = "<!-- Layout 2 -->"
+"""Raise it when the same entries give other pages, so that `--check` accepts the earlier ones."""
 NOT_THE_PAPERS = (
-    "These judges are not the papers', so these scores can't be compared with the papers' figures."
+    "These evaluation models are not the papers', so the scores can't be compared with the papers'."
 )
 
 
@@ -52,7 +55,7 @@ def title(board: Board) -> str:
 
 def standings(board: Board) -> tuple[dict[str, Run], Table]:
     """The runs in their order, and the table of their ranks and scores."""
-    first, second = (ranks(board.runs, figure) for figure in ("overall", "overall_no_angles"))
+    first, second = (ranks(board.runs, key) for key in ("overall", "overall_no_angles"))
     runs = {name: board.runs[name] for name in first}
     scores, front = score_table(runs), pareto_front(runs)
     rows = [[first[row[0]], *row, second[row[0]], "yes" * (row[0] in front)] for row in scores.rows]
@@ -85,6 +88,7 @@ def _prompt_analyses(runs: dict[str, Run]) -> Iterator[Table]:
 
 
 def _board_files(board: Board) -> dict[str, str]:
+    require_same_measures(board.runs.values())
     runs, scores = standings(board)
     run = board.first
     tables = [scores, *further_tables(runs), *_prompt_analyses(runs)]
@@ -93,13 +97,13 @@ def _board_files(board: Board) -> dict[str, str]:
     people = f", of {run.dataset.identities:,} people" if run.dataset.identities else ""
     mismatched = any(each.trust == "mismatched" for each in run.weights.values())
     about = [
-        f"Figures over the {len(run.counted):,} images that show a face{people}. Dataset hash "
+        f"Metrics over the {len(run.counted):,} images that show a face{people}. Dataset hash "
         f"{run.dataset.hash[:16]}, protocol {run.protocol}.",
         *[NOT_THE_PAPERS] * (run.suite.name != "paper"),
         *["Some weights are not their publishers'."] * mismatched,
     ]
     page = [
-        GENERATED,
+        f"{GENERATED}\n{LAYOUT}",
         f"# {markdown(title(board))}",
         markdown(" ".join(about)),
         *(table.markdown() for table in tables),
@@ -123,7 +127,7 @@ def _index(root: Path, boards: Sequence[Board]) -> str:
         for board in boards
     )
     page = [
-        GENERATED,
+        f"{GENERATED}\n{LAYOUT}",
         "# Leaderboards",
         "Each board has one set of images and one protocol. Scores from different boards can't be "
         "ranked together.",

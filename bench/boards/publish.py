@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.boards.entries import Board, load_boards
-from bench.boards.pages import GENERATED, generated_files
+from bench.boards.pages import GENERATED, LAYOUT, generated_files
 from bench.boards.recompute import mismatches
 from bench.errors import UsageError
 from bench.results.run_folder import write_atomically
@@ -16,7 +16,9 @@ class Findings:
     entries: int
     problems: list[str]
     not_recomputed: list[str]
-    """The kinds of figure that rows don't determine."""
+    """The kinds of metric that rows don't determine."""
+    earlier_layout: bool
+    """Whether an earlier release wrote the pages. Their CSV files are then all that is checked."""
 
 
 def _boards(root: Path) -> list[Board]:
@@ -69,9 +71,12 @@ def check(root: Path) -> Findings:
         wrong, rest = mismatches(run)
         problems += [f"{run.folder}: {each}" for each in wrong]
         kinds |= {name.partition(".")[0] for name in rest}
+    pages = [folder / "README.md" for folder in (root, *(board.folder for board in boards))]
+    earlier = all(_is_ours(page) and LAYOUT not in (_text(page) or "") for page in pages)
     if not problems:
         files = generated_files(root, boards)
-        stale = [path for path, text in files.items() if _text(path) != text]
+        checked = {p: text for p, text in files.items() if p.suffix == ".csv" or not earlier}
+        stale = [path for path, text in checked.items() if _text(path) != text]
         stale += _left_over(root, list(files))
         problems = [f"{path} is stale: run `bench leaderboard`" for path in stale]
-    return Findings(len(runs), problems, sorted(kinds))
+    return Findings(len(runs), problems, sorted(kinds), earlier)

@@ -9,13 +9,13 @@ from bench.scoring.paired_runs import paired
 UNRANKED = "unranked"
 
 
-def ranks(runs: Mapping[str, Run], figure: str) -> dict[str, str]:
+def ranks(runs: Mapping[str, Run], key: str) -> dict[str, str]:
     """Best first. A run ties with the first of the rank above, unless it is clearly below it."""
-    order = sorted(runs, key=lambda name: (-(runs[name].metrics[figure].value or 0), name))
+    order = sorted(runs, key=lambda name: (-(runs[name].metrics[key].value or 0), name))
     places: dict[str, int] = {}
     leader = None
     for name in (name for name in order if not runs[name].metrics["sid"].seen):
-        if leader is not None and not _clearly_below(runs[name], runs[leader], figure):
+        if leader is not None and not _clearly_below(runs[name], runs[leader], key):
             places[name] = places[leader]
         else:
             leader, places[name] = name, len(places) + 1
@@ -24,6 +24,7 @@ def ranks(runs: Mapping[str, Run], figure: str) -> dict[str, str]:
     return ranked | {name: UNRANKED for name in order if name not in places}
 
 
-def _clearly_below(run: Run, leader: Run, figure: str) -> bool:
-    interval = paired(leader, run, [figure])[figure].bounds(1)
+def _clearly_below(run: Run, leader: Run, key: str) -> bool:
+    change = paired(leader, run, [key]).get(key)
+    interval = change.bounds(1) if change else None
     return interval is not None and interval[1] < 0

@@ -1,29 +1,29 @@
-"""Check an entry's figures against its own rows."""
+"""Check an entry's metrics against its own rows."""
 
 from collections.abc import Iterator
 from math import isclose
 
-from bench.results.metric_names import Lineup
+from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Run
 from bench.scoring.aggregate import from_rows, marked
-from bench.scoring.reidentification import panel_findings
+from bench.scoring.declared.reidentification import panel_findings
 
 
 def mismatches(run: Run) -> tuple[list[str], list[str]]:
-    """What is wrong, and the figures that the rows don't determine."""
+    """What is wrong, and the metrics that the rows don't determine."""
     lineup = Lineup.of(run)
     try:
-        figures = marked(dict(from_rows(run.counted, lineup)), lineup, run.method.seen)
+        computed = marked(from_rows(run.counted, lineup), lineup, run.method.seen)
         wrong = list(_contradictions(run, lineup))
     except (KeyError, ValueError) as error:
         return [f"samples.csv lacks a column or holds an impossible value ({error})"], []
-    for name, found in figures.items():
+    for name, found in computed.items():
         if (stated := run.metrics.get(name)) is None:
             wrong.append(f"{name} is missing")
         elif key := _first_difference(stated, found):
-            said, computed = getattr(stated, key), getattr(found, key)
-            wrong.append(f"{name} states {key} {said}, and its rows give {computed}")
-    rest = [name for name, m in run.metrics.items() if name not in figures and m.value is not None]
+            said, given = getattr(stated, key), getattr(found, key)
+            wrong.append(f"{name} states {key} {said}, and its rows give {given}")
+    rest = [name for name, m in run.metrics.items() if name not in computed and m.value is not None]
     return wrong, rest
 
 

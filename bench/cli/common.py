@@ -29,7 +29,8 @@ Attackers = Annotated[
     Option(
         "--attacker",
         metavar="NAME[@T]",
-        help="Add a face recogniser: dlib, arcface, facenet or an .onnx file. T is its threshold.",
+        help="Add a face recogniser: dlib, arcface, facenet, FILE.onnx or FILE.py:OBJECT. "
+        "T is its threshold.",
     ),
 ]
 AllowMismatched = Annotated[
@@ -60,6 +61,10 @@ GroupBy = Annotated[
     Option(metavar="COLUMN", help="Metrics for each group in this column of the labels."),
 ]
 Quality = Annotated[list[str] | None, Option(metavar="METRIC", help="Add lpips, fid or kid.")]
+Metrics = Annotated[
+    list[str] | None,
+    Option("--metric", metavar="NAME", help="Add one from `bench list`, or FILE.py:FUNCTION."),
+]
 Engine = Annotated[str, Option(metavar="local|ray", help="ray spreads the images over workers.")]
 Workers = Annotated[
     int | None, Option(metavar="N", help="Ray's workers. Default: one for each GPU or core.")

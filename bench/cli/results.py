@@ -105,6 +105,11 @@ def leaderboard(
                 f"Recomputed {found.entries} entries. {outcome}.",
                 f"Can't be recomputed from samples.csv: {rest}.",
             ]
+            if found.earlier_layout:
+                lines.append(
+                    "An earlier release laid out the pages, so only their CSV files were checked. "
+                    "`bench leaderboard` renews them."
+                )
             typer.echo("\n".join([*found.problems, *lines]))
             raise typer.Exit(int(bool(found.problems)))
         publish.require_ours(root / "README.md")

@@ -21,6 +21,7 @@ from bench.cli.common import (
     Labels,
     Limit,
     MethodParameters,
+    Metrics,
     NewLayout,
     NoCache,
     Offline,
@@ -50,6 +51,7 @@ def run(
     as_json: AsJson = False,
     suite: SuiteName = defaults.SUITE,
     attackers: Attackers = None,
+    metrics: Metrics = None,
     labels: Labels = None,
     group_by: GroupBy = None,
     quality: Quality = None,
@@ -83,6 +85,7 @@ def score(
     as_json: AsJson = False,
     suite: SuiteName = defaults.SUITE,
     attackers: Attackers = None,
+    metrics: Metrics = None,
     labels: Labels = None,
     group_by: GroupBy = None,
     quality: Quality = None,
@@ -141,7 +144,7 @@ def list_methods(
     method: Annotated[str | None, Argument(help="Show this method's parameters.")] = None,
     suite: SuiteName = defaults.SUITE,
 ) -> None:
-    """List the methods, or one method's parameters."""
+    """List the methods and metrics, or one method's parameters."""
     with one_message_on_error():
         from bench.suites.suite import load_suite
         from bench.tools import list_methods

@@ -62,7 +62,7 @@ def choose(
         raise UsageError("new_layout is for functions. Other methods declare their own.")
     if method in METHODS:
         settings, plain = suite.parameters(method, given), suite.parameters(method, {})
-        needs = settings.needs(suite.models.model_dump())
+        needs = settings.needs(suite.roles)
         return Choice(needs, partial(_built_in, method, settings, plain))
     if method.lower().endswith(".toml"):
         return Choice(

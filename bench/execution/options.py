@@ -3,17 +3,19 @@
 import math
 import os
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from bench import defaults
 from bench.errors import UsageError
 from facemodels.util.suggestions import unknown_name
+from methods.external.hosted import name_of
 
 PathLike = str | os.PathLike[str]
+Plugin = PathLike | Callable[..., object]
 ENGINES = ("local", "ray")
 
 
@@ -23,7 +25,12 @@ def as_path(path: PathLike | None) -> Path | None:
 
 def _several(given: object) -> tuple[object, ...]:
     """One value may stand for a list of one."""
-    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    several = isinstance(given, Iterable) and not isinstance(given, str) and not callable(given)
+    return tuple(cast(Iterable[object], given)) if several else (given,)
+
+
+def _as_typed(given: Plugin) -> str:
+    return name_of(given) if callable(given) else Path(given).name
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,8 @@ class Options:
     """The command-line options of the same names."""
 
     suite: PathLike = defaults.SUITE
-    attackers: Sequence[PathLike] = ()
+    attackers: Sequence[Plugin] = ()
+    metrics: Sequence[Plugin] = ()
     labels: PathLike | None = None
     group_by: str | None = None
     quality: Sequence[str] = ()
@@ -66,6 +74,9 @@ class Options:
             if count is not None and count < 1:
                 raise UsageError(f"{flag} must be 1 or more, not {count}.")
         self._check_engine()
+        for plugin in (*self.attackers, *self.metrics):
+            if not (callable(plugin) or isinstance(plugin, str | os.PathLike)):
+                raise UsageError(f"A plug-in is a name, a path or a callable, not {plugin!r}.")
         if self.timeout is not None and not 0 < self.timeout < math.inf:
             raise UsageError(f"--timeout must be a number of seconds above 0, not {self.timeout}.")
 
@@ -81,7 +92,8 @@ class Options:
         """`words`, and the options that shape a result. Files go by their names alone."""
         pairs: list[tuple[str, object]] = [
             ("--suite", Path(self.suite).name),
-            *(("--attacker", Path(each).name) for each in self.attackers),
+            *(("--attacker", _as_typed(each)) for each in self.attackers),
+            *(("--metric", _as_typed(each)) for each in self.metrics),
             ("--labels", self.labels and Path(self.labels).name),
             ("--group-by", self.group_by),
             *(("--quality", each) for each in self.quality),

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from bench.data.datasets import Item
 from bench.execution.output_sources import Failure, Outputs
-from bench.observation.cache import Cache
 from bench.observation.detection import Scene
-from bench.observation.observer import Observation, Observer, Row
+from bench.observation.observer import Observation, Observer
 from bench.results.run_folder import RunFolder, write_atomically
 from bench.results.schema import Sample
 from bench.results.timing import Timing
-from bench.scoring import per_image
-from bench.scoring.image_quality import QualityJudge
+from bench.scoring.declaration import Keep, Pair
+from bench.scoring.scorer import Scorer
+from bench.scoring.subject import LayoutError, look_at
 from bench.util.prefetch import Prefetcher
 from facemodels.errors import ImageError
 from facemodels.imaging.faces import Face
@@ -26,14 +27,15 @@ class Outcome:
 
     samples: list[Sample] = field(default_factory=list)
     observed: list[tuple[Observation, Observation]] = field(default_factory=list)
-    """Before and after, for the samples in the figures. No row holds these guesses about people."""
-    features: list[list[Row]] = field(default_factory=list)
+    """Before and after, for the samples that count. No row holds these predictions about people."""
+    kept: dict[Keep, list[Any]] = field(default_factory=dict)
     timing: Timing = field(default_factory=Timing)
 
     def add(self, other: "Outcome") -> None:
         self.samples += other.samples
         self.observed += other.observed
-        self.features += other.features
+        for keep, values in other.kept.items():
+            self.kept.setdefault(keep, []).extend(values)
         self.timing += other.timing
 
 
@@ -43,8 +45,7 @@ class Pipeline:
     outputs: Outputs
     folder: RunFolder
     people: Mapping[str | None, int]
-    quality: QualityJudge
-    cache: Cache
+    scorer: Scorer
     batch_size: int
     _reader: Prefetcher = field(default_factory=Prefetcher)
 
@@ -62,35 +63,40 @@ class Pipeline:
         new_layout = self.outputs.record.new_layout
         for item in filter(saved.__contains__, items):  # in this order, whichever were finished
             try:
-                looks[item] = per_image.look_at(sources[item], saved[item], new_layout)
-            except per_image.LayoutError as error:
+                looks[item] = look_at(sources[item], saved[item], new_layout)
+            except LayoutError as error:
                 failures[item] = Failure("failed", str(error))
 
         before = self._observe([(sources[i], sources[i].faces[0]) for i in looks])
         after = self._observe([(saved[i], look.face) for i, look in looks.items()])
+        pairs = {
+            item: Pair(
+                item.file, sources[item], saved[item], look, old, new, new_layout, self.observer
+            )
+            for (item, look), old, new in zip(looks.items(), before, after, strict=True)
+        }
         samples = {
             item: Sample(
                 file=item.file,
-                status="scored" if any(look.detected.values()) else "no_output_face",
+                status="scored" if any(pair.look.detected.values()) else "no_output_face",
                 person=self.people.get(item.identity),
-                unchanged=sources[item].pixel_hash == saved[item].pixel_hash,
-                figures=per_image.compare(old, new, look, self.observer)
-                | self.quality.compare(sources[item], saved[item]),
+                unchanged=pair.source.pixel_hash == pair.output.pixel_hash,
+                figures=self.scorer.values(pair),
                 warnings=self.folder.warnings(item.file),
             )
-            for (item, look), old, new in zip(looks.items(), before, after, strict=True)
+            for item, pair in pairs.items()
         }
         for item, failure in failures.items():
             person = self.people.get(item.identity)
             samples[item] = Sample(
                 file=item.file, status=failure.status, reason=failure.reason, person=person
             )
-        features = self.quality.features((sources[item], saved[item]) for item in looks)
-        self.cache.flush()  # a killed run keeps what its finished batches saw
+        kept = self.scorer.kept(list(pairs.values()))
+        self.observer.cache.flush()  # a killed run keeps what its finished batches saw
         return Outcome(
             [samples[item] for item in items],
             list(zip(before, after, strict=True)),
-            features,
+            kept,
             self.outputs.take_timing(),
         )
 

@@ -11,7 +11,8 @@ from bench.errors import as_usage_errors
 from bench.execution.options import Options, PathLike, as_path
 from bench.observation.cache import Cache
 from bench.observation.observer import Observer, scoring_models
-from bench.scoring.image_quality import quality_models
+from bench.scoring.plugin_metrics import sort_metrics
+from bench.scoring.registry import BUILT_IN
 from bench.suites.extra_attackers import parse_attackers
 from bench.suites.suite import load_suite
 from facemodels.loader import ModelLoader
@@ -25,7 +26,8 @@ class Session:
         self.seed = defaults.SEED if options.seed is None else options.seed
         self.suite = load_suite(os.fspath(options.suite))
         self.batch_size = options.batch_size or self.suite.batch_size
-        self.extras = parse_attackers([os.fspath(each) for each in options.attackers], self.suite)
+        self.extras = parse_attackers(options.attackers, self.suite)
+        self.wanted, self.plugin_metrics = sort_metrics(options.metrics, options.quality)
         self.loader = ModelLoader(options.device, options.offline, options.allow_mismatched_weights)
 
     def dataset(self, root: PathLike | None, without: Path | None = None) -> Dataset:
@@ -37,13 +39,13 @@ class Session:
 
     def observer(self, also: Needs | None = None) -> Observer:
         """Names every missing model at once, those of `also` too."""
-        quality = quality_models(self.options.quality)
-        judges = scoring_models(self.suite, self.extras)
-        self.loader.require((also or Needs()).and_models(*judges, *quality))
+        wanted = (model for name in self.wanted for model in BUILT_IN[name].models)
+        models = scoring_models(self.suite, self.extras)
+        self.loader.require((also or Needs()).and_models(*models, *wanted))
         return Observer(self.suite, self.loader, self.cache, self.extras)
 
     def context(self) -> Context:
-        roles = self.suite.models.model_dump()
+        roles = self.suite.roles
         return Context(self.loader, roles, self.seed, self.batch_size, self.options.timeout)
 
 

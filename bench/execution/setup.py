@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 
@@ -13,8 +13,9 @@ from bench.execution.pipeline import Pipeline
 from bench.execution.session import Session, open_session
 from bench.observation.observer import Observer
 from bench.results.run_folder import RunFolder
-from bench.scoring import per_image
-from bench.scoring.image_quality import QualityJudge
+from bench.scoring.plugin_metrics import open_plugin
+from bench.scoring.protocol import protocol
+from bench.scoring.scorer import Scorer
 from facemodels.requirements import Needs
 from facemodels.util.fingerprint import hash_values
 
@@ -46,7 +47,7 @@ class Setup:
     session: Session
     outputs: Outputs
     observer: Observer
-    quality: QualityJudge
+    scorer: Scorer
 
     def recipe(self) -> dict[str, str]:
         """What shapes a run, beside its images."""
@@ -55,7 +56,7 @@ class Setup:
         return {
             "method": hash_values(self.outputs.record.model_dump(exclude={"overridden"})),
             "code or output files": self.outputs.version,
-            "protocol": per_image.protocol(self.observer, mismatched),
+            "protocol": protocol(self.observer, mismatched),
             "seed": str(self.session.seed),
             "device": self.session.loader.device_name,
             "package versions": hash_values(versions()),
@@ -64,23 +65,28 @@ class Setup:
     def settings(self) -> dict[str, str]:
         """What all workers of a run must share."""
         extras = {name: judge.fingerprint for name, judge in self.observer.judges.items()}
-        return self.recipe() | {"attackers": hash_values(extras)}
+        plugins = {name: each.fingerprint for name, each in self.scorer.lineup.plugins.items()}
+        return self.recipe() | {"attackers": hash_values(extras), "metrics": hash_values(plugins)}
 
     def pipeline(self, folder: RunFolder, people: People) -> Pipeline:
-        cache, size = self.session.cache, self.session.batch_size
-        return Pipeline(self.observer, self.outputs, folder, people, self.quality, cache, size)
+        size = self.session.batch_size
+        return Pipeline(self.observer, self.outputs, folder, people, self.scorer, size)
 
 
 @contextmanager
 def open_setup(plan: Plan, session: Session) -> Iterator[Setup]:
-    observer, wanted = session.observer(plan.needs), session.options.quality
-    with closing(plan.outputs(session)) as outputs:
+    observer, device = session.observer(plan.needs), session.loader.device_name
+    with ExitStack() as stack:
+        plugins = [
+            stack.enter_context(closing(open_plugin(each, device, session.options.timeout)))
+            for each in session.plugin_metrics
+        ]
+        outputs = stack.enter_context(closing(plan.outputs(session)))
         if session.options.engine == "ray" and outputs.record.needs_dataset:
             raise UsageError(
                 f"{outputs.record.name} needs the whole dataset in one place. Use --engine local."
             )
-        quality = QualityJudge(wanted, outputs.record.new_layout, session.loader, session.cache)
-        yield Setup(session, outputs, observer, quality)
+        yield Setup(session, outputs, observer, Scorer(observer, session.wanted, plugins))
 
 
 @contextmanager

@@ -8,12 +8,13 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from bench.errors import UsageError
-from bench.results.metric_names import TABLE_1
+from bench.scoring.registry import BUILT_IN
 from facemodels.util.config_files import load_settings
 from facemodels.util.suggestions import unknown_name
 
 DEFAULT = "default"
 DEFAULT_TOLERANCE = 0.05
+USUAL = [name for name, each in BUILT_IN.items() if each.gated]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 
 
@@ -37,7 +38,7 @@ def _tolerances(value: Any) -> Any:
 class Rules(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    gate: list[str] = Field(default=[*TABLE_1, "reid"], min_length=1)
+    gate: list[str] = Field(default=USUAL, min_length=1)
     tolerance: Annotated[
         dict[str, Annotated[Number, Field(ge=0)]], BeforeValidator(_tolerances)
     ] = {}
@@ -56,7 +57,7 @@ class Rules(BaseModel):
         )
         if any(value < 0 for value in tolerances.values()):
             raise UsageError("--tolerance must be 0 or more.")
-        # A tolerance for a figure that wasn't gated would be a check that can't fail.
+        # A tolerance for a metric that wasn't gated would be a check that can't fail.
         gated = [*(gate or (*self.gate, *self.tolerance)), *tolerances]
         return type(self)(
             gate=[name for name in gated if name != DEFAULT or name in gate],
@@ -99,23 +100,23 @@ def _numbers(flag: str, pairs: Iterable[str]) -> dict[str, float]:
         except ValueError:
             number = math.nan
         if not math.isfinite(number):
-            raise UsageError(f"{flag} takes FIGURE=NUMBER, such as reid=0.05, not {pair!r}.")
+            raise UsageError(f"{flag} takes METRIC=NUMBER, such as reid=0.05, not {pair!r}.")
         numbers[name.strip()] = number
     return numbers
 
 
-def figures_named(name: str, figures: Sequence[str]) -> list[str]:
-    """A figure's own name, or the start of several: `reid` is every `reid.ATTACKER`."""
-    found = [name] if name in figures else [f for f in figures if f.startswith(f"{name}.")]
+def metrics_named(name: str, keys: Sequence[str]) -> list[str]:
+    """A metric's own name, or the start of several: `reid` is every `reid.ATTACKER`."""
+    found = [name] if name in keys else [f for f in keys if f.startswith(f"{name}.")]
     if not found:
-        families = dict.fromkeys(figure.partition(".")[0] for figure in figures)
+        families = dict.fromkeys(key.partition(".")[0] for key in keys)
         raise UsageError(
-            unknown_name("figure", name, [*families, *figures] if "." in name else families)
+            unknown_name("metric", name, [*families, *keys] if "." in name else families)
         )
     return found
 
 
-def by_figure(numbers: Mapping[str, float], figures: Sequence[str]) -> dict[str, float]:
+def by_metric(numbers: Mapping[str, float], keys: Sequence[str]) -> dict[str, float]:
     """A longer name overrides a shorter."""
     names = sorted(numbers.keys() - {DEFAULT}, key=lambda name: (len(name), name))
-    return {figure: numbers[name] for name in names for figure in figures_named(name, figures)}
+    return {key: numbers[name] for name in names for key in metrics_named(name, keys)}

@@ -7,10 +7,12 @@ from typing import Literal
 from pydantic import BaseModel
 
 from bench.errors import UsageError
-from bench.gate.rules import DEFAULT, DEFAULT_TOLERANCE, Rules, by_figure, figures_named
-from bench.results.metric_names import OVER_GROUPS, higher_is_better, is_share
+from bench.gate.rules import DEFAULT, DEFAULT_TOLERANCE, USUAL, Rules, by_metric, metrics_named
+from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Run
-from bench.scoring.paired_runs import NOISE, paired, require_comparable, same_rows
+from bench.scoring.fingerprints import what_differs_in
+from bench.scoring.paired_runs import NOISE, paired, require_same_images, same_rows
+from bench.scoring.registry import declaration
 from bench.util.table_formats import Table
 from metrics.intervals import FEWEST_GROUPS, exact_interval, is_rare
 from metrics.paired import Bounds, Difference, growth_to_settle
@@ -24,7 +26,7 @@ class Check(BaseModel):
     baseline: float | None
     candidate: float | None
     interval: Bounds | None
-    """Of the change for a tolerance, and of the candidate's figure for a limit."""
+    """Of the change for a tolerance, and of the candidate's value for a limit."""
     verdict: Verdict
     images_needed: int | None = None
     remark: str | None = None
@@ -35,6 +37,8 @@ class Outcome(BaseModel):
     verdict: Verdict
     summary: str
     checks: list[Check]
+    not_compared: list[str] = []
+    """Gated metrics that the baseline lacks, or that neither suite has a model for."""
 
     def table(self) -> Table:
         def number(value: float | None) -> str:
@@ -51,21 +55,31 @@ class Outcome(BaseModel):
             ]
             for check in self.checks
         ]
-        header = ["Figure", "Baseline", "Candidate", "Rule", "95% interval", "Verdict"]
+        header = ["Metric", "Baseline", "Candidate", "Rule", "95% interval", "Verdict"]
         seen = ["* From a model that the candidate optimised against or followed."]
-        notes = [self.summary, *seen * any(check.seen for check in self.checks)]
+        notes = [self.summary, *(seen if any(check.seen for check in self.checks) else [])]
+        if self.not_compared:
+            notes.append(
+                f"Not compared, as the baseline has no value: {', '.join(self.not_compared)}."
+            )
         return Table(f"deidbench gate: {self.verdict}", header, rows, notes)
 
 
 def compare(baseline: Run, candidate: Run, rules: Rules) -> Outcome:
-    require_comparable(baseline, candidate)
+    require_same_images(baseline, candidate)
     if not baseline.complete:
         raise UsageError(f"The baseline {baseline.folder} is incomplete. Repeat its run.")
     if not candidate.complete:
         return Outcome(verdict="fail", summary="The candidate run is incomplete.", checks=[])
-    checks = [*_changes(baseline, candidate, rules), *_limits(baseline, candidate, rules)]
+    shared, skipped = _shared(_gated(rules.gate, baseline, candidate), rules, baseline, candidate)
+    checks = [*_changes(shared, baseline, candidate, rules), *_limits(baseline, candidate, rules)]
+    outcome = _outcome(checks, baseline, candidate)
+    return outcome.model_copy(update={"not_compared": skipped})
+
+
+def _outcome(checks: list[Check], baseline: Run, candidate: Run) -> Outcome:
     failed, open_ = ([c for c in checks if c.verdict == v] for v in ("fail", "inconclusive"))
-    count = f"{candidate.metrics['sid'].n} images"
+    count = f"{len(candidate.counted)} images"
     if failed:
         names = ", ".join(dict.fromkeys(check.figure for check in failed))
         return Outcome(verdict="fail", summary=f"Failed on {count}: {names}.", checks=checks)
@@ -82,34 +96,57 @@ def compare(baseline: Run, candidate: Run, rules: Rules) -> Outcome:
 
 def _gated(names: list[str], *runs: Run) -> list[str]:
     """A family's members that are null in every run, such as too large a consensus, drop out."""
-    known, figures = list({name: 0 for run in runs for name in run.metrics}), []
+    known, keys = list({name: 0 for run in runs for name in run.metrics}), []
     for name in names:
-        family = figures_named(name, known)
+        family = metrics_named(name, known)
         defined = [
-            figure
-            for figure in family
-            if any(figure in run.metrics and run.metrics[figure].value is not None for run in runs)
+            key
+            for key in family
+            if any(key in run.metrics and run.metrics[key].value is not None for run in runs)
         ]
-        figures += defined or family
-    return list(dict.fromkeys(figures))
+        keys += defined or family
+    return list(dict.fromkeys(keys))
 
 
-def _changes(baseline: Run, candidate: Run, rules: Rules) -> Iterator[Check]:
-    figures = _gated(rules.gate, baseline, candidate)
-    for figure in figures:
-        _require_same_measure(figure, baseline, candidate)
-    tolerances = by_figure(rules.tolerance, list(baseline.metrics | candidate.metrics))
-    changes, same = paired(baseline, candidate, figures), same_rows(baseline, candidate)
-    for figure in figures:
-        old, new = baseline.metrics[figure], candidate.metrics[figure]
-        tolerance = tolerances.get(figure, rules.tolerance.get(DEFAULT, DEFAULT_TOLERANCE))
-        higher = higher_is_better(figure)
-        change = changes.get(figure) or _unpaired(old, new)
-        if same and change and (figure in changes or abs(change.value) <= NOISE):
+def _shared(
+    keys: list[str], rules: Rules, baseline: Run, candidate: Run
+) -> tuple[list[str], list[str]]:
+    """Those to compare, and those to pass over.
+
+    A candidate may gain a metric, unless the rules name it. It may not lose one or measure it
+    in another way, or a check could be dropped unnoticed.
+    """
+    lineup, shared, skipped = Lineup.of(baseline), [], []
+    for key in keys:
+        absent = key not in baseline.metrics or declaration(key, lineup).unfilled(lineup)
+        named = key in rules.tolerance or (key in rules.gate and not set(USUAL) <= {*rules.gate})
+        if absent and not named and (key in USUAL or key not in rules.gate):
+            skipped.append(key)
+        else:
+            _require_same_measure(key, baseline, candidate)
+            shared.append(key)
+    for name in (name for name in rules.gate if name not in USUAL):
+        if not any(key == name or key.startswith(f"{name}.") for key in shared):
+            raise UsageError(f"{baseline.folder} has no {name}. Make the baseline again.")
+    if not shared:
+        raise UsageError(f"{baseline.folder} has none of the gated metrics. Make it again.")
+    return shared, skipped
+
+
+def _changes(keys: list[str], baseline: Run, candidate: Run, rules: Rules) -> Iterator[Check]:
+    tolerances = by_metric(rules.tolerance, list(baseline.metrics | candidate.metrics))
+    changes, same = paired(baseline, candidate, keys), same_rows(baseline, candidate)
+    for key in keys:
+        old, new = baseline.metrics[key], candidate.metrics[key]
+        tolerance = tolerances.get(key, rules.tolerance.get(DEFAULT, DEFAULT_TOLERANCE))
+        change = changes.get(key) or _unpaired(old, new)
+        if same and change and (key in changes or abs(change.value) <= NOISE):
             change = Difference(0, change.n, lambda _growth: (0, 0))
-        yield _judged(
-            Check(
-                figure=figure,
+        better = declaration(key, Lineup.of(candidate)).better
+        # A metric that doesn't say which way is better may move neither way.
+        for higher in (True, False) if better is None else (better == "higher",):
+            check = Check(
+                figure=key,
                 rule=f"change {'≥ -' if higher else '≤ +'}{tolerance:g}",
                 baseline=old.value,
                 candidate=new.value,
@@ -117,24 +154,21 @@ def _changes(baseline: Run, candidate: Run, rules: Rules) -> Iterator[Check]:
                 verdict="inconclusive",
                 remark=new.reason or old.reason,
                 seen=new.seen,
-            ),
-            change.bounds if change else lambda _growth: None,
-            -tolerance if higher else tolerance,
-            higher,
-            candidate,
-        )
+            )
+            bounds = change.bounds if change else lambda _growth: None
+            yield _judged(check, bounds, -tolerance if higher else tolerance, higher, candidate)
 
 
 def _limits(baseline: Run, candidate: Run, rules: Rules) -> Iterator[Check]:
     for limits, higher in ((rules.at_most, False), (rules.at_least, True)):
         if DEFAULT in limits:
-            raise UsageError("A limit needs a figure's name, and has no default.")
-        numbers = by_figure(limits, list(candidate.metrics))
-        for figure in _gated(list(limits), candidate):
-            new, old = candidate.metrics[figure], baseline.metrics.get(figure)
+            raise UsageError("A limit needs a metric's name, and has no default.")
+        numbers = by_metric(limits, list(candidate.metrics))
+        for key in _gated(list(limits), candidate):
+            new, old = candidate.metrics[key], baseline.metrics.get(key)
             check = Check(
-                figure=figure,
-                rule=f"{'at least' if higher else 'at most'} {numbers[figure]:g}",
+                figure=key,
+                rule=f"{'at least' if higher else 'at most'} {numbers[key]:g}",
                 baseline=old.value if old else None,
                 candidate=new.value,
                 interval=None,
@@ -142,32 +176,25 @@ def _limits(baseline: Run, candidate: Run, rules: Rules) -> Iterator[Check]:
                 remark=new.reason,
                 seen=new.seen,
             )
-            yield _judged(
-                check, _narrowing(figure, new, candidate), numbers[figure], higher, candidate
-            )
+            yield _judged(check, _narrowing(key, new, candidate), numbers[key], higher, candidate)
 
 
-def _require_same_measure(figure: str, baseline: Run, candidate: Run) -> None:
+def _require_same_measure(key: str, baseline: Run, candidate: Run) -> None:
     for run in (baseline, candidate):
-        if figure not in run.metrics:
+        if key not in run.metrics:
             raise UsageError(
-                f"{run.folder} has no {figure}. Make both runs with the same --attacker, "
-                "--quality and --group-by, or choose the figures with --gate."
+                f"{run.folder} has no {key}. Make both runs with the same --attacker, "
+                "--metric and --group-by, or choose the metrics with --gate."
             )
-    for name, one in baseline.reidentification.extra.items():
-        other = candidate.reidentification.extra.get(name, one)
-        differ = (one.fingerprint, one.threshold) != (other.fingerprint, other.threshold)
-        if differ and figure.endswith(f".{name}"):
-            raise UsageError(f"The runs differ in the weights or the threshold of {name}. Use one.")
-    groups = [
-        run.groups and (run.groups.column, list(run.groups.groups)) for run in (baseline, candidate)
-    ]
-    if figure.startswith(OVER_GROUPS) and groups[0] != groups[1]:
-        raise UsageError("The runs have different groups. Give both the same --group-by.")
+    if changed := what_differs_in(key, baseline, candidate):
+        raise UsageError(
+            f"The runs did not measure {key} in the same way: they differ in "
+            f"{' and '.join(changed)}. Score both alike, or choose other metrics with --gate."
+        )
 
 
 def _unpaired(old: Metric, new: Metric) -> Difference | None:
-    """For a figure that no row holds: the two intervals, added as if they were independent."""
+    """For a metric that no row holds: the two intervals, added as if they were independent."""
     if old.value is None or new.value is None:
         return None
     before, after = old.value, new.value
@@ -182,14 +209,18 @@ def _unpaired(old: Metric, new: Metric) -> Difference | None:
     return Difference(after - before, new.n, bounds)
 
 
-def _narrowing(figure: str, metric: Metric, run: Run) -> Callable[[float], Bounds | None]:
+def _narrowing(key: str, metric: Metric, run: Run) -> Callable[[float], Bounds | None]:
     people = _people(run) * metric.n / len(run.counted)
 
     def bounds(growth: float) -> Bounds | None:
         value, low, high = metric.value, metric.low, metric.high
         if value is None or low is None or high is None:
             return None
-        if growth > 1 and is_share(figure) and is_rare(value, people * growth):
+        if (
+            growth > 1
+            and declaration(key, Lineup.of(run)).is_share
+            and is_rare(value, people * growth)
+        ):
             return exact_interval(value, people * growth)
         shrink = 1 - 1 / math.sqrt(growth)
         return low + (value - low) * shrink, high + (value - high) * shrink

@@ -27,7 +27,7 @@ class LazyModel(Generic[Role]):
         self._cache = cache
         self._key = hash_values("card", role.__name__, loader.inputs_hash(name))
         self._card = _Card.model_validate_json(cache.get_or_make(self._key, self._describe))
-        self.fingerprint = self._card.fingerprint
+        self.fingerprint = self.cache_key = self._card.fingerprint
 
     @cached_property
     def model(self) -> Role:

@@ -1,27 +1,33 @@
-"""What a suite's judges say about one image. Each answer is computed once, and cached."""
+"""What a suite's models say about one image. Each answer is computed once, and cached."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.data.datasets import load_dataset
 from bench.observation.cache import Cache
 from bench.observation.detection import FaceFinder, Scene
 from bench.observation.lazy_model import LazyModel
 from bench.observation.match_rates import with_strength
-from bench.results.metric_names import Lineup
-from bench.suites.extra_attackers import ExtraAttacker
+from bench.observation.plugin_recogniser import PluginRecogniser
+from bench.observation.thresholds import paired_distances
+from bench.results.lineup import Lineup
+from bench.suites.extra_attackers import ExtraAttacker, loadable
 from bench.suites.suite import Suite
 from facemodels import protocols
 from facemodels.errors import ModelError
 from facemodels.imaging.faces import Face, FaceInImage
-from facemodels.loader import ModelLoader
+from facemodels.imaging.images import load_image
+from facemodels.loader import ModelLoader, Role
 from facemodels.util.adaptive_batch import AdaptiveBatch
 from facemodels.util.fingerprint import hash_values
+from methods.external.hosted import Hosted
 
 Row = NDArray[np.float32]
+NO_DISTANCE = 1e-10
 
 # For each role that scoring needs, its protocol and the method to call.
 QUESTIONS: dict[str, tuple[type[protocols.Model], str]] = {
@@ -48,52 +54,91 @@ class Observation:
         row: Row = self.tables[key][self.index]
         return row
 
+    def __contains__(self, key: str) -> bool:
+        return key in self.tables
+
 
 def scoring_models(suite: Suite, extras: Sequence[ExtraAttacker] = ()) -> list[str]:
-    judges = (getattr(suite.models, role) for role in QUESTIONS)
-    return [*suite.detectors, *judges, *suite.panel, *(each.model for each in extras)]
+    return [*suite.detectors, *suite.roles.filling(*QUESTIONS), *suite.panel, *loadable(extras)]
 
 
 class Observer:
     def __init__(
         self, suite: Suite, loader: ModelLoader, cache: Cache, extras: Sequence[ExtraAttacker] = ()
     ) -> None:
-        self._cache, finder = cache, FaceFinder(suite.detectors, loader, cache)
+        self.cache, self._loader, self._roles = cache, loader, suite.roles
+        finder = FaceFinder(suite.detectors, loader, cache)
         self.scene, self.detector_names = finder.scene, list(finder.detectors)
-        self.judge_names: dict[str, str] = {role: getattr(suite.models, role) for role in QUESTIONS}
-        self.judges: dict[str, LazyModel[Any]] = {
-            role: LazyModel(name, QUESTIONS[role][0], loader, cache)
-            for role, name in self.judge_names.items()
+        self.judge_names = {role: self._roles[role] for role in QUESTIONS if role in self._roles}
+        self._models: dict[tuple[str, type], LazyModel[Any]] = {}
+        self.judges: dict[str, LazyModel[Any] | PluginRecogniser] = {
+            role: self.model(name, QUESTIONS[role][0]) for role, name in self.judge_names.items()
         }
         """By role, and the attackers by name."""
+        self._batching: dict[str, AdaptiveBatch] = {}
         self.panel = list(suite.panel)
         self.attackers: dict[str, protocols.OperatingPoint] = {}
         """The panel, and then the extra ones."""
         for each in (*(ExtraAttacker(name, name, None) for name in self.panel), *extras):
-            model = LazyModel(each.model, protocols.Attacker, loader, cache)
-            self.judges[each.name] = model
-            point = model.operating_point()
-            if each.threshold and each.threshold != point.threshold:
-                point = protocols.OperatingPoint(each.threshold, distance=point.distance)
-            self.attackers[each.name] = with_strength(point, model.fingerprint)
-        self._batching = {key: AdaptiveBatch(self._name(key)) for key in self.judges}
+            point = self._add_attacker(each)
+            self.attackers[each.name] = with_strength(point, self.judges[each.name].fingerprint)
         self.fingerprints = {name: model.fingerprint for name, model in finder.detectors.items()}
         """Of the suite's own models."""
         self.fingerprints |= {
-            self._name(key): self.judges[key].fingerprint for key in (*QUESTIONS, *self.panel)
+            self._name(key): self.judges[key].fingerprint
+            for key in (*self.judge_names, *self.panel)
         }
+
+    def model(self, name: str, role: type[Role]) -> LazyModel[Role]:
+        """Any model of the registry. It loads when it is first used."""
+        if (name, role) not in self._models:
+            self._models[name, role] = LazyModel(name, role, self._loader, self.cache)
+        return self._models[name, role]
+
+    def set_thresholds(self, sources: Sequence[Observation], people: Sequence[Hashable]) -> None:
+        """Replace each threshold that came from the sample, if these photos give more pairs."""
+        given = {name: p for name, p in self.attackers.items() if not p.threshold_from}
+        for name in self.attackers.keys() - given.keys() if len(sources) > 1 else ():
+            distance = self.attackers[name].distance
+            others = {point: [each[n] for each in sources] for n, point in given.items()}
+            pairs = paired_distances([each[name] for each in sources], distance, people, others)
+            if len(pairs.different) > self._sample_pairs:
+                self.attackers[name] = pairs.point(distance, "the source photos")
+
+    def _add_attacker(self, attacker: ExtraAttacker) -> protocols.OperatingPoint:
+        name, threshold = attacker.name, attacker.threshold
+        if isinstance(attacker.model, str):
+            self.judges[name] = model = self.model(attacker.model, protocols.Attacker)
+            point = model.operating_point()
+            if threshold and threshold != point.threshold:
+                return protocols.OperatingPoint(threshold, distance=point.distance)
+            return point
+        hosted = Hosted("attacker", attacker.model, self._loader.device_name)
+        self.judges[name] = plugin = PluginRecogniser(name, hosted)
+        sample = load_dataset(None, None, None)
+        scenes = [self.scene(load_image(item.path)) for item in sample.items]
+        rows, distance = self.ask(name, [(s, s.faces[0]) for s in scenes]), plugin.declared.distance
+        pairs = paired_distances(rows, distance, range(len(rows)), {})
+        if pairs.different.min() < NO_DISTANCE:
+            raise plugin.error("it gives the faces of different people one embedding")
+        self._sample_pairs = len(pairs.different)
+        if threshold := threshold or plugin.declared.threshold:
+            return protocols.OperatingPoint(threshold, distance=distance)
+        return pairs.point(distance, "the built-in sample")
 
     @property
     def lineup(self) -> Lineup:
         return Lineup(self.detector_names, self.judge_names, self.panel, list(self.attackers))
 
     def observe(self, subjects: Sequence[tuple[Scene, Face]]) -> list[Observation]:
-        shown = [self._shown(*subject) for subject in subjects]  # the judges share their memos
+        shown = [self._shown(*subject) for subject in subjects]  # the models share their memos
         tables = {key: np.array(self._ask(key, subjects, shown)) for key in self.judges}
         return [Observation(tables, index) for index in range(len(subjects))]
 
     def ask(self, key: str, subjects: Sequence[tuple[Scene, Face]]) -> list[Row]:
         """One of `judges`."""
+        if key not in self.judges:
+            key = self._roles[key]  # raises, and names the role
         return self._ask(key, subjects, [self._shown(*subject) for subject in subjects])
 
     def _shown(self, scene: Scene, face: Face) -> FaceInImage:
@@ -104,22 +149,26 @@ class Observer:
     def _ask(
         self, key: str, subjects: Sequence[tuple[Scene, Face]], shown: Sequence[FaceInImage]
     ) -> list[Row]:
-        judge, (_, question) = self.judges[key], QUESTIONS["sid" if key in self.attackers else key]
+        judge, (_, question) = (
+            self.judges[key],
+            QUESTIONS[key if key in self.judge_names else "sid"],
+        )
         hashes = [
-            hash_values(scene.pixel_hash, astuple(face), judge.fingerprint, question)
+            hash_values(scene.pixel_hash, astuple(face), judge.cache_key, question)
             for scene, face in subjects
         ]
-        stored = {each: value for each in hashes if (value := self._cache.get(each)) is not None}
+        stored = {each: value for each in hashes if (value := self.cache.get(each)) is not None}
         unseen = {
             each: face for each, face in zip(hashes, shown, strict=True) if each not in stored
         }
         if unseen:
             ask: Callable[[Sequence[FaceInImage]], Row] = getattr(judge.model, question)
-            rows = np.array(self._batching[key].map(ask, list(unseen.values())), "<f4")
+            batching = self._batching.setdefault(key, AdaptiveBatch(self._name(key)))
+            rows = np.array(batching.map(ask, list(unseen.values())), "<f4")
             if not np.isfinite(rows).all() or (question == "embed" and not rows.any(axis=1).all()):
                 raise ModelError(f"{self._name(key)} returned NaN or zeros. Check its weights.")
             fresh = {each: row.tobytes() for each, row in zip(unseen, rows, strict=True)}
-            self._cache.put(fresh)
+            self.cache.put(fresh)
             stored |= fresh
         return [np.frombuffer(stored[each], "<f4") for each in hashes]
 

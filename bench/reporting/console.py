@@ -5,38 +5,43 @@ from collections.abc import Iterator
 from tabulate import tabulate
 
 from bench.reporting import tables
-from bench.reporting.tables import SEEN, number
-from bench.results.metric_names import QUALITY, TABLE_1
+from bench.reporting.tables import QUALITY, SEEN, TABLE_1, number
 from bench.results.schema import Metric, Run
-from bench.scoring.attribute_shift import read_distributions
+from bench.scoring.aggregation import undefined
+from bench.scoring.declared.attribute_shift import read_distributions
 from bench.util.table_formats import one_line
+from metrics.summary import ANGLES
 
 LISTED_IMAGES = 10
 WIDEST = 12  # columns
+IMPOSTORS = ("stranger_outputs", "strangers")
+NO_CLASSIFIER = undefined("impostors need a model for the role demographics")
 UNMEASURED = "`bench validate` has not measured this attacker's true-match rate here"
 
 
-def _deviations(metrics: dict[str, Metric], kind: str) -> str:
-    return ", ".join(
-        f"{name.removeprefix(f'{kind}.').removesuffix('_deg')} {number(metric.value, 1)}"
-        for name, metric in metrics.items()
-        if name.startswith(f"{kind}.") and name.endswith("_deg")
-    )
+def _deviations(metrics: dict[str, Metric]) -> Iterator[str]:
+    said = [
+        f"{kind.capitalize()}: "
+        + ", ".join(f"{a} {number(metrics[f'{kind}.{a}_deg'].value, 1)}" for a in angles)
+        for kind, angles in ANGLES.items()
+        if metrics[kind].value is not None
+    ]
+    if said:
+        yield f"Mean deviation in degrees. {'. '.join(said)}."
 
 
-def _attribute_summary(metrics: dict[str, Metric]) -> str:
-    agreements = ", ".join(
+def _attribute_summary(run: Run) -> Iterator[str]:
+    agreements = [
         f"{name.partition('.')[2].replace('_', ' ')} {m.matches}"
-        for name, m in metrics.items()
-        if name.startswith("agreement.")
-    )
-    shifts = {name: m for name, m in metrics.items() if name.startswith("wasserstein.")}
-    name, largest = max(shifts.items(), key=lambda item: item[1].value or 0)
-    shift = f"{name.partition('.')[2]}, {number(largest.value)} ({largest.band})"
-    return (
-        f"Guesses that agree, of {largest.n}: {agreements}.\n"
-        f"Largest attribute shift: {shift if largest.value else 'none'}."
-    )
+        for name, m in run.metrics.items()
+        if name.startswith("agreement.") and m.value is not None
+    ]
+    if agreements:
+        yield f"Predictions that agree, of {len(run.counted)}: {', '.join(agreements)}."
+    if shifts := {name: m for name, m in run.metrics.items() if name.startswith("wasserstein.")}:
+        name, largest = max(shifts.items(), key=lambda item: item[1].value or 0)
+        shift = f"{name.partition('.')[2]}, {number(largest.value)} ({largest.band})"
+        yield f"Largest attribute shift: {shift if largest.value else 'none'}."
 
 
 def _share(metric: Metric) -> str:
@@ -46,7 +51,7 @@ def _share(metric: Metric) -> str:
 
 
 def _attacks(run: Run) -> list[str]:
-    """Each rate beside its threshold, its attacker's strength, and what strangers give."""
+    """Each rate beside its threshold, its attacker's TMR, and what impostors give."""
     found, rows, reasons = run.reidentification, [], []
     consensus = [f"consensus{k}" for k in found.consensus_matches]
     for name in (*found.panel, *consensus, *found.extra):
@@ -56,7 +61,7 @@ def _attacks(run: Run) -> list[str]:
             continue
         rows.append([name, f"{detected.matches or 0} of {detected.n}", _share(every)])
         if point := found.panel.get(name) or found.extra.get(name):
-            others = [run.metrics[f"{kind}.{name}"] for kind in ("stranger_outputs", "strangers")]
+            others = [run.metrics.get(f"{k}.{name}", NO_CLASSIFIER) for k in IMPOSTORS]
             rows[-1] += [
                 *map(_share, others),
                 number(point.threshold) + "\nEuclidean" * (point.distance == "euclidean"),
@@ -65,19 +70,24 @@ def _attacks(run: Run) -> list[str]:
             reasons += [each.reason for each in others]
             reasons += [UNMEASURED] * (point.true_match_rate is None)
     header = [
-        "Attacker", "Of outputs\nwith a face", "ReID", "Strangers'\noutputs", "Strangers'\nphotos",
+        "Attacker", "Of outputs\nwith a face", "ReID", "Impostors'\noutputs", "Impostors'\nphotos",
         "Threshold", "True-match\nrate",
     ]  # fmt: skip
     exclusive = [f"{' + '.join(each.attackers)}: {each.matches}" for each in found.combinations]
-    compared = run.metrics[f"strangers.{next(iter(found.panel))}"].n
+    compared = run.metrics.get(f"strangers.{next(iter(found.panel))}", NO_CLASSIFIER).n
     strangers = (
-        f"Strangers: other people of a source's gender, age group and ethnicity; {compared} "
+        f"Impostors: other people of a source's gender, age group and ethnicity; {compared} "
         "sources have one.\nReID above the rate of their outputs is leakage, and not resemblance."
     )
     return [
         tabulate(rows, header, disable_numparse=True),
         "",
         *[strangers] * bool(compared),
+        *(
+            f"{name} came without a threshold: it was set on {each.threshold_from}."
+            for name, each in found.extra.items()
+            if each.threshold_from
+        ),
         "Lower is better. An attacker with a low true-match rate makes any method look private.",
         f"Matched by exactly: {'; '.join(exclusive) or 'none'}.",
         *(f"n/a: {why}." for why in dict.fromkeys(reasons) if why),
@@ -93,7 +103,7 @@ def _quality(run: Run) -> list[str]:
 def _further_tables(run: Run) -> Iterator[str]:
     """Turned on their side where need be, to fit a terminal."""
     runs = {run.method.name: run}
-    for table in (*tables.attacks(runs), *tables.groups(runs)):
+    for table in (*tables.attacks(runs), *tables.other_metrics(runs), *tables.groups(runs)):
         header, *rows = zip(table.header, *table.rows, strict=True)
         if len(header) > WIDEST:
             header, rows = tuple(table.header), [tuple(row) for row in table.rows]
@@ -106,11 +116,11 @@ def _further_tables(run: Run) -> Iterator[str]:
 
 
 def run_summary(run: Run) -> str:
-    figures = [run.metrics[name] for name in TABLE_1]
+    scores = [run.metrics[name] for name in TABLE_1]
     rows = [
-        [run.method.name, *(number(each.value) + "*" * each.seen for each in figures)],
-        ["  95% from", *(number(each.low) for each in figures)],
-        ["  95% to", *(number(each.high) for each in figures)],
+        [run.method.name, *(number(each.value) + "*" * each.seen for each in scores)],
+        ["  95% from", *(number(each.low) for each in scores)],
+        ["  95% to", *(number(each.high) for each in scores)],
     ]
     table = tabulate(
         rows,
@@ -123,20 +133,17 @@ def run_summary(run: Run) -> str:
     lines = [
         table,
         "",
-        f"Higher is better. Figures over {figures[0].n} of {run.counts.total} images of "
+        f"Higher is better. Metrics over {len(run.counted)} of {run.counts.total} images of "
         f"{run.dataset.name}: "
         + ", ".join(f"{n} {status}" for status, n in counts.items() if n)
         + ".",
     ]
     if run.counts.unchanged:
         lines.append(f"{run.counts.unchanged} of the outputs are their source, unchanged.")
-    if figures[0].n:
-        pose, gaze = (_deviations(run.metrics, kind) for kind in ("pose", "gaze"))
-        lines.append(_attribute_summary(run.metrics))
-        lines.append(f"Mean deviation in degrees. Pose: {pose}. Gaze: {gaze}.")
-        lines += _quality(run)
-    lines += [f"n/a: {why}." for why in dict.fromkeys(each.reason for each in figures) if why]
-    if figures[0].n:
+    if run.counted:
+        lines += [*_attribute_summary(run), *_deviations(run.metrics), *_quality(run)]
+    lines += [f"n/a: {why}." for why in dict.fromkeys(each.reason for each in scores) if why]
+    if run.counted:
         lines += ["", *_attacks(run), "", *(f"{table}\n" for table in _further_tables(run))]
     if any(each.seen for each in run.metrics.values()):
         lines.append(SEEN)
@@ -151,13 +158,13 @@ def run_summary(run: Run) -> str:
 
 
 def problems(run: Run) -> str:
-    """The images that are in no figure, what that means for the run, and the method's warnings."""
+    """The images that are in no metric, what that means for the run, and the method's warnings."""
     lines = [
         one_line(f"{s.file}: {s.status} ({s.reason})") for s in run.samples if s.reason is not None
     ]
     if len(lines) > LISTED_IMAGES:
         lines[LISTED_IMAGES:] = [f"... and {len(lines) - LISTED_IMAGES} more in samples.csv"]
     if not run.complete:
-        lines.append("The run is incomplete: these images are in none of the figures.")
+        lines.append("The run is incomplete: these images are in none of the metrics.")
     lines += [f"Warning, for {n} of the images: {text}." for text, n in run.warnings.items()]
     return "\n".join(lines)

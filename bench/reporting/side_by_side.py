@@ -70,7 +70,7 @@ def contrast(first: Path, second: Path) -> Contrast:
     others = read_means(second)
     return Contrast(
         methods=(one.method.label, other.method.label),
-        pairs=one.metrics["sid"].n,
+        pairs=one.metrics["detect"].n,
         means={
             name: MeanScores(source=source, first=output, second=others[name][1])
             for name, (source, output) in read_means(first).items()

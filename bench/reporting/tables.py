@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from bench.results.metric_names import ATTACKS, CLEAN, FACELESS, QUALITY, TABLE_1, Lineup
+from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Result
+from bench.scoring.declared.gallery_attacks import CLEAN
+from bench.scoring.registry import BUILT_IN, declarations, labels
 from bench.util.table_formats import Table
 
 Runs = Mapping[str, Result]
-SCORES = TABLE_1 | {"overall_no_angles": "Overall, no angles"}
+TABLE_1, ATTACKS, QUALITY = labels("paper"), labels("gallery"), labels("quality")
+SCORES = {name: BUILT_IN[name].label for name in (*TABLE_1, "overall_no_angles")}
+BY_GROUP = (
+    "overall", "gender", "agreement.ethnicity", "agreement.age_group", "no_source_face",
+    "no_output_face",
+)  # fmt: skip
 SEEN = "* From a model that the method optimised against or followed."
 
 
@@ -33,10 +40,8 @@ def _table(title: str, runs: Runs, columns: Mapping[str, str], notes: Sequence[s
     return _with_seen(Table(title, ["Method", *columns.values()], rows, notes))
 
 
-def _has(runs: Runs, figure: str) -> bool:
-    return any(
-        figure in run.metrics and run.metrics[figure].value is not None for run in runs.values()
-    )
+def _has(runs: Runs, key: str) -> bool:
+    return any(key in run.metrics and run.metrics[key].value is not None for run in runs.values())
 
 
 def attackers(runs: Runs) -> list[str]:
@@ -64,12 +69,13 @@ def reidentification(runs: Runs) -> Table:
     }
     notes = ["The share of outputs that are matched with their source; lower is better."]
     for (name, threshold), each in points.items():
-        strength = (
+        tmr = (
             "an unmeasured share" if each.true_match_rate is None else f"{each.true_match_rate:.0%}"
         )
-        where = f" ({each.measured_on})" * bool(each.measured_on)
+        where = f" ({each.measured_on})" if each.measured_on else ""
+        origin = f", set on {each.threshold_from}" if each.threshold_from else ""
         notes.append(
-            f"{name} matches at {threshold:.3f}, and finds {strength} of true pairs{where}."
+            f"{name} matches at {threshold:.3f}{origin}, and finds {tmr} of true pairs{where}."
         )
     return _table("Re-identification", runs, {f"reid.{name}": name for name in names}, notes)
 
@@ -143,32 +149,50 @@ def groups(runs: Runs) -> Iterator[Table]:
         if run.groups is None:
             continue
         titles = {"sid": "SID", **{f"reid.{a}": f"ReID, {a}" for a in Lineup.of(run).attackers}}
-        titles |= {"overall": "Overall", "gender": "Gender", "agreement.ethnicity": "Ethnicity"}
-        titles |= {"agreement.age_group": "Age group"}
-        titles |= dict(zip(FACELESS, ("No face in source", "No face in output"), strict=True))
+        titles |= {key: BUILT_IN[key].label for key in BY_GROUP}
+        titles |= {key: each.label for key, each in run.plugin_metrics.items() if each.better}
         rows = [
-            [group, str(each.images), *(cell(each.metrics.get(figure)) for figure in titles)]
+            [group, str(each.images), *(cell(each.metrics.get(key)) for key in titles)]
             for group, each in run.groups.groups.items()
         ]
-        rows.append(["Worst", "", *(run.groups.worst.get(figure, "n/a") for figure in titles)])
-        rows.append(["Gap", "", *(cell(run.metrics.get(f"gap.{figure}")) for figure in titles)])
+        rows.append(["Worst", "", *(run.groups.worst.get(key, "n/a") for key in titles)])
+        rows.append(["Gap", "", *(cell(run.metrics.get(f"gap.{key}")) for key in titles)])
         note = (
-            "Gender, ethnicity and age group are the shares of guesses that stayed the same. A gap "
-            "is the highest group less the lowest; if its interval starts at 0, it may be chance."
+            "Gender, ethnicity and age group are the shares of predictions that stayed the same. "
+            "A gap is the highest group less the lowest; if its interval starts at 0, it may be "
+            "chance."
         )
         header = [run.groups.column, "Images", *titles.values()]
         yield _with_seen(Table(f"{name}, by {run.groups.column}", header, rows, [note]))
 
 
+def other_metrics(runs: Runs) -> Iterator[Table]:
+    """Plug-ins, and the built-in metrics that have no table of their own."""
+    found = {
+        each.name: each
+        for run in runs.values()
+        for each in declarations(Lineup.of(run))
+        if each.table == "further" and _has(runs, each.name)
+    }
+    notes = [
+        f"{each.label}: {each.meaning}"
+        + (f" {each.better.capitalize()} is better." if each.better else "")
+        for each in found.values()
+    ]
+    if found:
+        yield _table("Other metrics", runs, {key: each.label for key, each in found.items()}, notes)
+
+
 def further_tables(runs: Runs) -> list[Table]:
-    return [reidentification(runs), *attacks(runs), changes(runs), *groups(runs)]
+    gallery, shifts = attacks(runs), changes(runs)
+    return [reidentification(runs), *gallery, *other_metrics(runs), shifts, *groups(runs)]
 
 
 def metric_rows(runs: Runs) -> list[list[object]]:
-    """Every figure of every run, for a CSV file."""
+    """Every metric of every run, for a CSV file."""
     rows: list[list[object]] = [["method", "figure", "value", "low", "high", "n", "seen"]]
     for name, run in runs.items():
-        for figure, m in run.metrics.items():
-            rows.append([name, figure, m.value, m.low, m.high, m.n, int(m.seen)])
+        for key, m in run.metrics.items():
+            rows.append([name, key, m.value, m.low, m.high, m.n, int(m.seen)])
         rows.append([name, "seconds_per_image", run.seconds_per_image, None, None, None, 0])
     return rows

@@ -9,6 +9,7 @@ from typing import Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 Status = Literal["scored", "no_output_face", "no_source_face", "unreadable", "missing", "failed"]
+Direction = Literal["higher", "lower"]
 IN_THE_FIGURES: tuple[Status, ...] = ("scored", "no_output_face")
 
 
@@ -19,7 +20,7 @@ class _Record(BaseModel):
 
 
 class Sample(_Record):
-    """One image. It says whether a judge's guess changed, and never what the guess was."""
+    """One image. It says whether a prediction changed, and never what the prediction was."""
 
     file: str
     status: Status
@@ -37,7 +38,7 @@ class Metric(_Record):
     high: float | None
     """With `low`, the 95% interval."""
     n: int
-    """The number of images behind the figure."""
+    """The number of images behind the value."""
     reason: str | None = None
     """Why the value or the interval is null."""
     seen: bool = False
@@ -46,6 +47,20 @@ class Metric(_Record):
     """For an agreement or a re-identification rate: how many of the `n` pairs match."""
     band: str | None = None
     """For a JSD or a Wasserstein distance: the template paper's name for its size."""
+    fingerprint: str | None = None
+    """Of its rules and models. Values are compared only where these are equal."""
+
+
+class PluginRecord(_Record):
+    """What a metric of `--metric` declares."""
+
+    label: str = Field(min_length=1)
+    meaning: str
+    better: Direction | None
+    """Null if it doesn't say."""
+    range: tuple[float | None, float | None]
+    fingerprint: str
+    """Of its code."""
 
 
 class MethodRecord(_Record):
@@ -105,9 +120,11 @@ class AttackerRecord(_Record):
     """A pair matches if its distance is at most this."""
     false_match_rate: float | None
     true_match_rate: float | None
-    """The attacker's strength: the share of unprotected pairs of one person that it matches."""
+    """The share of unprotected pairs of one person that it matches (TMR)."""
     measured_on: str | None
     """Null, as both rates are, until `bench validate` has measured this attacker."""
+    threshold_from: str | None = None
+    """The pairs of different people on which the threshold was set, if none was given."""
 
 
 class Combination(_Record):
@@ -133,9 +150,9 @@ class GalleryRecord(_Record):
     people: int
     impostor_pairs: int
     thresholds: dict[str, float | None]
-    """For each verification figure; null with too few impostor pairs."""
+    """For each verification metric; null with too few impostor pairs."""
     chance: dict[str, float]
-    """What a blind guess gives for each search figure."""
+    """What a blind guess gives for each search metric."""
     cmc: list[float]
     """The share of outputs whose person is among the nearest 1, 2, ... photos."""
     clean_cmc: list[float]
@@ -150,7 +167,7 @@ class Groups(_Record):
     column: str
     groups: dict[str, Group]
     worst: dict[str, str]
-    """For each figure, the group behind `worst.FIGURE`."""
+    """For each metric, the group behind `worst.METRIC`."""
 
 
 class Counts(_Record):
@@ -182,7 +199,7 @@ class Counts(_Record):
 class Result(_Record):
     format_version: Literal[1]
     protocol: str
-    """A hash of the scoring rules' version, the judges, their weights and their thresholds."""
+    """A hash of the scoring rules' version, and the suite's models, weights and thresholds."""
     rules: dict[str, JsonValue]
     """The constants of the scoring rules."""
     complete: bool
@@ -209,6 +226,7 @@ class Result(_Record):
     """By attacker. Empty unless some person has two photos."""
     groups: Groups | None
     """Those of `--group-by`."""
+    plugin_metrics: dict[str, PluginRecord] = {}
 
 
 class Run(Result):
@@ -219,5 +237,5 @@ class Run(Result):
 
     @property
     def counted(self) -> list[Sample]:
-        """The samples that are in the figures."""
+        """The samples that count in the metrics."""
         return [sample for sample in self.samples if sample.status in IN_THE_FIGURES]

@@ -1,4 +1,4 @@
-"""`--group-by`: each group's figures, the worst group, and the gap between groups."""
+"""`--group-by`: each group's metrics, the worst group, and the gap between groups."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -6,12 +6,11 @@ from dataclasses import asdict
 from itertools import permutations
 
 import metrics
-from bench.results.metric_names import FACELESS, TABLE_1, Lineup, higher_is_better
+from bench.results.lineup import Lineup
 from bench.results.schema import IN_THE_FIGURES, Group, Groups, Metric, Sample
 from bench.scoring.aggregate import from_rows, marked
+from bench.scoring.registry import declaration
 
-BY_GROUP = (*TABLE_1, "overall_no_angles", "agreement.ethnicity", "agreement.age_group")
-BY_ATTACKER = ("reid", "rank1")
 NO_INTERVAL = "a group has too few people for an interval"
 
 
@@ -22,41 +21,36 @@ def by_group(
     lineup: Lineup,
     seen: Sequence[str],
 ) -> tuple[Groups, dict[str, Metric]]:
-    """Also gives the figures `worst.NAME` and `gap.NAME`."""
+    """Also gives the metrics `worst.NAME` and `gap.NAME`."""
     members = defaultdict(list)
     for sample in samples:
         members[group_of[sample.file]].append(sample)
     groups = {
-        name: Group(images=len(rows), metrics=marked(_figures(rows, lineup), lineup, seen))
+        name: Group(images=len(rows), metrics=marked(_metrics(rows, lineup), lineup, seen))
         for name, rows in sorted(members.items())
     }
-    worst, figures = {}, {}
-    for figure in dict.fromkeys(name for group in groups.values() for name in group.metrics):
+    worst, found = {}, {}
+    for key in dict.fromkeys(name for group in groups.values() for name in group.metrics):
         defined = {
             name: metric
             for name, group in groups.items()
-            if (metric := group.metrics.get(figure)) and metric.value is not None
+            if (metric := group.metrics.get(key)) and metric.value is not None
         }
         if defined:
-            worst[figure], figures[f"worst.{figure}"], figures[f"gap.{figure}"] = _extremes(
-                defined, higher_is_better(figure)
-            )
-    return Groups(column=column, groups=groups, worst=worst), figures
+            higher = declaration(key, lineup).better == "higher"
+            worst[key], found[f"worst.{key}"], found[f"gap.{key}"] = _extremes(defined, higher)
+    return Groups(column=column, groups=groups, worst=worst), found
 
 
-def _figures(samples: Sequence[Sample], lineup: Lineup) -> dict[str, Metric]:
+def _metrics(samples: Sequence[Sample], lineup: Lineup) -> dict[str, Metric]:
     counted = [sample for sample in samples if sample.status in IN_THE_FIGURES]
     read = [*counted, *(sample for sample in samples if sample.status == "no_source_face")]
-    figures = {
-        name: metric
-        for name, metric in from_rows(counted, lineup)
-        if name in BY_GROUP or name.partition(".")[0] in BY_ATTACKER
-    }
-    for status, tried in zip(FACELESS, (read, counted), strict=True):
+    found = from_rows(counted, lineup, lambda declared: declared.by_group)
+    for status, tried in (("no_source_face", read), ("no_output_face", counted)):
         failed = [sample.status == status for sample in tried]
         estimate = metrics.rate(failed, [sample.person for sample in tried])
-        figures[status] = Metric(**asdict(estimate), matches=sum(failed))
-    return figures
+        found[status] = Metric(**asdict(estimate), matches=sum(failed))
+    return found
 
 
 def _extremes(groups: Mapping[str, Metric], higher: bool) -> tuple[str, Metric, Metric]:

@@ -1,29 +1,37 @@
-"""Two runs of the same images, figure by figure."""
+"""Two runs of the same images, metric by metric."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-
-import numpy as np
 
 from bench.data.discovery import pairing_key
 from bench.errors import UsageError
-from bench.results.metric_names import Lineup, is_share
+from bench.results.lineup import Lineup
 from bench.results.run_folder import load_run
 from bench.results.schema import Result, Run, Sample
-from bench.scoring.aggregate import comparisons, mean_columns
-from metrics.paired import Difference, differences
-from metrics.summary import figures_of, image_columns
+from bench.scoring.fingerprints import what_differs_in
+from bench.scoring.registry import declaration
+from bench.scoring.rows import Rows
+from metrics.paired import Difference
 
-NOISE = 1e-3  # what another processor or batch size does to a figure
+NOISE = 1e-3  # what another processor or batch size does to a value
 ANGLE_NOISE_DEG = 0.02  # between two processors, angles differed by up to 0.005 degrees
+MISMATCHED = "mismatched weights"
 
 
 def what_differs(first: Run, second: Run) -> list[str]:
     """Why two runs can't be ranked together."""
     found = []
     if first.protocol != second.protocol:
-        found.append(f"protocol ({', '.join(_protocol_changes(first, second))})")
+        changes = _protocol_changes(first, second) or [
+            f"{first.protocol} against {second.protocol}"
+        ]
+        found.append(f"protocol ({', '.join(changes)})")
+    return found + _other_images(first, second)
+
+
+def _other_images(first: Run, second: Run) -> list[str]:
+    found = []
     if first.dataset.hash != second.dataset.hash:
         sizes = (f"{run.counts.total} of {run.dataset.name}" for run in (first, second))
         found.append("images (by their names and bytes: {} against {})".format(*sizes))
@@ -40,23 +48,41 @@ def require_comparable(first: Run, second: Run) -> None:
         )
 
 
+def require_same_images(first: Run, second: Run) -> None:
+    """The models may differ: each metric's fingerprint tells whether that matters to it."""
+    changes = _protocol_changes(first, second)
+    unexplained = first.protocol != second.protocol and not changes
+    if _other_images(first, second) or unexplained or MISMATCHED in changes:
+        require_comparable(first, second)
+
+
+def require_same_measures(runs: Iterable[Run]) -> None:
+    """For runs that share a table."""
+    first_with: dict[str, Run] = {}
+    for run in runs:
+        for key in run.metrics:
+            first = first_with.setdefault(key, run)
+            if first is not run and (changed := what_differs_in(key, first, run)):
+                raise UsageError(
+                    f"{first.folder} and {run.folder} can't share a column for {key}, as they "
+                    f"differ in {' and '.join(changed)}. Score both in the same way."
+                )
+
+
 def _protocol_changes(first: Result, second: Result) -> list[str]:
     def parts(result: Result) -> dict[str, object]:
         suite, panel = result.suite, result.reidentification.panel
         return {
             "the suite": suite.name,
             **{f"the rule {name}": value for name, value in result.rules.items()},
-            **{f"the {role} judge": name for role, name in suite.judges.items()},
+            **{f"the {role} model": name for role, name in suite.judges.items()},
             **{f"the model {name}": each for name, each in suite.fingerprints.items()},
             **{f"the threshold of {name}": each.threshold for name, each in panel.items()},
-            "mismatched weights": {
-                w.sha256 for w in result.weights.values() if w.trust == "mismatched"
-            },
+            MISMATCHED: {w.sha256 for w in result.weights.values() if w.trust == "mismatched"},
         }
 
     one, other = parts(first), parts(second)
-    changed = [key for key in one | other if one.get(key) != other.get(key)]
-    return changed or [f"{first.protocol} against {second.protocol}"]
+    return [key for key in one | other if one.get(key) != other.get(key)]
 
 
 def same_rows(first: Run, second: Run) -> bool:
@@ -76,30 +102,27 @@ def same_rows(first: Run, second: Run) -> bool:
 def _aligned(first: Run, second: Run) -> tuple[list[Sample], list[Sample]]:
     others = {pairing_key(sample.file): sample for sample in second.counted}
     pairs = [(s, others[key]) for s in first.counted if (key := pairing_key(s.file)) in others]
-    return [one for one, _ in pairs], [o.model_copy(update={"file": s.file}) for s, o in pairs]
+    return [one for one, _ in pairs], [other for _, other in pairs]
 
 
 def paired(first: Run, second: Run, names: Sequence[str]) -> dict[str, Difference]:
     """Second less first, for those of `names` that both runs' rows determine."""
-    old, new = _aligned(first, second)
-    people = {sample.file: sample.person for sample in old}
-    (before, shares), (after, _) = (
-        image_columns(comparisons(side, first.suite.detectors)) for side in (old, new)
-    )
-    found = differences(before, after, shares, list(people.values()), figures_of)
-    one, other = mean_columns(old, Lineup.of(first)), mean_columns(new, Lineup.of(second))
+    sides = zip(_aligned(first, second), (first, second), strict=True)
+    (old, new), found = (Rows(samples, Lineup.of(run)) for samples, run in sides), {}
     for name in names:
-        # Over other images, as `reid_detected` may be, the two figures are no pair.
-        if (files := list(one.get(name, ()))) and set(files) == set(other.get(name, ())):
-            a, b = ({name: np.array([side[name][file] for file in files])} for side in (one, other))
-            found |= differences(a, b, [name] * is_share(name), [people[file] for file in files])
-    return {name: found[name] for name in names if name in found}
+        declared = declaration(name, old.lineup)
+        filled = not (declared.unfilled(old.lineup) or declared.unfilled(new.lineup))
+        aggregation = declared.aggregation if filled and old.samples else None
+        if aggregation and (change := aggregation.difference(declared, name, old, new)):
+            found[name] = change
+    return found
 
 
 def named_runs(folders: Sequence[Path]) -> dict[str, Run]:
     runs = [load_run(folder) for folder in folders]
     for run in runs[1:]:
         require_comparable(runs[0], run)
+    require_same_measures(runs)
     labels = Counter(run.method.label for run in runs)
     return {
         run.method.label

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NoReturn, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from bench.errors import UsageError
+from facemodels.errors import ModelError
 from facemodels.registry import MODELS
 from facemodels.util.config_files import load_settings
 from facemodels.util.suggestions import unknown_name
@@ -16,19 +17,35 @@ from methods.registry import METHODS, find_method
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
 
+class UnfilledRole(ModelError):
+    pass
+
+
+class RoleModels(dict[str, str]):
+    """The model for each role that a suite fills. Asking for another role is a usage error."""
+
+    def __missing__(self, role: str) -> NoReturn:
+        raise UnfilledRole(f"The suite has no model for the role {role}: add one to its [models]")
+
+    def filling(self, *roles: str) -> list[str]:
+        return [self[role] for role in roles if role in self]
+
+
 class Roles(BaseModel):
+    """Any may be left out. The metrics that need it are then null, and such methods refused."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    sid: str
-    demographics: str
-    emotion: str
-    pose: str
-    gaze: str
-    attributes: str
-    identity_loss: str
-    attribute_loss: str
-    prior: str
-    generator: str
+    sid: str | None = None
+    demographics: str | None = None
+    emotion: str | None = None
+    pose: str | None = None
+    gaze: str | None = None
+    attributes: str | None = None
+    identity_loss: str | None = None
+    attribute_loss: str | None = None
+    prior: str | None = None
+    generator: str | None = None
 
 
 class Suite(BaseModel):
@@ -43,13 +60,17 @@ class Suite(BaseModel):
     """The default of --batch-size."""
     worker_memory_gb: float = Field(0, ge=0, allow_inf_nan=False)
     """What each worker of --engine ray reserves."""
-    models: Roles
+    models: Roles = Roles()
     methods: dict[str, dict[str, Any]] = {}
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
         _check_names(self)
         return self
+
+    @property
+    def roles(self) -> RoleModels:
+        return RoleModels(self.models.model_dump(exclude_none=True))
 
     def parameters(self, method: str, given: Mapping[str, object]) -> Parameters:
         """The family's defaults, then the method's, then `given`, whose keys may be dotted."""
@@ -77,7 +98,8 @@ def load_suite(name_or_path: str | Path) -> Suite:
 def _check_names(suite: Suite) -> None:
     if len(set(suite.panel)) < len(suite.panel):
         raise ValueError("panel names a recogniser twice, which would agree with itself.")
-    roles = suite.models.model_dump(exclude={"prior", "generator"})  # those may be any folder
+    folders = {"prior", "generator"}  # those may be any folder
+    roles = suite.models.model_dump(exclude=folders, exclude_none=True)
     for model in (*suite.detectors, *suite.panel, *roles.values()):
         if model not in MODELS:
             raise ValueError(unknown_name("model", model, MODELS))

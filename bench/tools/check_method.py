@@ -14,7 +14,7 @@ from bench.execution.method_loader import choose
 from bench.execution.output_sources import Failure, MethodOutputs, Source
 from bench.execution.session import Session
 from bench.observation.detection import FaceFinder, Scene
-from bench.scoring import per_image
+from bench.scoring import subject
 from facemodels.errors import ImageError
 from facemodels.imaging.images import load_image
 from methods.base import Output
@@ -118,8 +118,8 @@ def _problems(
     elif not _alike(first, alone, NOISE_LEVELS):
         yield "error", "determinism", "the output depends on the other images, or on their order"
     try:
-        per_image.look_at(source, finder.scene(first), new_layout)
-    except per_image.LayoutError:
+        subject.look_at(source, finder.scene(first), new_layout)
+    except subject.LayoutError:
         yield "error", "shape", "the face has moved or turned; declare new_layout if that is meant"
     if first.size != source.image.size and not new_layout:
         yield "warning", "shape", "the output's size differs from its source's"

@@ -1,4 +1,4 @@
-"""`bench list`: the methods, and a method's parameters."""
+"""`bench list`: the methods and metrics, and a method's parameters."""
 
 import json
 import textwrap
@@ -8,9 +8,17 @@ from pathlib import Path
 from tabulate import tabulate
 
 from bench.execution.method_loader import unknown_method
+from bench.scoring import registry
 from bench.suites.suite import BUILT_IN, Suite
 from facemodels.util.config_files import load_settings
-from methods.external.plugins import file_target, package_of, plugin_target, plugins
+from methods.external.plugins import (
+    ATTACKERS_GROUP,
+    METRICS_GROUP,
+    file_target,
+    package_of,
+    plugin_target,
+    plugins,
+)
 from methods.registry import METHODS
 
 
@@ -22,8 +30,24 @@ def method_list() -> str:
         rows += [[name, f"A plug-in from {package_of(point)}{hidden}"] for point in points]
     return (
         f"{tabulate(rows, ['Method', 'What it does'])}\n\nSuites: {', '.join(BUILT_IN)}\n"
-        "`bench list METHOD` shows a method's parameters."
+        f"`bench list METHOD` shows a method's parameters.\n\n{_metric_list()}"
     )
+
+
+def _metric_list() -> str:
+    rows = [
+        [
+            name + (f".{each.per.upper()}" if each.per else ""),
+            each.better or "neither",
+            "{:g} to {:g}".format(*each.range),
+            textwrap.fill(each.meaning + (" Only with --metric." if each.models else ""), 50),
+        ]
+        for name, each in registry.BUILT_IN.items()
+    ]
+    for group, kind in ((METRICS_GROUP, "--metric"), (ATTACKERS_GROUP, "--attacker")):
+        for name, points in plugins(group).items():
+            rows += [[name, "", "", f"For {kind}, from {package_of(point)}"] for point in points]
+    return tabulate(rows, ["Metric", "Better", "Range", "What it is"], disable_numparse=True)
 
 
 def parameter_list(method: str, suite: Suite) -> str:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from bench.errors import UsageError
 from bench.observation.observer import scoring_models
-from bench.suites.extra_attackers import parse_attackers
+from bench.suites.extra_attackers import loadable, parse_attackers
 from bench.suites.suite import Suite
 from facemodels.errors import ModelError
 from facemodels.loader import ModelLoader
@@ -36,17 +36,18 @@ class Holding(BaseModel):
 
 
 def needs_of(suite: Suite, attackers: Sequence[str], only: Sequence[str]) -> Needs:
-    roles = suite.models
+    roles = suite.roles
     if only:
-        for name in set(only) - {*MODELS, roles.prior, roles.generator}:
-            raise UsageError(unknown_name("model", name, [*MODELS, roles.prior, roles.generator]))
+        known = [*MODELS, *roles.filling("prior", "generator")]
+        for name in set(only) - set(known):
+            raise UsageError(unknown_name("model", name, known))
         models = [name for name in only if name in MODELS]
     else:
-        models = [*scoring_models(suite), roles.identity_loss, roles.attribute_loss]
+        models = [*scoring_models(suite), *roles.filling("identity_loss", "attribute_loss")]
     prior, generator = (
-        n if n in only or not only else None for n in (roles.prior, roles.generator)
+        n if n in only or not only else None for n in (roles.get("prior"), roles.get("generator"))
     )
-    extras = [each.model for each in parse_attackers(attackers, suite)]
+    extras = loadable(parse_attackers(attackers, suite))
     return Needs(prior=prior, generator=generator).and_models(*models, *extras)
 
 

@@ -35,7 +35,7 @@ def _template_file(suite: Suite, parameter: str, given: Path | None) -> Path | s
 
 
 def _require_classifiers(suite: Suite, loader: ModelLoader) -> None:
-    loader.require(Needs(tuple(getattr(suite.models, role) for role in DESCRIBING_ROLES)))
+    loader.require(Needs(tuple(suite.roles[role] for role in DESCRIBING_ROLES)))
 
 
 def describe(
@@ -48,7 +48,7 @@ def describe(
     _require_classifiers(suite, loader)
     describer = Describer(
         loader,
-        suite.models.model_dump(),
+        suite.roles,
         _template_file(suite, "vocabulary", vocabulary),
         _template_file(suite, "calibration", calibration),
     )
@@ -75,7 +75,7 @@ def calibrate(
     margins = load_vocabulary(_template_file(suite, "vocabulary", vocabulary)).margins
     labels = read_attributes(celeba)
     _require_classifiers(suite, loader)
-    extractor = Extractor(loader, suite.models.model_dump(), margins)
+    extractor = Extractor(loader, suite.roles, margins)
     everything = load_dataset(celeba, None, None).items
     items = [item for item in everything if pairing_key(item.file) in labels][:limit]
     scores, present = [], []
@@ -98,8 +98,8 @@ def calibrate(
     warn_of_gaps(means)
     calibration = Calibration(
         format_version=1,
-        model=suite.models.attributes,
-        fingerprint=extractor.fingerprints[suite.models.attributes],
+        model=suite.roles["attributes"],
+        fingerprint=extractor.fingerprints[suite.roles["attributes"]],
         images=len(scores),
         means=means,
     )

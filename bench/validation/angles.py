@@ -44,7 +44,7 @@ def _with_label_signs(predictions: Row, true: Floats, kind: str, exam: Examiner)
 
 
 def pose(exam: Examiner) -> Iterator[Measurement]:
-    aflw, model = exam.dataset("aflw2000"), exam.suite.models.pose
+    aflw, model = exam.dataset("aflw2000"), exam.suite.roles["pose"]
     rows = [r for r in _labelled(aflw / "labels.csv", "pose") if abs(r[1][1]) <= WIDEST_YAW_DEG]
     files, true = zip(*exam.thinned(rows, aflw), strict=True)
     [predictions] = exam.answers(exam.batches(exam.paths(aflw, files)), "pose")
@@ -59,7 +59,7 @@ def pose(exam: Examiner) -> Iterator[Measurement]:
 
 def gaze(exam: Examiner) -> Iterator[Measurement]:
     """Each predictor gets its best offset: a labeller's zero is arbitrary, and scores ignore it."""
-    hq, model = exam.dataset("celeba-hq"), exam.suite.models.gaze
+    hq, model = exam.dataset("celeba-hq"), exam.suite.roles["gaze"]
     if exam.gaze_labels is None:
         raise NoData("--gaze-labels was not given")
     rows = exam.thinned(_labelled(exam.gaze_labels, "gaze"), exam.gaze_labels)
@@ -108,7 +108,7 @@ def steadiness(exam: Examiner) -> Iterator[Measurement]:
             ("score of shuffled pairs", _shuffled_score(kind, plain), None, 0.5),
         ):
             yield Measurement(
-                model=getattr(exam.suite.models, kind), measure=f"{kind} {measure}", value=value,
+                model=exam.suite.roles[kind], measure=f"{kind} {measure}", value=value,
                 n=len(paths), at_least=at_least, at_most=at_most,
             )  # fmt: skip
 

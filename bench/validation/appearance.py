@@ -21,19 +21,19 @@ AGE_BAND_STARTS = (3, 10, 20, 30, 40, 50, 60, 70)
 
 
 def attributes(exam: Examiner) -> Iterator[Measurement]:
-    celeba, roles = exam.dataset("celeba"), exam.suite.models
+    celeba, roles = exam.dataset("celeba"), exam.suite.roles
     labelled = read_attributes(celeba)
     files = exam.thinned([f for f in find_images(photo_folder(celeba)) if f in labelled], celeba)
     present = np.array([labelled[file] for file in files])
-    guidance = exam.loader.get(roles.attribute_loss, AttributeGuidance)
+    guidance = exam.loader.get(roles["attribute_loss"], AttributeGuidance)
     scores, logits = exam.answers(
         exam.batches(exam.paths(celeba, files)),
         "attributes",
         exam.of_portraits(guidance.attribute_logits),
     )
     for model, predictions, target in (
-        (roles.attributes, scores >= 0.5, 0.88),
-        (f"{roles.attribute_loss} (loss)", logits >= 0, 0.88),
+        (roles["attributes"], scores >= 0.5, 0.88),
+        (f"{roles['attribute_loss']} (loss)", logits >= 0, 0.88),
         ("(the majority class)", present.mean(0) >= 0.5, None),
     ):
         accuracy, measure = float((predictions == present).mean()), "mean accuracy over 40"
@@ -43,7 +43,7 @@ def attributes(exam: Examiner) -> Iterator[Measurement]:
 
 
 def mask(exam: Examiner) -> Iterator[Measurement]:
-    hq, model = exam.dataset("celeba-hq"), exam.suite.models.attribute_loss
+    hq, model = exam.dataset("celeba-hq"), exam.suite.roles["attribute_loss"]
     masks = find_images(hq / "masks")
     files = exam.thinned(list(masks.values()), hq / "masks")
     face_mask = exam.of_portraits(exam.loader.get(model, AttributeGuidance).face_mask)
@@ -71,7 +71,7 @@ def _class_of(classes: tuple[str, ...], aliases: Mapping[str, str]) -> Callable[
 
 
 def demographics(exam: Examiner) -> Iterator[Measurement]:
-    fairface, model = exam.dataset("fairface"), exam.suite.models.demographics
+    fairface, model = exam.dataset("fairface"), exam.suite.roles["demographics"]
     columns = {
         "gender": _class_of(class_names.GENDERS, class_names.GENDER_OF_LABEL),
         "race": _class_of(class_names.ETHNICITIES, class_names.ETHNICITY_OF_RACE),
@@ -101,4 +101,6 @@ def emotion(exam: Examiner) -> Iterator[Measurement]:
     fer, columns = exam.dataset("fer2013"), {"emotion": _class_of(class_names.EMOTIONS, {})}
     files, true = zip(*exam.thinned(read_rows(fer / "labels.csv", columns), fer), strict=True)
     [predictions] = exam.answers(exam.batches(exam.paths(fer, files)), "emotion")
-    yield share(exam.suite.models.emotion, "emotion, of seven", predictions.argmax(1) == true, 0.58)
+    yield share(
+        exam.suite.roles["emotion"], "emotion, of seven", predictions.argmax(1) == true, 0.58
+    )

@@ -8,7 +8,7 @@ from bench.errors import UsageError
 from bench.observation.cache import Cache
 from bench.observation.observer import Observer, scoring_models
 from bench.suites.extra_attackers import parse_attackers
-from bench.suites.suite import Suite
+from bench.suites.suite import Suite, UnfilledRole
 from bench.validation import angles, appearance, identity, samples
 from bench.validation.examiner import Examiner, NoData, find_dataset
 from bench.validation.report import Report
@@ -45,11 +45,11 @@ def validate(
         raise UsageError(unknown_name("check", name, CHECKS))
     if not data.is_dir():
         raise UsageError(f"{data} is not a folder. Give the folder of labelled datasets.")
-    chosen, roles = [name for name in CHECKS if name in only or not only], suite.models
+    chosen, roles = [name for name in CHECKS if name in only or not only], suite.roles
     extras = parse_attackers(attackers, suite)
     draws = "samples" in chosen and find_dataset(data, "celeba")
-    needs = Needs(prior=roles.prior, generator=roles.generator) if draws else Needs()
-    guidance_networks = (roles.identity_loss, roles.attribute_loss)
+    needs = Needs(prior=roles.get("prior"), generator=roles.get("generator")) if draws else Needs()
+    guidance_networks = roles.filling("identity_loss", "attribute_loss")
     loader.require(needs.and_models(*scoring_models(suite, extras), *guidance_networks))
     with closing(Cache(cache)) as store:
         observer, measurements = Observer(suite, loader, store, extras), {}
@@ -57,7 +57,7 @@ def validate(
         for name in chosen:
             try:
                 measurements[name] = list(CHECKS[name](exam))
-            except NoData as error:
+            except (NoData, UnfilledRole) as error:
                 if only:
                     raise UsageError(f"Can't check {name} on {data}: {error}.") from None
                 exam.remarks.append(f"Not measured: {name} ({error}).")

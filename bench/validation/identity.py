@@ -18,7 +18,7 @@ ACCURACY = "LFW accuracy, threshold from other pairs"
 
 
 def identity(exam: Examiner) -> Iterator[Measurement]:
-    lfw, roles = exam.dataset("lfw"), exam.suite.models
+    lfw, roles = exam.dataset("lfw"), exam.suite.roles
     if not (listed := next((lfw / n for n in PAIR_LISTS if (lfw / n).is_file()), None)):
         raise NoData(f"lfw has no {PAIR_LISTS[0]}")
     pairs = exam.thinned(read_pairs(listed), listed)
@@ -31,7 +31,7 @@ def identity(exam: Examiner) -> Iterator[Measurement]:
 
     attackers, guidance = (
         exam.observer.attackers,
-        exam.loader.get(roles.identity_loss, IdentityGuidance),
+        exam.loader.get(roles["identity_loss"], IdentityGuidance),
     )
     sid, guided, *others = exam.answers(
         exam.batches(exam.paths(lfw, files)),
@@ -40,15 +40,15 @@ def identity(exam: Examiner) -> Iterator[Measurement]:
         *attackers,
     )
     for role, model, rows, target in (
-        ("SID", roles.sid, sid, SID_TARGET),
-        ("loss", roles.identity_loss, guided, OTHERS_TARGET),
+        ("SID", roles["sid"], sid, SID_TARGET),
+        ("loss", roles["identity_loss"], guided, OTHERS_TARGET),
     ):
         distances = pair_distances(rows[first], rows[second], "cosine")
         yield share(f"{model} ({role})", ACCURACY, cross_validated(distances, same), target)
 
     for (name, point), rows in zip(attackers.items(), others, strict=True):
         distances = pair_distances(rows[first], rows[second], point.distance)
-        if name != roles.sid:
+        if name != roles["sid"]:
             yield share(name, ACCURACY, cross_validated(distances, same), OTHERS_TARGET)
         matched, at = distances <= point.threshold, f"at its threshold, {point.threshold:.3g}"
         yield share(name, f"accuracy {at}", matched == same)

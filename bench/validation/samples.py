@@ -27,13 +27,13 @@ TRAINING_FRAMES = {"embedded-prior": PORTRAIT, "embedded-generator": HEAD}
 
 
 def samples(exam: Examiner) -> Iterator[Measurement]:
-    roles, seeds, size = exam.suite.models, range(0, SAMPLES, exam.every), exam.suite.batch_size
-    texts, prior = _descriptions(exam, len(seeds)), exam.loader.prior(roles.prior)
-    generator = exam.loader.generator(roles.generator, Sampling())
+    roles, seeds, size = exam.suite.roles, range(0, SAMPLES, exam.every), exam.suite.batch_size
+    texts, prior = _descriptions(exam, len(seeds)), exam.loader.prior(roles["prior"])
+    generator = exam.loader.generator(roles["generator"], Sampling())
     batches = (seeds[start : start + size] for start in range(0, len(seeds), size))
     drawn = {
-        roles.prior: [face for b in batches for face in draw(prior, b, exam.loader.device)],
-        roles.generator: generator.generate(texts, seeds[: len(texts)]),
+        roles["prior"]: [face for b in batches for face in draw(prior, b, exam.loader.device)],
+        roles["generator"]: generator.generate(texts, seeds[: len(texts)]),
     }
     for model, images in drawn.items():
         found = [all(exam.observer.scene(image).detections.values()) for image in images]
@@ -51,7 +51,7 @@ def samples(exam: Examiner) -> Iterator[Measurement]:
 
 def _descriptions(exam: Examiner, count: int) -> list[str]:
     celeba = exam.dataset("celeba")
-    describer = Describer(exam.loader, exam.suite.models.model_dump())
+    describer = Describer(exam.loader, exam.suite.roles)
     paths = exam.paths(celeba, list(find_images(photo_folder(celeba)))[:count])
     return [
         describer.text(record)

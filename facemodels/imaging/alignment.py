@@ -36,6 +36,7 @@ HEAD = Frame(top=38, side=160)
 PORTRAIT = Frame(top=72, side=120)
 FACE = Frame(top=78, side=100)
 INNER = Frame(top=88, side=84)
+ARCFACE = Frame(top=57.7, side=116.6)  # the best fit to the usual 112 px template
 EYES = Frame(top=84, side=64)
 
 

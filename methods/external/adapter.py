@@ -38,6 +38,15 @@ def load(worker: Worker, target: Target, timeout_s: float = DEFAULT_TIMEOUT_S) -
     return found
 
 
+def code_of(target: Target, file: Path) -> set[Path]:
+    """The source files that the object loaded from `file` may depend on."""
+    code = with_local_imports([file], target.roots)
+    if not target.roots:  # a plug-in, which may be installed in editable mode
+        depth = target.module.count(".") - (file.name != "__init__.py")
+        code |= set(file.parents[depth].rglob("*.py") if depth >= 0 else ())
+    return code
+
+
 class Adapter(ExternalMethod):
     def __init__(self, target: Target, given: Mapping[str, object], context: Context) -> None:
         super().__init__(context)
@@ -72,11 +81,7 @@ class Adapter(ExternalMethod):
 
     def _fingerprint(self, file: Path) -> str:
         target = self._target
-        code = with_local_imports([file], target.roots)
-        if not target.roots:  # a plug-in, which may be installed in editable mode
-            depth = target.module.count(".") - (file.name != "__init__.py")
-            code |= set(file.parents[depth].rglob("*.py") if depth >= 0 else ())
-        files = code.union(named_files(self.values.values(), Path()))
+        files = code_of(target, file).union(named_files(self.values.values(), Path()))
         return hash_values(hash_files(files), target.attribute, target.version)
 
     def _make(self, photos: Sequence[Photo]) -> Made:

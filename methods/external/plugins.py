@@ -7,7 +7,9 @@ from pathlib import Path
 
 from methods.base import ParameterError
 
-GROUP = "deidbench.methods"
+METHODS_GROUP = "deidbench.methods"
+METRICS_GROUP = "deidbench.metrics"
+ATTACKERS_GROUP = "deidbench.attackers"
 DEFAULT_ATTRIBUTE = "deidentify"
 
 
@@ -34,9 +36,9 @@ def file_target(text: str) -> Target | None:
     return Target(name, str(path), attribute, tuple(dict.fromkeys([path.parent, Path.cwd()])))
 
 
-def plugins() -> dict[str, list[EntryPoint]]:
+def plugins(group: str = METHODS_GROUP) -> dict[str, list[EntryPoint]]:
     found = defaultdict(list)
-    for point in entry_points(group=GROUP):
+    for point in entry_points(group=group):
         found[point.name].append(point)
     return dict(sorted(found.items()))
 
@@ -45,12 +47,19 @@ def package_of(point: EntryPoint) -> str:
     return f"{point.dist.name} {point.dist.version}" if point.dist else "an unknown package"
 
 
-def plugin_target(name: str) -> Target | None:
-    points = plugins().get(name, [])
+def plugin_target(name: str, group: str = METHODS_GROUP) -> Target | None:
+    points = plugins(group).get(name, [])
     if len(points) > 1:
         packages = " and ".join(map(package_of, points))
-        raise ParameterError(f"{packages} each offer a method {name}. Uninstall one.")
+        raise ParameterError(f"{packages} each offer {name} in {group}. Uninstall one.")
     for point in points:
         module, _, attribute = point.value.partition("[")[0].replace(" ", "").partition(":")
         return Target(name, module, attribute or DEFAULT_ATTRIBUTE, version=package_of(point))
     return None
+
+
+def find_target(text: str, group: str) -> Target | None:
+    """Of a metric or an attacker, which has no default object."""
+    if text.endswith(".py"):
+        raise ParameterError(f"Say which object of {text} is meant, as in {text}:NAME.")
+    return file_target(text) or plugin_target(text, group)

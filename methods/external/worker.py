@@ -7,6 +7,7 @@ import os
 import pickle
 import random
 import re
+import runpy
 import signal
 import sys
 import threading
@@ -21,6 +22,7 @@ import numpy as np
 from PIL import Image
 
 OUR_NAMES = ("bench", "facemodels", "methods", "metrics")
+PLUGIN_HOST = str(Path(__file__).with_name("plugin_host.py"))
 PLAIN = (bool, int, float, str, type(None))
 
 
@@ -116,6 +118,17 @@ class Host:
             key: getattr(adapter, key) for key in declared if hasattr(adapter, key)
         }
 
+    def seed(self) -> None:
+        """Before a plug-in is loaded, so that weights which it draws are the same each time."""
+        importlib.import_module("torch")
+        _seed_libraries(0)
+
+    def host_plugin(self, device: str) -> None:
+        self._plugin = runpy.run_path(PLUGIN_HOST)["PluginHost"](self._target, device, True)
+
+    def ask_plugin(self, request: str, arguments: tuple[object, ...]) -> Any:
+        return getattr(self._plugin, request)(*arguments)
+
     def deidentify(self, images: list[Image.Image], seeds: list[int]) -> list[Any]:
         _seed_libraries(seeds[0])
         extras = _accepted(self._function, seed=seeds[0], seeds=seeds, device=self._device)
@@ -124,9 +137,13 @@ class Host:
         return [_portable(each) for each in self._function(images, **self._values, **extras)]
 
 
-def _explained(error: BaseException) -> str:
+def explained(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [each for each in frames if each.filename != __file__ and each.filename[0] != "<"]
+    theirs = [
+        each
+        for each in frames
+        if Path(each.filename).parent != Path(__file__).parent and each.filename[0] != "<"
+    ]
     place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
     return f"{type(error).__name__}: {error}{place}"
 
@@ -152,7 +169,7 @@ def main() -> None:
         try:
             reply = pickle.dumps((None, getattr(host, request)(*arguments)))
         except BaseException as error:
-            reply = pickle.dumps((_explained(error), None))
+            reply = pickle.dumps((explained(error), None))
         sys.stdout.flush()
         try:
             replies.write(reply)

@@ -23,7 +23,7 @@ class Pair:
     original: str
     output: str
     """Both as data URLs."""
-    sid: float
+    sid: float | None
     matched_by: list[str]
 
 
@@ -56,7 +56,7 @@ def most_recognisable(run: Run, data: Path | None, count: int) -> list[Pair]:
             sample.file,
             _data_url(photos[sample.file]),
             _data_url(image_path(run.folder, sample.file)),
-            sample.figures["sid"],
+            sample.figures.get("sid"),
             matched_by(sample),
         )
         for sample in sorted(run.counted, key=safety)[:count]

@@ -12,7 +12,7 @@ from bench.reporting.plots import UTILITIES, cmc_charts, tradeoff_chart
 from bench.reporting.svg import COLOURS
 from bench.results.run_folder import write_atomically
 from bench.scoring import attribute_means
-from bench.scoring.attribute_shift import read_distributions
+from bench.scoring.declared.attribute_shift import read_distributions
 from bench.scoring.paired_runs import named_runs
 
 SIGNATURE = b'<meta name="generator" content="deidbench">'

@@ -1,6 +1,6 @@
-"""How the judges' guesses shift between sources and outputs, over a whole run.
+"""How the classifiers' predictions shift between sources and outputs, over a whole run.
 
-Histograms and transitions are guesses about people, so they stay out of `result.json`.
+Histograms and transitions are predictions about people, so they stay out of `result.json`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,9 +14,10 @@ from pydantic import BaseModel
 
 import metrics
 from bench.observation.observer import Observation, Row
-from bench.results.metric_names import GUESSES, SHIFTS
 from bench.results.schema import Metric
-from bench.scoring.per_image import AGE_GROUP_CUTS, guesses
+from bench.scoring.declaration import Declaration, Evidence, Findings
+from bench.scoring.declared.agreement import predictions
+from bench.scoring.protocol import AGE_GROUP_CUTS
 from bench.util.table_formats import Table
 from facemodels.class_names import ATTRIBUTES, ETHNICITIES
 from facemodels.util.config_files import load_settings
@@ -29,13 +30,19 @@ AGE_GROUPS = [
     *(f"{low}-{high - 1}" for low, high in pairwise((0, *AGE_GROUP_CUTS))),
     f"{AGE_GROUP_CUTS[-1]}+",
 ]
+MEASURES = {
+    "delta_mean": ("Change of mean", "the change in their mean", (-1, 1)),
+    "delta_var": ("Change of variance", "the change in their variance", (-1, 1)),
+    "jsd": ("JSD", "the Jensen-Shannon divergence of their histograms", (0, 1)),
+    "wasserstein": ("Wasserstein", "their Wasserstein distance", (0, 1)),
+}
 Observed = Sequence[tuple[Observation, Observation]]
 
 
 class Transitions(BaseModel):
     classes: list[str]
     counts: list[list[int]]
-    """A row for each guess about the source, and a column for each about the output."""
+    """A row for each prediction about the source, and a column for each about the output."""
 
 
 class Distributions(BaseModel):
@@ -45,27 +52,28 @@ class Distributions(BaseModel):
     transitions: dict[str, Transitions]
 
     def tables(self) -> Iterator[Table]:
-        for guess, each in self.transitions.items():
+        for attribute, each in self.transitions.items():
             rows = zip(each.classes, each.counts, strict=True)
             yield Table(
-                f"The guessed {guess.replace('_', ' ')}, from source (row) to output (column)",
+                f"The predicted {attribute.replace('_', ' ')}, from source (row) to output",
                 ["", *each.classes],
                 [[name, *map(str, counts)] for name, counts in rows if any(counts)],
             )
 
 
 def _scores(observed: Observed) -> Iterator[tuple[str, Row, Row]]:
-    pairs = [(old["attributes"], new["attributes"]) for old, new in observed]
+    pairs = [(old["attributes"], new["attributes"]) for old, new in observed if "attributes" in old]
     before, after = np.reshape(pairs, (len(pairs), 2, len(ATTRIBUTES))).transpose(1, 2, 0)
     return zip(ATTRIBUTES, before, after, strict=True)
 
 
-def shifts(observed: Observed) -> Iterator[tuple[str, Metric]]:
+def _shifts(evidence: Evidence) -> Findings:
+    observed, found = evidence.observed, Findings()
     for attribute, source, output in _scores(observed):
         shift = asdict(metrics.distribution_shift(source, output)) if observed else {}
-        for measure in SHIFTS:
+        for measure in MEASURES:
             value = shift.get(measure)
-            metric = Metric(
+            found.metrics[f"{measure}.{attribute}"] = Metric(
                 value=value,
                 low=None,
                 high=None,
@@ -73,19 +81,19 @@ def shifts(observed: Observed) -> Iterator[tuple[str, Metric]]:
                 reason=NO_INTERVAL if observed else NOTHING_SCORED,
                 band=None if value is None else band(measure, value),
             )
-            yield f"{measure}.{attribute}", metric
+    return found
 
 
 def distributions(observed: Observed) -> Distributions:
     def binned(scores: Row) -> list[int]:
         return list(np.histogram(scores, JSD_BINS, (0, 1))[0].tolist())
 
-    guessed, transitions = [(guesses(old), guesses(new)) for old, new in observed], {}
-    for guess, classes in (("ethnicity", list(ETHNICITIES)), ("age_group", AGE_GROUPS)):
-        counts, index = np.zeros((len(classes),) * 2, int), GUESSES.index(guess)
-        for old, new in guessed:
-            counts[old[index], new[index]] += 1
-        transitions[guess] = Transitions(classes=classes, counts=counts.tolist())
+    predicted, transitions = [(predictions(old), predictions(new)) for old, new in observed], {}
+    for attribute, classes in (("ethnicity", list(ETHNICITIES)), ("age_group", AGE_GROUPS)):
+        counts = np.zeros((len(classes),) * 2, int)
+        for old, new in (pair for pair in predicted if attribute in pair[0]):
+            counts[old[attribute], new[attribute]] += 1
+        transitions[attribute] = Transitions(classes=classes, counts=counts.tolist())
     histograms = {name: (binned(old), binned(new)) for name, old, new in _scores(observed)}
     return Distributions(histograms=histograms, transitions=transitions)
 
@@ -93,3 +101,21 @@ def distributions(observed: Observed) -> Distributions:
 def read_distributions(run: Path) -> Distributions | None:
     """None for a board entry."""
     return load_settings(run / FILE, Distributions) if (run / FILE).is_file() else None
+
+
+METRICS = [
+    Declaration(
+        name=name,
+        label=label,
+        meaning=f"For an attribute's scores over the sources and over the outputs, {what}.",
+        better="lower" if ends[0] == 0 else None,
+        range=ends,
+        per="attribute",
+        roles=("attributes",),
+        rules=("jsd_bins", "jsd_log_base") if name == "jsd" else (),
+        per_run=_shifts,
+        aggregation=None,
+        table=None,
+    )
+    for name, (label, what, ends) in MEASURES.items()
+]

@@ -1,16 +1,14 @@
 """A run's attacks with other photos: verification, search, linking, and knowing the method."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from math import isnan
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bench.observation.observer import Observation, Observer, Row
-from bench.results.metric_names import ATTACKS, CLEAN
-from bench.results.schema import GalleryRecord, Metric, Sample
-from bench.scoring.aggregate import undefined
+from bench.observation.observer import Row
+from bench.results.schema import GalleryRecord
+from bench.scoring.aggregation import undefined
+from bench.scoring.declaration import Declaration, Evidence, Findings
 from metrics import informed
 from metrics.fluid import Floats
 from metrics.gallery import Gallery, placed
@@ -22,30 +20,27 @@ RANKS = {"rank1": 1, "rank5": 5}
 CMC_RANKS = 20
 ALL = slice(None)
 NO_OTHER_PHOTOS = "it needs two photos of one person, and another person: pass --labels"
+CLEAN = "clean_"
+"""Before an attack's name: the same attack on the unprotected photos."""
+ATTACKS = {
+    "verify_fmr1": ("Verified, FMR 1%", "matches another photo of the person, at 1% FMR"),
+    "verify_fmr01": ("Verified, FMR 0.1%", "matches another photo of the person, at 0.1% FMR"),
+    "rank1": ("Rank-1", "is nearest to another photo of the person"),
+    "rank5": ("Rank-5", "has another photo of the person among its nearest five"),
+    "link_rank1": ("Linked, rank-1", "is nearest to another output of the person"),
+    "link_auc": ("Linked, AUC", "is nearer to the person's other outputs than two people are"),
+    "unmapped_rank1": ("Small gallery, rank-1", "is found in the informed attack's small gallery"),
+    "informed_rank1": ("Informed, rank-1", "is found after a learnt map of its embedding"),
+}
 
 
-@dataclass
-class Findings:
-    columns: dict[str, Floats] = field(default_factory=dict)
-    """A value for each sample, or NaN if it has none."""
-    records: dict[str, GalleryRecord] = field(default_factory=dict)
-    undefined: dict[str, Metric] = field(default_factory=dict)
-
-    def figures(self, row: int) -> dict[str, float]:
-        values = {name: float(column[row]) for name, column in self.columns.items()}
-        return {name: value for name, value in values.items() if not isnan(value)}
-
-
-def attack(
-    samples: Sequence[Sample],
-    observed: Sequence[tuple[Observation, Observation]],
-    observer: Observer,
-) -> Findings:
+def _attack(evidence: Evidence) -> Findings:
+    samples, observed, records = evidence.samples, evidence.observed, {}
     # A photo without an identity takes no part: it might show the very person who is sought.
     pairs = enumerate(zip(samples, observed, strict=True))
     rows = [row for row, (sample, _) in pairs if sample.person is not None]
     people, found = np.array([samples[row].person for row in rows]), Findings()
-    for name, point in observer.attackers.items():
+    for name, point in evidence.observer.attackers.items():
         attacker = None
         if 1 < len(set(people.tolist())) < len(people):
             sources, outputs = (
@@ -53,14 +48,15 @@ def attack(
             )
             attacker = _Attacker(sources, outputs, people, point.distance)
         if attacker and (record := attacker.run()):
-            found.records[name] = record
+            records[name] = record
             for kind, column in attacker.columns.items():
                 found.columns[f"{kind}.{name}"] = np.full(len(samples), np.nan)
                 found.columns[f"{kind}.{name}"][rows] = column
         for kind in ATTACKS:
             if not (attacker and kind in attacker.columns):
                 why = attacker.reasons.get(kind, NO_OTHER_PHOTOS) if attacker else NO_OTHER_PHOTOS
-                found.undefined |= {f"{each}{kind}.{name}": undefined(why) for each in ("", CLEAN)}
+                found.metrics |= {f"{each}{kind}.{name}": undefined(why) for each in ("", CLEAN)}
+    found.records["galleries"] = records
     return found
 
 
@@ -147,3 +143,23 @@ class _Attacker:
     def _add(self, kind: str, rows: NDArray[np.intp], values: ArrayLike) -> None:
         if len(rows):
             self.columns.setdefault(kind, np.full(len(self._people), np.nan))[rows] = values
+
+
+def _declarations() -> Iterator[Declaration]:
+    for prefix, probe in (("", "output"), (CLEAN, "unprotected photo")):
+        for name, (label, outcome) in ATTACKS.items():
+            yield Declaration(
+                name=prefix + name,
+                label=f"{label}, unprotected" if prefix else label,
+                meaning=f"How often an {probe} {outcome}.",
+                better="lower",
+                is_share=True,
+                per="recogniser",
+                uses="panel",
+                per_run=_attack,
+                table=None if prefix else "gallery",
+                by_group=prefix + name == "rank1",
+            )
+
+
+METRICS = list(_declarations())

@@ -1,41 +1,27 @@
 """How much a picture changed. Both are compared at the source's shape, 256 px at most."""
 
-import hashlib
 import json
-import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import astuple
+from functools import partial
 
 import numpy as np
 from PIL import Image
 
-from bench.errors import UsageError
-from bench.observation.cache import Cache
 from bench.observation.detection import Scene
-from bench.observation.lazy_model import LazyModel
-from bench.observation.observer import Row
-from bench.results.schema import Metric
-from bench.scoring.aggregate import undefined
-from facemodels.loader import ModelLoader
-from facemodels.protocols import ImageDistance, ImageFeatures
+from bench.scoring.aggregation import undefined
+from bench.scoring.declaration import NOT_NEGATIVE, Declaration, Evidence, Findings, Pair
+from bench.scoring.protocol import RULES
+from facemodels.protocols import ImageDistance
 from facemodels.util.fingerprint import hash_values
-from facemodels.util.suggestions import unknown_name
 
+VERSION = 1
 LONGEST_SIDE = 256
 FACE_MARGIN = 0.25  # on each side of a box, in its sizes
 HIGHEST_PSNR_DB = 100.0  # equal pictures would give infinity
 SSIM_WINDOW = 11
-OPTIONAL = {"lpips": "lpips", "fid": "inception", "kid": "inception"}
-ENOUGH_IMAGES = {"fid": 2048, "kid": 100}
 NEW_LAYOUT = "a new picture can't be compared with its source pixel by pixel"
 NOTHING_TO_COMPARE = "no image is large enough, or has anything outside its faces"
-
-
-def quality_models(wanted: Sequence[str]) -> list[str]:
-    for name in wanted:
-        if name not in OPTIONAL:
-            raise UsageError(unknown_name("--quality figure", name, OPTIONAL))
-    return [OPTIONAL[name] for name in wanted]
 
 
 def _at_one_size(source: Scene, output: Scene) -> list[Image.Image]:
@@ -48,15 +34,15 @@ def _of_pixels(source: Scene, output: Scene) -> dict[str, float]:
     from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
     pair = _at_one_size(source, output)
-    (old, new), figures = (np.asarray(each) for each in pair), {}
+    (old, new), values = (np.asarray(each) for each in pair), {}
     if min(pair[0].size) >= SSIM_WINDOW:
         # Wang et al., 2004: on luminance, in a Gaussian window.
-        figures["ssim"] = structural_similarity(
+        values["ssim"] = structural_similarity(
             *(np.asarray(each.convert("L"), np.float32) for each in pair), data_range=255,
             gaussian_weights=True, sigma=1.5, use_sample_covariance=False,
         )  # fmt: skip
     with np.errstate(divide="ignore"):
-        figures["psnr_db"] = min(peak_signal_noise_ratio(old, new), HIGHEST_PSNR_DB)
+        values["psnr_db"] = min(peak_signal_noise_ratio(old, new), HIGHEST_PSNR_DB)
     outside, scale = np.ones(old.shape[:2], bool), pair[0].width / source.image.width
     for face in source.faces:
         corners = np.reshape(face.box, (2, 2)) * scale
@@ -64,73 +50,73 @@ def _of_pixels(source: Scene, output: Scene) -> dict[str, float]:
         left, top, right, bottom = grown.round().clip(0).astype(int).ravel()
         outside[top:bottom, left:right] = False
     if outside.any():
-        figures["outside_change"] = np.abs(old.astype(np.int16) - new)[outside].mean() / 255
-    return {name: float(value) for name, value in figures.items()}
+        values["outside_change"] = np.abs(old.astype(np.int16) - new)[outside].mean() / 255
+    return {name: float(value) for name, value in values.items()}
 
 
-class QualityJudge:
-    def __init__(
-        self, wanted: Sequence[str], new_layout: bool, loader: ModelLoader, cache: Cache
-    ) -> None:
-        self._wanted, self._new_layout, self._cache = wanted, new_layout, cache
-        models = quality_models(wanted)
-        self._lpips = (
-            LazyModel("lpips", ImageDistance, loader, cache) if "lpips" in models else None
-        )
-        self._inception = (
-            LazyModel("inception", ImageFeatures, loader, cache) if "inception" in models else None
-        )
+def _cached(pair: Pair, by: str, measure: Callable[[], dict[str, float]]) -> dict[str, float]:
+    if pair.new_layout:
+        return {}
+    rules = (VERSION, RULES["version"], LONGEST_SIDE, FACE_MARGIN, HIGHEST_PSNR_DB, SSIM_WINDOW)
+    boxes = [astuple(face) for face in pair.source.faces]
+    key = hash_values(by, rules, pair.source.pixel_hash, pair.output.pixel_hash, boxes)
+    return dict(
+        json.loads(pair.observer.cache.get_or_make(key, lambda: json.dumps(measure()).encode()))
+    )
 
-    def features(self, pairs: Iterable[tuple[Scene, Scene]]) -> list[list[Row]]:
-        """What `figures` needs of these sources and outputs."""
-        if (inception := self._inception) is None:
-            return []
-        return [[self._features_of(scene, inception) for scene in pair] for pair in pairs]
 
-    def compare(self, source: Scene, output: Scene) -> dict[str, float]:
-        if self._new_layout:
-            return {}
-        boxes, lpips = [astuple(face) for face in source.faces], self._lpips
-        key = hash_values(
-            "quality", 1, source.pixel_hash, output.pixel_hash, boxes, lpips and lpips.fingerprint
-        )
+def _pixel_metrics(pair: Pair) -> dict[str, float]:
+    return _cached(pair, "pixels", partial(_of_pixels, pair.source, pair.output))
 
-        def measure() -> bytes:
-            figures = _of_pixels(source, output)
-            distance = lpips.model.distance(*_at_one_size(source, output)) if lpips else None
-            if distance is not None:
-                figures["lpips"] = distance
-            return json.dumps(figures).encode()
 
-        return dict(json.loads(self._cache.get_or_make(key, measure)))
+def _lpips(pair: Pair) -> dict[str, float]:
+    lpips = pair.observer.model("lpips", ImageDistance)
 
-    def figures(self, features: Sequence[list[Row]]) -> Iterator[tuple[str, Metric]]:
-        """Those of the whole set, and null ones for the rows' figures to replace."""
-        for name in ("ssim", "psnr_db", "outside_change", *["lpips"] * bool(self._lpips)):
-            yield name, undefined(NEW_LAYOUT if self._new_layout else NOTHING_TO_COMPARE)
-        count = len(features)
-        for name in (name for name in ENOUGH_IMAGES if name in self._wanted):
-            if not self._inception or count < 2:
-                yield name, undefined("it needs two images or more")
-                continue
-            reason = "a distance between two sets is given without an interval"
-            if count < ENOUGH_IMAGES[name]:
-                reason += f"; {count} images are too few, as it needs {ENOUGH_IMAGES[name]}"
-                logging.getLogger("deidbench").warning("%s: %s", name.upper(), reason)
-            value = self._set_distance(name, np.asarray(features), self._inception)
-            yield name, Metric(value=value, low=None, high=None, n=count, reason=reason)
+    def measure() -> dict[str, float]:
+        distance = lpips.model.distance(*_at_one_size(pair.source, pair.output))
+        return {} if distance is None else {"lpips": distance}
 
-    def _set_distance(self, name: str, features: Row, inception: LazyModel[ImageFeatures]) -> float:
-        def measure() -> bytes:
-            sources, outputs = np.swapaxes(features, 0, 1)
-            return repr(inception.model.set_distance(name, sources, outputs)).encode()
+    return _cached(pair, lpips.cache_key, measure)
 
-        key = hash_values(name, inception.fingerprint, hashlib.sha256(features.data).hexdigest())
-        return float(self._cache.get_or_make(key, measure))
 
-    def _features_of(self, scene: Scene, inception: LazyModel[ImageFeatures]) -> Row:
-        key = hash_values(scene.pixel_hash, inception.fingerprint)
-        stored = self._cache.get_or_make(
-            key, lambda: inception.model.features(scene.image).astype("<f4").tobytes()
-        )
-        return np.frombuffer(stored, "<f4")
+def _null_without_values(name: str, evidence: Evidence) -> Findings:
+    reason = NEW_LAYOUT if evidence.new_layout else NOTHING_TO_COMPARE
+    return Findings(metrics={name: undefined(reason)})
+
+
+_quality = partial(Declaration, per_image=_pixel_metrics, version=VERSION, table="quality")
+METRICS = [
+    _quality(
+        name="ssim",
+        label="SSIM",
+        meaning="The structural similarity of a source and its output.",
+        better="higher",
+        range=(-1, 1),
+        per_run=partial(_null_without_values, "ssim"),
+    ),
+    _quality(
+        name="psnr_db",
+        label="PSNR, dB",
+        meaning="The peak signal-to-noise ratio of an output against its source.",
+        better="higher",
+        range=(0, HIGHEST_PSNR_DB),
+        per_run=partial(_null_without_values, "psnr_db"),
+    ),
+    _quality(
+        name="outside_change",
+        label="Change outside",
+        meaning="The mean absolute change of the pixels outside the faces.",
+        better="lower",
+        per_run=partial(_null_without_values, "outside_change"),
+    ),
+    _quality(
+        name="lpips",
+        label="LPIPS",
+        meaning="The learnt perceptual distance of a source and its output.",
+        better="lower",
+        range=NOT_NEGATIVE,
+        models=("lpips",),
+        per_image=_lpips,
+        per_run=partial(_null_without_values, "lpips"),
+    ),
+]

@@ -82,10 +82,10 @@ def test_rules_come_from_pyproject_and_flags_override_them(cli, runs):
     ("flags", "message"),
     [
         ("--at-most ried=0.1", "Did you mean reid"),
-        ("--at-most reid.dlib=0.1", "Unknown figure"),
-        ("--at-most reid=5%", "FIGURE=NUMBER"),
-        ("--at-most reid=nan", "FIGURE=NUMBER"),
-        ("--tolerance sdi=0.1", "Unknown figure"),
+        ("--at-most reid.dlib=0.1", "Unknown metric"),
+        ("--at-most reid=5%", "METRIC=NUMBER"),
+        ("--at-most reid=nan", "METRIC=NUMBER"),
+        ("--tolerance sdi=0.1", "Unknown metric"),
         ("--tolerance -1", "0 or more"),
     ],
 )
@@ -116,7 +116,7 @@ def test_other_images_judges_or_attackers_are_refused_by_name(cli, runs, data, r
     )
     other = bench.run("blur", hq, limit=2, suite="s.toml").folder
     message = cli("compare", runs["blur"], other).stderr
-    assert "protocol (the sid judge)" in message
+    assert "protocol (the sid model)" in message
     assert "12 of celeba-hq against 2 of celeba-hq" in message
     plain, dlib, strict = (
         bench.run("blur", hq, limit=2, attackers=each, out=f"run{i}").folder

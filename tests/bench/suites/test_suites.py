@@ -44,7 +44,6 @@ def test_figures_from_a_model_that_the_method_saw_are_marked(photos, cli, monkey
     ("old", "new", "message"),
     [
         ("gaze =", "gase =", "Did you mean gaze"),
-        ('gaze = "embedded-judge"', "", "models.gaze: Field required"),
         ('sid = "embedded-recogniser"', 'sid = "arcfaec"', "Did you mean arcface"),
         ('sid = "embedded-recogniser"', 'sid = "mtcnn"', "mtcnn can't serve as Recogniser"),
         ("[methods.fluid]", "[methods.fliud]", "Did you mean fluid"),

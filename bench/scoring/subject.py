@@ -1,38 +1,17 @@
-"""The scoring rules for one image: where the judges look, and how their answers are compared."""
+"""Where the evaluation models look for the subject in an output."""
 
-import sys
-from bisect import bisect_right
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isclose
 
 import numpy as np
 from PIL import Image, ImageChops
-from pydantic import JsonValue
 
-import metrics
 from bench.observation.detection import Scene
-from bench.observation.observer import Observation, Observer
-from bench.results.metric_names import GUESSES
-from facemodels.class_names import split_demographics
 from facemodels.imaging.faces import Face, Size, in_same_place
 from facemodels.imaging.orientation import turn_that_restores
-from facemodels.util.fingerprint import hash_values
-from metrics.distributions import JSD_BINS, JSD_LOG_BASE
-from metrics.reidentification import pair_distances
-from metrics.summary import ANGLES
 
 NEW_LAYOUT_HINT = "if the method makes a new picture, pass --new-layout (new_layout in Python)"
 UNCHANGED_LEVELS = 2  # of 255, which a good JPEG keeps within
-AGE_GROUP_CUTS = (10, 20, 30, 40, 50, 60, 70)
-RULES: dict[str, JsonValue] = {
-    "version": 1,  # raise it with any other change that can move a figure
-    "pose_tau_deg": metrics.POSE_TAU_DEG,
-    "gaze_tau_deg": metrics.GAZE_TAU_DEG,
-    "age_group_cuts": list(AGE_GROUP_CUTS),
-    "jsd_bins": JSD_BINS,
-    "jsd_log_base": JSD_LOG_BASE,
-}
 
 
 class LayoutError(Exception):
@@ -41,31 +20,14 @@ class LayoutError(Exception):
 
 @dataclass(frozen=True)
 class Look:
-    """Where the judges look in an output, and which detectors found a face there."""
+    """Where the models look in an output, and which detectors found a face there."""
 
     face: Face
     detected: dict[str, bool]
 
 
-def protocol(observer: Observer, mismatched: Sequence[str]) -> str:
-    """`mismatched` are the hashes of weights, in any role, that contradict a pinned one."""
-    judges = {role: observer.fingerprints[name] for role, name in observer.judge_names.items()}
-    detectors = sorted(observer.fingerprints[name] for name in observer.detector_names)
-    panel = sorted(
-        (observer.fingerprints[n], observer.attackers[n].threshold) for n in observer.panel
-    )
-    return hash_values(RULES, judges, detectors, panel, sorted(mismatched))[:16]
-
-
-def figure_names(observer: Observer) -> list[str]:
-    angles = [f"{kind}.{angle}_deg" for kind, names in ANGLES.items() for angle in names]
-    detections = [f"detect.{name}" for name in observer.detector_names]
-    attacks = [f"{kind}.{name}" for kind in ("distance", "reid") for name in observer.attackers]
-    return ["sid", *detections, *GUESSES, *angles, *attacks]
-
-
 def look_at(source: Scene, output: Scene, new_layout: bool) -> Look:
-    """Hiding from the detectors earns no privacy: the judges then look where the face should be."""
+    """Hiding from the detectors earns no privacy: the models then look where the face should be."""
     size = output.image.size
     if new_layout:
         found = next(iter(output.faces), None)
@@ -78,7 +40,7 @@ def look_at(source: Scene, output: Scene, new_layout: bool) -> Look:
             size[0] / size[1], source.image.width / source.image.height, rel_tol=0.05
         )
         if found is None and any(_is_stray(f, source, output, reshaped) for f in output.faces):
-            # The judges would look at the background, and the face beside it would pass for gone.
+            # The models would look at the background, and the face beside it would pass for gone.
             raise LayoutError(f"the output's face is not where the source's was; {NEW_LAYOUT_HINT}")
         # Aligning one side by landmarks and the other by a bare box would itself be a difference.
         face = found if found and found.landmarks and expected[0].landmarks else expected[0]
@@ -125,32 +87,3 @@ def _mostly_changed(face: Face, source: Image.Image, output: Image.Image) -> boo
     left, top, right, bottom = (max(0, round(edge)) for edge in face.box)
     change = np.asarray(ImageChops.difference(source.resize(output.size), output))
     return bool(np.median(change[top:bottom, left:right]) > UNCHANGED_LEVELS)
-
-
-def guesses(observation: Observation) -> list[int]:
-    """The likeliest class of each of `GUESSES`."""
-    gender, ethnicity, age = split_demographics(observation["demographics"])
-    emotion = observation["emotion"]
-    return [int(np.argmax(each)) for each in (emotion, gender, ethnicity)] + [
-        bisect_right(AGE_GROUP_CUTS, age)
-    ]
-
-
-def compare(
-    source: Observation, output: Observation, look: Look, observer: Observer
-) -> dict[str, float]:
-    """One image's figures, under `figure_names`."""
-    distances = {
-        name: float(pair_distances(source[name], output[name], point.distance))
-        for name, point in observer.attackers.items()
-    }
-    values: list[float] = [
-        float(metrics.sid(source["sid"], output["sid"])),
-        *look.detected.values(),
-        *np.equal(guesses(source), guesses(output)),
-        *np.concatenate([metrics.angle_deviation_deg(source[k], output[k]) for k in ANGLES]),
-        *distances.values(),
-        *(distances[name] <= point.threshold for name, point in observer.attackers.items()),
-    ]
-    names = map(sys.intern, figure_names(observer))  # or every row would keep its own copies
-    return dict(zip(names, map(float, values), strict=True))

@@ -1,0 +1,88 @@
+"""From what the batches gave to a run's result: its metrics, and what they were measured with."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+from bench.data.datasets import Dataset
+from bench.execution.pipeline import Outcome
+from bench.execution.setup import Setup, versions
+from bench.results.schema import (
+    IN_THE_FIGURES,
+    AttackerRecord,
+    Counts,
+    DatasetRecord,
+    Run,
+    SuiteRecord,
+    WeightsRecord,
+)
+from bench.scoring.aggregate import marked
+from bench.scoring.declaration import Evidence
+from bench.scoring.declared.reidentification import panel_findings
+from bench.scoring.fairness import by_group
+from bench.scoring.fingerprints import fingerprinted
+from bench.scoring.protocol import RULES
+
+
+def record(
+    dataset: Dataset,
+    setup: Setup,
+    outcome: Outcome,
+    recipe: Mapping[str, str],
+    folder: Path,
+    command: str,
+) -> Run:
+    session, observer, method = setup.session, setup.observer, setup.outputs.record
+    samples, loader, lineup = outcome.samples, session.loader, setup.scorer.lineup
+    counted = [sample for sample in samples if sample.status in IN_THE_FIGURES]
+    observer.set_thresholds([old for old, _ in outcome.observed], [s.person for s in counted])
+    scores = setup.scorer.finish(
+        Evidence(counted, outcome.observed, outcome.kept, method.new_layout, observer)
+    )
+    found, groups, counts = scores.metrics, None, Counts.of(samples)
+    if column := session.options.group_by:
+        group_of = {item.file: item.group for item in dataset.items}
+        groups, extremes = by_group(samples, group_of, column, lineup, method.seen)
+        found |= extremes
+    attackers = {
+        name: AttackerRecord(**asdict(point), fingerprint=observer.judges[name].fingerprint)
+        for name, point in observer.attackers.items()
+    }
+    identities = {item.identity for item in dataset.items} - {None}
+    run = Run(
+        format_version=1,
+        protocol=recipe["protocol"],
+        rules=RULES,
+        complete=counts.complete,
+        command=command,
+        method=method,
+        dataset=DatasetRecord(
+            name=dataset.name, hash=recipe["images"], identities=len(identities) or None
+        ),
+        suite=SuiteRecord(
+            name=session.suite.name,
+            detectors=observer.detector_names,
+            judges=observer.judge_names,
+            fingerprints=observer.fingerprints,
+        ),
+        weights={
+            name: WeightsRecord(sha256=each.sha256, trust=each.trust)
+            for name, each in loader.weights.items()
+        },
+        seed=session.seed,
+        device=loader.device_name,
+        devices=loader.devices,
+        versions=versions(),
+        seconds_per_image=outcome.timing.seconds_per_image,
+        counts=counts,
+        warnings=Counter(warning for sample in samples for warning in sample.warnings),
+        metrics=marked(found, lineup, method.seen),
+        reidentification=panel_findings(counted, attackers, observer.panel),
+        groups=groups,
+        plugin_metrics=dict(lineup.plugins),
+        **scores.records,
+        folder=folder,
+        samples=samples,
+    )
+    return run.model_copy(update={"metrics": fingerprinted(run)})

@@ -1,0 +1,73 @@
+"""From per-image values to a metric with its interval, and to the change between two runs."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from bench.results.schema import Metric
+from bench.scoring.rows import Rows
+from metrics.fluid import Floats
+from metrics.paired import Difference, differences
+from metrics.summary import mean
+
+if TYPE_CHECKING:
+    from bench.scoring.declaration import Declaration
+
+
+def undefined(reason: str) -> Metric:
+    return Metric(value=None, low=None, high=None, n=0, reason=reason)
+
+
+class Aggregation(Protocol):
+    """It reads rows alone, so groups, boards and the gate can compute a metric again."""
+
+    def estimates(self, declared: "Declaration", rows: Rows) -> Mapping[str, Metric]:
+        """By key. Empty if the rows don't hold what it needs."""
+
+    def difference(
+        self, declared: "Declaration", key: str, old: Rows, new: Rows
+    ) -> Difference | None:
+        """New less old, where both hold the same images in the same order."""
+
+
+@dataclass(frozen=True)
+class Mean:
+    """The mean over the images that have a value, resampled by person."""
+
+    columns: Callable[[Rows], Mapping[str, Floats]] | None = None
+    """By key. The default is the columns that bear the metric's own keys."""
+    counts_matches: bool = False
+    if_empty: str = "no image has a value"
+
+    def estimates(self, declared: "Declaration", rows: Rows) -> dict[str, Metric]:
+        found = {}
+        for key, column in self._columns(declared, rows).items():
+            known = ~np.isnan(column)
+            if rows.samples and not known.any():
+                found[key] = undefined(self.if_empty)
+                continue
+            estimate = mean(column[known], rows.people(known), is_share=declared.is_share)
+            matches = round(column[known].sum()) if self.counts_matches else None
+            found[key] = Metric(**asdict(estimate), matches=matches)
+        return found
+
+    def difference(
+        self, declared: "Declaration", key: str, old: Rows, new: Rows
+    ) -> Difference | None:
+        before, after = (self._columns(declared, side).get(key) for side in (old, new))
+        if before is None or after is None:
+            return None
+        known = ~np.isnan(before)
+        if not known.any() or (known == np.isnan(after)).any():
+            return None  # means over different images are no pair
+        shares = [key] if declared.is_share else []
+        return differences({key: before[known]}, {key: after[known]}, shares, old.people(known))[
+            key
+        ]
+
+    def _columns(self, declared: "Declaration", rows: Rows) -> Mapping[str, Floats]:
+        if self.columns:
+            return self.columns(rows)
+        return {name: rows.column(name) for name in rows.names if declared.covers(name)}

@@ -1,0 +1,108 @@
+"""What is declared about a metric, and what its functions are given."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any, Literal
+
+from bench.observation.detection import Scene
+from bench.observation.observer import Observation, Observer
+from bench.results.lineup import Lineup
+from bench.results.schema import Direction, Metric, Sample
+from bench.scoring.aggregation import Aggregation, Mean
+from bench.scoring.subject import Look
+from metrics.fluid import Floats
+
+NOT_NEGATIVE, UNBOUNDED = (0, inf), (-inf, inf)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A source and its output, with what the suite's models say about the subject of each."""
+
+    file: str
+    source: Scene
+    output: Scene
+    look: Look
+    before: Observation
+    after: Observation
+    new_layout: bool
+    observer: Observer
+
+
+Keep = Callable[[Sequence[Pair]], Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that a run saw, with one entry for each image that counts in the metrics."""
+
+    samples: Sequence[Sample]
+    observed: Sequence[tuple[Observation, Observation]]
+    kept: Mapping[Keep, Sequence[Any]]
+    new_layout: bool
+    observer: Observer
+
+
+@dataclass
+class Findings:
+    columns: dict[str, Floats] = field(default_factory=dict)
+    """Further per-image values: one for each sample, or NaN."""
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    """Those that no row holds. One that the rows determine takes precedence."""
+    records: dict[str, Any] = field(default_factory=dict)
+    """Fields of the result."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declaration:
+    """Declarations may share a function, which then runs once."""
+
+    name: str
+    label: str
+    meaning: str
+    better: Direction | None
+    """None if neither direction is known to be better."""
+    range: tuple[float, float] = (0, 1)
+    is_share: bool = False
+    """A share of images or pairs gets exact bounds near 0 and 1."""
+    per: Literal["detector", "recogniser", "attribute"] | None = None
+    """For a family, whose keys are NAME.MEMBER."""
+
+    roles: tuple[str, ...] = ()
+    """The suite's roles that it needs. Without one of them it is null."""
+    models: tuple[str, ...] = ()
+    """Other models that it needs. It is then computed only when `--metric` names it."""
+    uses: Literal["detectors", "panel", "attackers"] | None = None
+    """The models that it asks beside those. In a family, a member that is a model stands alone."""
+    rules: tuple[str, ...] = ()
+    """The constants among a result's `rules` that it depends on."""
+    version: int | str = 1
+    """Raise it with any other change that can move its value."""
+
+    per_image: Callable[[Pair], float | Mapping[str, float] | None] | None = None
+    """Its column of `samples.csv`, or several columns by name."""
+    keep: Keep | None = None
+    """From a batch, what `per_run` needs of each pair."""
+    per_run: Callable[[Evidence], Findings] | None = None
+    aggregation: Aggregation | None = field(default_factory=Mean)
+
+    table: Literal["ranking", "paper", "gallery", "quality", "further"] | None = "further"
+    gated: bool = False
+    """Whether `bench compare` checks it by default."""
+    by_group: bool = False
+
+    def covers(self, key: str) -> bool:
+        return key == self.name or (self.per is not None and key.startswith(f"{self.name}."))
+
+    def unfilled(self, lineup: Lineup) -> list[str]:
+        return [role for role in self.roles if role not in lineup.roles]
+
+    def behind(self, key: str, lineup: Lineup) -> set[str]:
+        """The names of the models that the value under `key` comes from."""
+        member = key.removeprefix(f"{self.name}.")
+        asked: Sequence[str] = getattr(lineup, self.uses) if self.uses else ()
+        if self.per and member in (*lineup.detectors, *lineup.attackers):
+            asked = [member]
+        filled = (lineup.roles[role] for role in self.roles if role in lineup.roles)
+        return {*asked, *filled, *self.models}

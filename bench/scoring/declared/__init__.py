@@ -1,0 +1,1 @@
+"""The built-in metrics. `bench.scoring.registry` lists them."""

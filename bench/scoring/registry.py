@@ -1,0 +1,76 @@
+"""Every metric's declaration. Scoring, tables, boards, the gate and `bench list` read them here."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from math import inf
+
+from bench.results.lineup import Lineup
+from bench.results.schema import PluginRecord
+from bench.scoring.declaration import NOT_NEGATIVE, Declaration
+from bench.scoring.declared import (
+    agreement,
+    attribute_shift,
+    faceless,
+    gallery_attacks,
+    image_quality,
+    paper_scores,
+    reidentification,
+    set_distances,
+)
+
+MODULES = (
+    paper_scores,
+    agreement,
+    reidentification,
+    image_quality,
+    set_distances,
+    gallery_attacks,
+    attribute_shift,
+    faceless,
+)
+BUILT_IN: dict[str, Declaration] = {each.name: each for m in MODULES for each in m.METRICS}
+OVER_GROUPS = ("worst", "gap")
+
+
+def of_plugin(name: str, record: PluginRecord) -> Declaration:
+    low, high = record.range
+    return Declaration(
+        name=name,
+        label=record.label,
+        meaning=record.meaning,
+        better=record.better,
+        range=(-inf if low is None else low, inf if high is None else high),
+        version=record.fingerprint,
+        by_group=record.better is not None,
+    )
+
+
+def declarations(lineup: Lineup) -> Iterator[Declaration]:
+    """A stored plug-in keeps its name, even if a later release builds in a metric of that name."""
+    plugins = {name: of_plugin(name, record) for name, record in lineup.plugins.items()}
+    yield from (BUILT_IN | plugins).values()
+
+
+def declaration(key: str, lineup: Lineup) -> Declaration:
+    """Of a key in a result's `metrics`."""
+    if key in lineup.plugins:
+        return of_plugin(key, lineup.plugins[key])
+    kind, _, rest = key.partition(".")
+    if kind in OVER_GROUPS:
+        inner = declaration(rest, lineup)
+        over = replace(inner, name=f"{kind}.{inner.name}", aggregation=None)
+        gap = replace(over, better="lower", range=NOT_NEGATIVE, is_share=False)
+        return over if kind == "worst" else gap
+    name = key
+    while name and not (name in BUILT_IN and BUILT_IN[name].covers(key)):
+        name = name.rpartition(".")[0]
+    return BUILT_IN.get(name) or _unknown(key)
+
+
+def _unknown(key: str) -> Declaration:
+    return Declaration(name=key, label=key, meaning="", better=None, aggregation=None)
+
+
+def labels(table: str) -> Mapping[str, str]:
+    """The built-in metrics of one table, in its order."""
+    return {name: each.label for name, each in BUILT_IN.items() if each.table == table}
