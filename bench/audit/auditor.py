@@ -124,7 +124,7 @@ def _check(
         files.unchecked[item.file] = f"{side}: {error}"
         return None
     harmless = partial(faces.shows_only_the_output, source=source, output=image)
-    metadata.check(path.relative_to(folder).as_posix(), path, harmless, files)
+    metadata.check(path.relative_to(folder).as_posix(), path, files, harmless)
     if source.pixel_hash == output.pixel_hash:
         files.unchanged.append(item.file)
     if reshaped and not new_layout:

@@ -1,6 +1,5 @@
 """The files beside the outputs. Hidden ones and other folders too would be released with them."""
 
-import mmap
 import re
 from pathlib import Path
 
@@ -10,11 +9,12 @@ from bench.data.discovery import all_files
 from facemodels.imaging.images import SUFFIXES, count_pixels
 
 VIDEOS = {".3gp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
-RAW_FILES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".raw", ".rw2"}
-OTHER_PICTURES = {".hif", ".jp2", ".jxl", ".mpo", ".pdf", ".psd", ".xcf"}
-MAY_HOLD_PICTURES = VIDEOS | RAW_FILES | OTHER_PICTURES | {".7z", ".gz", ".rar", ".tar", ".zip"}
-CONTAINER_START = re.compile(rb"PK\x03\x04|%PDF|\x1f\x8b|....ftyp", re.DOTALL)  # ZIP, gzip, MP4
-PICTURES_INSIDE = (metadata.JPEG_START, re.compile(metadata.PNG_START), re.compile(b"data:image/"))
+LARGEST_TEXT = 1 << 26
+# Control characters, and the forms in which a text can hold a picture.
+NOT_PLAIN_TEXT = re.compile(
+    rb"[\0-\x08\x0e-\x1f]|\A%PDF|\A%!PS|data:image/|[\w+/]{256}|(?:^[\w+/]{60,76}\r?\n){4}",
+    re.MULTILINE,
+)
 
 
 def check(folder: Path, known: set[Path], files: Files) -> None:
@@ -33,21 +33,11 @@ def _check_file(name: str, path: Path, files: Files) -> None:
     if not path.is_file():
         files.unchecked[name] = "it is a broken link, or no ordinary file"
     elif suffix == ".xmp":
-        if found := list(dict.fromkeys(metadata.xmp_leaks(path.read_bytes()))):
-            files.metadata_leaks[name] = found
-    elif suffix in SUFFIXES or count_pixels(path):  # such as exiftool's a.jpg_original
+        metadata.check(name, path, files)
+    elif suffix in SUFFIXES | VIDEOS or count_pixels(path):  # such as exiftool's a.jpg_original
         files.unchecked[name] = "it has no original"
-        metadata.check(name, path, lambda _thumbnail: False, files)
-    elif suffix in MAY_HOLD_PICTURES or _may_hold_pictures(path):
+        metadata.check(name, path, files, is_clip=suffix in VIDEOS)
+    elif path.stat().st_size > LARGEST_TEXT or NOT_PLAIN_TEXT.search(path.read_bytes()):
         files.unchecked[name] = "it may hold pictures, in a form that the audit can't read"
     else:
         files.other_files.append(name)
-
-
-def _may_hold_pictures(path: Path) -> bool:
-    if not path.stat().st_size:
-        return False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return bool(CONTAINER_START.match(content[:8])) or any(
-            each.search(content) for each in PICTURES_INSIDE
-        )

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from bench.audit.containers.ledger import HiddenData
 from bench.reporting.tables import cell, number
 from bench.results.schema import AttackerRecord, Metric
 from bench.util.table_formats import Table, one_line
@@ -22,12 +23,16 @@ class Files(BaseModel):
     unchanged: list[str] = []
     metadata_leaks: dict[str, list[str]] = {}
     """By the output's own name. The other lists go by the original's."""
+    hidden_data: dict[str, list[HiddenData]] = {}
+    """The same findings, each with its place and size."""
     missing: list[str] = []
     unchecked: dict[str, str] = {}
     """With the reason. Each keeps the audit from passing."""
     no_face: list[str] = []
     other_files: list[str] = []
-    """In the outputs' folder, and no images."""
+    """In the outputs' folder, and plain text."""
+    with_sound: list[str] = []
+    """Clips whose sound was not listened to."""
 
 
 class Audit(BaseModel):
@@ -60,7 +65,9 @@ class Audit(BaseModel):
         lists = {
             "Still recognisable": list(recognisable),
             "Unchanged": files.unchanged,
-            "Metadata leaks": [f"{k}: {', '.join(v)}" for k, v in files.metadata_leaks.items()],
+            "Metadata leaks": [
+                f"{file}: {'; '.join(map(str, found))}" for file, found in files.hidden_data.items()
+            ],
             "Missing": files.missing,
             "Not checked": [f"{file}: {why}" for file, why in files.unchecked.items()],
             "No face was found, so look at these yourself": files.no_face,

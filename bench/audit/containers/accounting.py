@@ -1,0 +1,56 @@
+"""Choose a file's reader by its first bytes, whatever its name."""
+
+import mmap
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from bench.audit.containers import bmp, gif, heif, jpeg, matroska, mp4, netpbm, png, tiff, webp, xmp
+from bench.audit.containers.ledger import FURTHER_FRAMES, Ledger, Span, UnreadableError
+
+PICTURES: dict[bytes, Callable[[Span, Ledger], object]] = {
+    rb"\xff\xd8\xff": jpeg.account,
+    re.escape(png.START): png.account,
+    rb"II[*+]\0|MM\0[*+]": tiff.account,
+    rb"RIFF....WEBP": webp.account,
+    rb"GIF8[79]a": gif.account,
+    rb"BM": bmp.account,
+    rb"P[1-6]\s": netpbm.account,
+    rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1|avi[fs])": heif.account,
+    rb"<\?xpacket|<\?xml|<x:xmpmeta|<rdf:RDF": xmp.account,
+}
+VIDEOS: dict[bytes, Callable[[Span, Path, Ledger], None]] = {
+    rb"....(ftyp|moov|mdat|wide|free)": mp4.account,
+    re.escape(matroska.START): matroska.account,
+}
+
+
+def account(path: Path, is_clip: bool = False) -> Ledger:
+    """Never raises: what kept it from finishing is in the ledger, beside what was found before."""
+    ledger = Ledger(is_clip)
+    try:
+        if not path.stat().st_size:
+            raise UnreadableError("it is empty")
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            _read(Span(data), path, ledger)
+    except UnreadableError as error:
+        ledger.unreadable = str(error)
+    except OSError as error:
+        ledger.unreadable = error.strerror or "it is damaged"
+    except Exception as error:  # each decoder has errors of its own
+        ledger.unreadable = f"it is damaged ({type(error).__name__})"
+    return ledger
+
+
+def _read(file: Span, path: Path, ledger: Ledger) -> None:
+    start = file.peek(16)
+    for pattern, read_picture in PICTURES.items():
+        if re.match(pattern, start, re.DOTALL):
+            read_picture(file, ledger)
+            return
+    for pattern, read_video in VIDEOS.items():
+        if re.match(pattern, start, re.DOTALL):
+            ledger.require(ledger.is_clip, FURTHER_FRAMES, file)
+            read_video(file, path, ledger)
+            return
+    raise UnreadableError("its format is not one whose every byte the audit can account for")

@@ -1,0 +1,91 @@
+"""The tracks and packets of a video file, as FFmpeg finds them."""
+
+import re
+from pathlib import Path
+
+import av
+
+from bench.audit.containers import values
+from bench.audit.containers.bitstreams import Stream
+from bench.audit.containers.ledger import (
+    OUTSIDE_THE_FRAME,
+    Coverage,
+    Ledger,
+    Span,
+    UnreadableError,
+)
+from bench.audit.containers.margins import BLOCK_PX
+
+HIDDEN_FRAMES = "frames that are stored but not played"
+SOUND_TEXT = "text in the sound track"
+LARGEST_SOUND_SETUP = 64
+VORBIS_VENDOR = re.compile(rb"Xiph\.Org libVorbis I \d{8}( \(.{1,32}\))?")
+CODED_ROWS = 2 * BLOCK_PX  # interlaced video is coded in pairs of blocks
+
+
+def account(path: Path, demuxer: str, coverage: Coverage, ledger: Ledger) -> int:
+    """Claims each packet's bytes, and returns how many packets there are."""
+    file = coverage.span
+    with _opened(path, demuxer, ignore_editlist="1") as container:
+        if not container.streams.video:
+            raise UnreadableError("it holds no video")
+        video, packets, frames = container.streams.video[0], 0, 0
+        context = video.codec_context
+        if context is None:
+            raise UnreadableError("its video codec is unknown")
+        stream = Stream(context.codec.canonical_name, _setup(context.extradata, file), ledger)
+        for sound in container.streams.audio:
+            ledger.has_sound = True
+            _check_sound(_setup(sound.codec_context.extradata, file), ledger)
+        sizes = {(context.width, context.height)}
+        context.options = {"flags2": "+ignorecrop"}
+        context.skip_frame = "NONKEY"  # a size can change only there
+        for packet in container.demux():
+            if packet.size:
+                if packet.is_corrupt or packet.pos is None:
+                    raise UnreadableError("it is cut off or damaged")
+                place, packets = coverage.claim(packet.pos, packet.size), packets + 1
+                if packet.stream.index == video.index:
+                    frames += 1
+                    stream.check(place.unpacked(bytes(packet)))
+                elif packet.stream.type != "audio":
+                    ledger.report(f"a further track ({packet.stream.type})", place)
+            if packet.stream.index == video.index and (packet.is_keyframe or not packet.size):
+                sizes |= {(frame.width, frame.height) for frame in context.decode(packet)}
+    with _opened(path, demuxer) as container:
+        video = container.streams.video[0]
+        width, height = video.codec_context.width, video.codec_context.height
+        played = sum(bool(each.size and not each.is_discard) for each in container.demux(video))
+    if not played:
+        raise UnreadableError("it holds no frame")
+    ledger.require(played >= frames, HIDDEN_FRAMES, file)
+    fits = all(across - width < BLOCK_PX and down - height < CODED_ROWS for across, down in sizes)
+    ledger.require(fits, OUTSIDE_THE_FRAME, file)
+    return packets
+
+
+def _opened(path: Path, demuxer: str, **options: str) -> av.container.InputContainer:
+    """The demuxer is named, so that no file is taken for a playlist of others."""
+    return av.open(
+        f"file:{path}", format=demuxer, container_options=options, metadata_errors="replace"
+    )
+
+
+def _setup(extradata: bytes | None, file: Span) -> Span:
+    at = file.data.find(extradata or b"")
+    return (file if at < 0 else file.part(at, len(extradata or b""))).unpacked(extradata or b"")
+
+
+def _check_sound(setup: Span, ledger: Ledger) -> None:
+    comments = bytes(setup).find(b"\x03vorbis")
+    if comments < 0:
+        is_plain = len(setup) <= LARGEST_SOUND_SETUP and not values.holds_words(bytes(setup))
+        ledger.require(is_plain, SOUND_TEXT, setup)
+        return
+    setup.take(comments + 7)
+    texts = [setup.read(setup.number(4, "little"))]
+    texts += [setup.read(setup.number(4, "little")) for _ in range(setup.number(4, "little"))]
+    is_plain = len(texts) <= 2 and all(
+        VORBIS_VENDOR.fullmatch(text) or values.is_product(text) for text in texts
+    )
+    ledger.require(is_plain and setup.skip(b"\x01\x05vorbis"), SOUND_TEXT, setup)
