@@ -1,12 +1,28 @@
 """Choose a file's reader by its first bytes, whatever its name."""
 
+import logging
 import mmap
 import re
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.audit.containers import bmp, gif, heif, jpeg, matroska, mp4, netpbm, png, tiff, webp, xmp
+from bench.audit.containers import (
+    bmp,
+    gif,
+    heif,
+    jpeg,
+    matroska,
+    mp4,
+    netpbm,
+    palette,
+    png,
+    tiff,
+    webp,
+    xmp,
+)
 from bench.audit.containers.ledger import FURTHER_FRAMES, Ledger, Span, UnreadableError
+from facemodels.errors import ImageError
+from facemodels.imaging.images import load_image
 
 PICTURES: dict[bytes, Callable[[Span, Ledger], object]] = {
     rb"\xff\xd8\xff": jpeg.account,
@@ -17,12 +33,15 @@ PICTURES: dict[bytes, Callable[[Span, Ledger], object]] = {
     rb"BM": bmp.account,
     rb"P[1-6]\s": netpbm.account,
     rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1|avi[fs])": heif.account,
-    rb"<\?xpacket|<\?xml|<x:xmpmeta|<rdf:RDF": xmp.account,
 }
+XMP_FILE = rb"(\xef\xbb\xbf)?\s*<(\?xpacket|\?xml|x:xmpmeta|rdf:RDF)"
 VIDEOS: dict[bytes, Callable[[Span, Path, Ledger], None]] = {
     rb"....(ftyp|moov|mdat|wide|free)": mp4.account,
     re.escape(matroska.START): matroska.account,
 }
+
+# It warns of what the ledger reports.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 def account(path: Path, is_clip: bool = False) -> Ledger:
@@ -33,7 +52,7 @@ def account(path: Path, is_clip: bool = False) -> Ledger:
             raise UnreadableError("it is empty")
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             _read(Span(data), path, ledger)
-    except UnreadableError as error:
+    except (UnreadableError, ImageError) as error:
         ledger.unreadable = str(error)
     except OSError as error:
         ledger.unreadable = error.strerror or "it is damaged"
@@ -47,10 +66,14 @@ def _read(file: Span, path: Path, ledger: Ledger) -> None:
     for pattern, read_picture in PICTURES.items():
         if re.match(pattern, start, re.DOTALL):
             read_picture(file, ledger)
+            ledger.picture = load_image(path)
+            palette.check(path, file, ledger)
             return
     for pattern, read_video in VIDEOS.items():
         if re.match(pattern, start, re.DOTALL):
             ledger.require(ledger.is_clip, FURTHER_FRAMES, file)
             read_video(file, path, ledger)
             return
-    raise UnreadableError("its format is not one whose every byte the audit can account for")
+    if not re.match(XMP_FILE, start):
+        raise UnreadableError("its format is not one that the audit reads")
+    xmp.account(file, ledger)

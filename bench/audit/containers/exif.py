@@ -32,7 +32,8 @@ ONE_NUMBER = """
     CompositeImage
 """
 PAGE_POSITION = (286, 287)
-MOST_NUMBERS: dict[int, int] = {Tag[name]: 1 for name in ONE_NUMBER.split()} | {
+MOST_NUMBERS: dict[int, int] = {
+    **{Tag[name]: 1 for name in ONE_NUMBER.split()},
     **dict.fromkeys(PAGE_POSITION, 1),
     **dict.fromkeys((Tag.PageNumber, Tag.WhitePoint, Tag.YCbCrSubSampling), 2),
     **dict.fromkeys((Tag.YCbCrCoefficients, Tag.ISOSpeedRatings), 3),

@@ -1,7 +1,7 @@
 """HEIF and AVIF (ISO/IEC 23008-12): its items, and the pixels that a crop or a grid leaves out."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -264,7 +264,7 @@ class _Pictures:
         stream.check(data.part(0, len(data)))
 
         def frames(content: bytes) -> list[NDArray[Any]]:
-            context = av.VideoCodecContext.create(decoder, "r")
+            context = cast(av.VideoCodecContext, av.CodecContext.create(decoder, "r"))
             context.extradata = bytes(item.property(setup))
             context.options = {"flags2": "+ignorecrop", "max_pixels": str(MOST_PIXELS)}
             context.thread_count = 1

@@ -144,6 +144,8 @@ class Ledger:
     findings: dict[str, HiddenData] = field(default_factory=dict)
     unreadable: str | None = None
     """Why the account is incomplete."""
+    picture: Image.Image | None = None
+    """As it is shown, unless the file is a video."""
     thumbnails: list[tuple[Span, Image.Image]] = field(default_factory=list)
     samples: NDArray[Any] | None = None
     """Height × width × channels as stored, if there are more bits or channels than 8-bit RGB."""

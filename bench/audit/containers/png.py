@@ -41,14 +41,14 @@ STEP = 1 << 14
 
 def account(file: Span, ledger: Ledger) -> None:
     file.take(len(START))
-    header, kind, data = None, b"", list[Span]()
+    header, kind, data = b"", b"", list[Span]()
     while kind != b"IEND":
         size, previous = file.number(4), kind
         checked = file.take(4 + size)
         if zlib.crc32(bytes(checked)) != file.number(4):
             raise UnreadableError(f"its chunk at byte {checked.start - 4:,} is damaged")
         kind, body = checked.read(4), checked.rest()
-        if header is None:
+        if not header:
             if (kind, size) != (b"IHDR", 13) or bytes(body)[9] not in CHANNELS:
                 raise UnreadableError("its header is damaged")
             header = bytes(body)

@@ -35,9 +35,11 @@ def account(path: Path, demuxer: str, coverage: Coverage, ledger: Ledger) -> int
             raise UnreadableError("its video codec is unknown")
         stream = Stream(context.codec.canonical_name, _setup(context.extradata, file), ledger)
         for sound in container.streams.audio:
+            if sound.codec_context is None:
+                raise UnreadableError("its sound's codec is unknown")
             ledger.has_sound = True
             _check_sound(_setup(sound.codec_context.extradata, file), ledger)
-        sizes = {(context.width, context.height)}
+        sizes = set[tuple[int, int]]()
         context.options = {"flags2": "+ignorecrop"}
         context.skip_frame = "NONKEY"  # a size can change only there
         for packet in container.demux():
@@ -56,8 +58,8 @@ def account(path: Path, demuxer: str, coverage: Coverage, ledger: Ledger) -> int
         video = container.streams.video[0]
         width, height = video.codec_context.width, video.codec_context.height
         played = sum(bool(each.size and not each.is_discard) for each in container.demux(video))
-    if not played:
-        raise UnreadableError("it holds no frame")
+    if not (played and sizes):
+        raise UnreadableError("it holds no frame that can be decoded")
     ledger.require(played >= frames, HIDDEN_FRAMES, file)
     fits = all(across - width < BLOCK_PX and down - height < CODED_ROWS for across, down in sizes)
     ledger.require(fits, OUTSIDE_THE_FRAME, file)

@@ -1,5 +1,7 @@
 """WebP (RFC 9649): its chunks, and whether its compressed data holds more than the picture."""
 
+from collections.abc import Callable
+
 import imagecodecs
 
 from bench.audit.containers import exif, icc, xmp
@@ -14,7 +16,11 @@ from bench.audit.containers.ledger import (
     label,
 )
 
-METADATA = {b"ICCP": icc.account, b"EXIF": exif.account, b"XMP ": xmp.account}
+METADATA: dict[bytes, Callable[[Span, Ledger], None]] = {
+    b"ICCP": icc.account,
+    b"EXIF": exif.account,
+    b"XMP ": xmp.account,
+}
 NAMED_CHUNKS = {b"ANIM": FURTHER_FRAMES, b"ANMF": FURTHER_FRAMES, b"C2PA": CREDENTIALS}
 HAS_ALPHA = 0x10
 FLUSH_BYTES = 24  # what an encoder may add to empty its buffer

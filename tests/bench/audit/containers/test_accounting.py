@@ -5,7 +5,7 @@ import zlib
 import pytest
 from PIL import Image, PngImagePlugin
 
-from bench.audit.containers import bitstreams, icc, jpeg, ledger, streams, values
+from bench.audit.containers import bitstreams, icc, jpeg, ledger, palette, streams, values
 from bench.audit.containers.accounting import account
 from tests.media_files import (
     PICTURE,
@@ -95,6 +95,12 @@ def longer_item(suffix):
     for old in (size + 8, size, size - 4):
         file = file.replace(old.to_bytes(4), (old + len(extra)).to_bytes(4))
     return file + extra
+
+
+def blackened():
+    image = PICTURE.quantize(60)
+    image.putpalette([0, 0, 9] * 30 + image.getpalette()[90:])
+    return image
 
 
 def with_metadata(**tags):
@@ -188,6 +194,8 @@ LEAKS = {
     "lower.bmp": (lambda: patched(saved("bmp"), b"BM", 22, b"2"), ledger.AFTER_THE_END),
     "rows.bmp": (lambda: patched(saved("bmp"), b"BM", 54 + 450, b"JP"), ledger.UNREFERENCED),
     "comment.ppm": (lambda: saved("ppm").replace(b"\n", b"\n# Jane\n", 1), ledger.COMMENT),
+    "palette.png": (lambda: saved("png", blackened()), palette.HIDDEN_BY_PALETTE),
+    "palette.bmp": (lambda: saved("bmp", blackened()), palette.HIDDEN_BY_PALETTE),
     "crop.heic": (lambda: patched(saved("heic"), b"clap", 4, (80).to_bytes(4)), OUTSIDE),
     "smaller.avif": (lambda: patched(saved("avif"), b"ispe", 12, (50).to_bytes(4)), OUTSIDE),
     "longer.heic": (lambda: longer_item("heic"), SPARE),
