@@ -1,7 +1,10 @@
 """A client of Ollama's HTTP API."""
 
+import logging
 import os
-from ipaddress import ip_address
+import re
+from contextlib import suppress
+from ipaddress import IPv6Address, ip_address
 from typing import Any
 
 import httpx
@@ -10,25 +13,33 @@ from facemodels.errors import ModelError
 from facemodels.language import Decoding
 from facemodels.util.fingerprint import hash_values
 
+log = logging.getLogger("deidbench")
+
 PORT = 11434
+# A server listens on these, and a client can't connect to them on Windows.
+LOOPBACK_FOR = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
+CLOUD_TAG = re.compile(r":([^:/]*-)?cloud$", re.IGNORECASE)
 PROMPT_TOKENS = 2048  # a record needs about 700, and Ollama silently cuts what doesn't fit
 
 
 def server_url() -> httpx.URL:
-    """OLLAMA_HOST as Ollama reads it: the scheme and the port may be left out."""
-    host = os.environ.get("OLLAMA_HOST", "").strip() or "127.0.0.1"
+    """OLLAMA_HOST as Ollama's client reads it: the scheme and the port may be left out."""
+    given = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'")
+    scheme, _, rest = given.rpartition("://")
+    with suppress(ValueError):
+        rest = f"[{IPv6Address(rest)}]"
     try:
-        if "://" in host:
-            return httpx.URL(host)
-        url = httpx.URL(f"ollama://{host}")  # a scheme without a default port keeps :80
-        return url.copy_with(scheme="http", host=url.host or "127.0.0.1", port=url.port or PORT)
+        url = httpx.URL(f"ollama://{rest}")  # a scheme without a default port keeps :80
+        host = LOOPBACK_FOR.get(url.host, url.host)
+        port = url.port or (None if scheme else PORT)
+        return url.copy_with(scheme=scheme or "http", host=host, port=port)
     except httpx.InvalidURL as error:
-        raise ModelError(f"OLLAMA_HOST={host} is not a valid address: {error}.") from None
+        raise ModelError(f"OLLAMA_HOST={given} is no address: {error}.") from None
 
 
 def _is_this_machine(host: str) -> bool:
     try:
-        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+        return ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
 
@@ -39,15 +50,23 @@ class Ollama:
         if offline and not _is_this_machine(self._url.host):
             raise ModelError("With --offline, OLLAMA_HOST must be this machine.")
         installed = self._request("GET", "tags").get("models") or []
-        digests = [
-            entry.get("digest")
-            for entry in installed
-            if isinstance(entry, dict) and entry.get("name") in (model, f"{model}:latest")
-        ]
-        if not any(digests):
+        entries = (each for each in installed if isinstance(each, dict))
+        entry = next((e for e in entries if e.get("name") in (model, f"{model}:latest")), {})
+        # The server forwards a model with such a tag, whatever is installed under that name.
+        remote = entry.get("remote_host") or (CLOUD_TAG.search(model) and "Ollama's cloud")
+        if remote and offline:
+            raise ModelError(
+                f"Ollama would send each person's description to {remote}, where {model} runs. "
+                "With --offline, choose a local model with -p llm=ollama:MODEL."
+            )
+        if not entry.get("digest"):
             raise ModelError(f"Ollama has no model {model!r}. Run `ollama pull {model}`.")
+        if remote:
+            log.warning(
+                "Ollama sends each person's description to %s, where %s runs", remote, model
+            )
         # A tag such as `latest` moves, so the digest says which weights answered.
-        self.fingerprint = hash_values("ollama", digests[0])
+        self.fingerprint = hash_values("ollama", entry["digest"])
 
     def reply(self, prompt: str, seed: int) -> tuple[str, bool]:
         options = {
@@ -57,9 +76,12 @@ class Ollama:
             "num_ctx": PROMPT_TOKENS + self._decoding.max_tokens,
         }
         body = {"model": self._model, "prompt": prompt, "stream": False, "options": options}
-        answer = self._request("POST", "generate", body)
+        # A reasoning model would spend its tokens on thinking, and leave the response empty.
+        answer = self._request("POST", "generate", body | {"think": False})
         if not isinstance(answer.get("response"), str) or not answer.get("done"):
             raise ModelError("Ollama's answer holds no finished response.")
+        if answer.get("thinking") and not answer["response"].strip():  # gpt-oss ignores `think`
+            raise ModelError(f"{self._model} only thought. Raise -p llm_max_tokens.")
         return answer["response"], answer.get("done_reason") != "length"
 
     def _request(self, verb: str, route: str, body: object = None) -> dict[str, Any]:

@@ -19,13 +19,14 @@ QUICK = {"steps": 2}
 @pytest.fixture
 def ollama(monkeypatch):
     """A server on loopback. It gives `answers` in turn, and then the last one for ever."""
-    state = SimpleNamespace(answers=[(200, ANSWER)], requests=[], digest="abc")
+    state = SimpleNamespace(answers=[(200, ANSWER)], requests=[], digest="abc", listed={})
     released = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             assert self.path == "/api/tags"
-            self.reply(200, {"models": [{"name": "mistral:latest", "digest": state.digest}]})
+            model = {"name": "mistral:latest", "digest": state.digest} | state.listed
+            self.reply(200, {"models": [model]})
 
         def do_POST(self):
             assert self.path == "/api/generate"
@@ -58,7 +59,7 @@ def test_the_templates_record_goes_to_mistral_and_its_prose_to_the_generator(oll
     record = json.loads((by_template.folder / "records/a.png/combined.json").read_text())
     request = ollama.requests[0]
     assert json.dumps(record) in request["prompt"]
-    assert (request["model"], request["stream"]) == ("mistral", False)
+    assert (request["model"], request["stream"], request["think"]) == ("mistral", False, False)
     assert request["options"].items() >= {"seed": 5, "temperature": 0, "num_predict": 512}.items()
     assert (run.folder / "records/a.png/description.txt").read_text() == f"{PROSE}\n"
     assert len({path.read_bytes() for path in (run.folder / "images").iterdir()}) == 1
@@ -80,6 +81,7 @@ def test_a_tag_that_has_moved_is_another_run(ollama, photos):
         ((200, b"<html>"), "is not Ollama's"),
         ((200, ANSWER | {"done": False}), "no finished response"),
         ((200, ANSWER | {"response": " "}), "description is empty"),
+        ((200, ANSWER | {"response": "", "thinking": "Hm."}), "Raise -p llm_max_tokens"),
         ("silence", "silent for 1 s"),
         ("hang up", "Can't reach Ollama"),
     ],
@@ -127,11 +129,36 @@ def test_offline_keeps_records_on_this_machine(monkeypatch):
 
 
 @pytest.mark.parametrize(
+    "listed",
+    [
+        {"name": "mistral:latest", "remote_host": "https://cloud.invalid:443"},
+        {"name": "mistral:7b-cloud"},
+        {"name": "mistral:Cloud"},
+    ],
+)
+def test_a_cloud_model_is_refused_offline_and_warned_of_otherwise(ollama, photos, cli, listed):
+    ollama.listed = listed
+    command = "run", "--method", "template-llm", "--data", photos, "--limit", 1, "-p", "steps=1"
+    command += "-p", f"llm=ollama:{listed['name']}"
+    done = cli(*command, "--offline")
+    assert (done.exit_code, "would send each person's" in done.stderr) == (2, True)
+    assert ollama.requests == []
+    done = cli(*command)
+    assert (done.exit_code, "sends each person's description" in done.stderr) == (0, True)
+
+
+@pytest.mark.parametrize(
     ("host", "url"),
     [
         ("", "http://127.0.0.1:11434"),
         (":99", "http://127.0.0.1:99"),
         ("localhost:80", "http://localhost"),
+        ("0.0.0.0", "http://127.0.0.1:11434"),
+        ("http://0.0.0.0:99", "http://127.0.0.1:99"),
+        ("::", "http://[::1]:11434"),
+        ("[::]:99", "http://[::1]:99"),
+        ("::1", "http://[::1]:11434"),
+        ('"localhost"', "http://localhost:11434"),
         ("[::1]", "http://[::1]:11434"),
         ("https://localhost/ollama", "https://localhost/ollama"),
     ],
