@@ -58,8 +58,6 @@ def save_janus(folder, window=2000):
     for name, weight in model.named_parameters():
         if weight.ndim > 1 and "vqmodel.decoder" not in name:  # or the text would hardly matter
             torch.nn.init.normal_(weight, std=0.2)
-    model.generation_config.generation_kwargs = {"boi_token_id": CHARACTERS.index("<boi>")}
-    model.generation_config._from_model_config = False
     model.save_pretrained(folder)
     chat = "<s>User: {{ messages[0].content[0].text }}{{ ' Assistant:' if add_generation_prompt }}"
     tokenizer = character_tokenizer(extra_special_tokens=JANUS_SPECIAL)

@@ -27,6 +27,11 @@ class JanusGenerator:
         with loading(folder, "Janus-Pro"):
             self._processor = JanusProcessor.from_pretrained(folder, local_files_only=True)
             self._model = load_whole(JanusForConditionalGeneration, folder, device)
+            # Guidance blanks all of the prompt but two tokens. Checkpoints may not name this one.
+            start = self._processor.tokenizer.convert_tokens_to_ids(
+                self._processor.image_start_token
+            )
+            self._model.generation_config.generation_kwargs = {"boi_token_id": start}
             config = self._model.config
             self._window: int = (
                 config.text_config.max_position_embeddings
