@@ -12,9 +12,10 @@ from diffusers import DDPMScheduler, UNet2DModel
 from torch import Tensor, nn
 from torch.nn import functional
 
+from facemodels import ddpm_checkpoint
 from facemodels.embedded import WEIGHTS
 from facemodels.errors import ModelError
-from facemodels.store.hub import DIFFUSERS_WEIGHTS
+from facemodels.store.hub import DIFFUSERS_WEIGHTS, loading
 from facemodels.util.fingerprint import hash_file, hash_values
 
 log = logging.getLogger("deidbench")
@@ -23,16 +24,13 @@ log = logging.getLogger("deidbench")
 class UNetPrior:
     """A UNet with 3·k² input channels is taken to read k x k pixels as one cell."""
 
-    def __init__(self, folder: Path, device: torch.device) -> None:
-        unet_folder = folder / "unet" if (folder / "unet/config.json").is_file() else folder
+    def __init__(self, path: Path, device: torch.device) -> None:
         try:
-            _refuse_latent_pipeline(folder)
-            self._unet, weights = _load_unet(unet_folder)
-            scheduler = _load_scheduler(folder)
+            self._unet, scheduler, files = _load(path)
             self._patch = _check_usable(self._unet, scheduler)
         except (OSError, ValueError, RuntimeError, NotImplementedError) as error:
             raise ModelError(
-                f"{folder} can't serve as the diffusion prior: {error}. It must hold an "
+                f"{path} can't serve as the diffusion prior: {error}. It must hold an "
                 "unconditional diffusers UNet2DModel over RGB pixels."
             ) from error
         self._unet.eval().requires_grad_(False).to(device, memory_format=torch.channels_last)
@@ -41,7 +39,7 @@ class UNetPrior:
         cells = self._unet.config.sample_size
         height, width = (cells, cells) if isinstance(cells, int) else cells
         self.size = (width * self._patch, height * self._patch)
-        hashes = [hash_file(path) for path in (unet_folder / "config.json", *weights)]
+        hashes = [hash_file(file) for file in files]
         self.fingerprint = hash_values(hashes, scheduler.betas.tolist(), self._predicts)
 
     @classmethod
@@ -68,6 +66,17 @@ class UNetPrior:
         elif self._predicts == "sample":
             output = (noisy - signal * output) / noise
         return output, bottlenecks[0]
+
+
+def _load(path: Path) -> tuple[Any, Any, list[Path]]:
+    """The UNet, its scheduler, and the files that the UNet was made from."""
+    if path.is_file():
+        with loading(path, "the diffusion prior"):
+            return ddpm_checkpoint.load_unet(path), DDPMScheduler(), [path]
+    _refuse_latent_pipeline(path)
+    unet_folder = path / "unet" if (path / "unet/config.json").is_file() else path
+    unet, weights = _load_unet(unet_folder)
+    return unet, _load_scheduler(path), [unet_folder / "config.json", *weights]
 
 
 def _read_json(path: Path) -> dict[str, Any]:

@@ -11,6 +11,8 @@ from facemodels.store.hub import DIFFUSERS_WEIGHTS, TRANSFORMERS_WEIGHTS, Hub
 from facemodels.store.lookup import Store
 from facemodels.util.extras import require_package
 
+CHECKPOINT_SUFFIXES = (".ckpt", ".pt", ".pth")
+
 
 @dataclass(frozen=True)
 class Needs:
@@ -26,12 +28,22 @@ class Needs:
         """By name, how to get each model that is a folder or a hub id."""
         found: dict[str, Callable[[Hub], Path]] = {}
         if self.prior and self.prior not in MODELS:
-            found[self.prior] = partial(Hub.folder, name=self.prior, weights=DIFFUSERS_WEIGHTS)
+            found[self.prior] = partial(_prior_path, name=self.prior)
         if self.generator and self.generator != EMBEDDED_GENERATOR:
             found[self.generator] = partial(_generator_folder, name=self.generator)
         if (name := self.language_model) and not name.startswith(OLLAMA):
             found[name] = partial(Hub.folder, name=name, weights=TRANSFORMERS_WEIGHTS)
         return found
+
+
+def _prior_path(hub: Hub, name: str) -> Path:
+    path = Path(name).expanduser()
+    if path.suffix not in CHECKPOINT_SUFFIXES or path.is_dir():
+        return hub.folder(name, DIFFUSERS_WEIGHTS)
+    for file in (path, hub.own / path) if hub.own else (path,):
+        if file.is_file():
+            return file
+    raise ModelError(f"There is no file {name}. Check the path, or put it in BENCH_WEIGHTS.")
 
 
 def _generator_folder(hub: Hub, name: str) -> Path:

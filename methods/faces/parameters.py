@@ -11,7 +11,7 @@ from methods.base import Parameters
 
 class PriorParameters(Parameters):
     prior: str | None = Field(
-        None, min_length=1, description="A diffusers UNet2DModel folder or hub id, or the suite's"
+        None, min_length=1, description="A UNet2DModel folder, hub id or .ckpt file, or the suite's"
     )
     frame: Literal["whole", "aligned"] = Field(
         "whole", description="Edit the whole frame, or align each face and blend it back"
