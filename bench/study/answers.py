@@ -56,7 +56,16 @@ class Sheets:
                 self._save(token, sheet)
 
     def all(self) -> list[Sheet]:
-        return [load_settings(path, Sheet) for path in sorted(self._folder.glob("[!.]*.json"))]
+        return list(self._by_token().values())
+
+    def unfinished(self, trials: int) -> list[tuple[str, Sheet]]:
+        """Each with its token, the latest participant first."""
+        begun = [each for each in self._by_token().items() if 0 < len(each[1].answers) < trials]
+        return sorted(begun, key=lambda each: -each[1].participant)
+
+    def _by_token(self) -> dict[str, Sheet]:
+        paths = sorted(self._folder.glob("[!.]*.json"))
+        return {path.stem: load_settings(path, Sheet) for path in paths}
 
     def _save(self, token: str, sheet: Sheet) -> None:
         write_atomically(self._folder / f"{token}.json", sheet.model_dump_json().encode())

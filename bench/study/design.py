@@ -73,11 +73,23 @@ class _Designer:
         # With the source among the choices, its background would give the answer.
         other_photo = bool(choices) and not (run and run.method.new_layout)
         fit = [who for who in self._unused if len(self._people[who]) > other_photo]
-        if len(fit) < count or len(self._people) < (choices or 0):
-            which = " with two photos under --labels" * other_photo
+        if count and other_photo and all(len(each) == 1 for each in self._people.values()):
+            controls_only = "" if run else ", or --controls 0 if all methods make new pictures"
             raise UsageError(
-                f"{name} needs {max(count, choices or 0)} more people{which}, and {len(fit)} are "
-                "left. Lower --per-method, --controls or --choices, or run on more images."
+                "--mode match needs two photos of a person, and these runs know of nobody with "
+                "two. Repeat them on such photos, with an identity column in --labels or a "
+                f"folder for each person. Or use --mode real{controls_only}."
+            )
+        if len(self._people) < (choices or 0):
+            raise UsageError(
+                f"{choices} choices need as many people, and the runs have {len(self._people)}. "
+                "Lower --choices, or run on more images."
+            )
+        if len(fit) < count:
+            which = " with two photos" if other_photo else ""
+            raise UsageError(
+                f"{name} needs {count} people{which}, and {len(fit)} are left. Lower --per-method "
+                "or --controls, or run on more images."
             )
         for who in fit[:count]:
             self._unused.remove(who)
@@ -103,6 +115,11 @@ class _Designer:
         return name
 
 
+def _refuse_if_taken(folder: Path) -> None:
+    if folder.is_file() or any(folder.glob("*")):
+        raise UsageError(f"{folder} exists and is not empty. Choose a new folder for the study.")
+
+
 def create(
     folder: Path,
     runs: Mapping[str, Run],
@@ -113,8 +130,7 @@ def create(
     seed: int,
 ) -> Study:
     """`counts` are the trials of each run, and of the unprotected photos."""
-    if folder.is_file() or any(folder.glob("*")):
-        raise UsageError(f"{folder} exists and is not empty. Choose a new folder for the study.")
+    _refuse_if_taken(folder)
     for run in runs.values():
         if not run.complete:
             raise UsageError(f"{run.folder} is incomplete. Repeat its run.")
@@ -130,7 +146,11 @@ def create(
         trials = [trial for part in plan for trial in designer.trials(*part, options)]
         study = Study(format_version=1, mode=mode, seed=seed, trials=trials)
         (staged / FILE).write_text(study.model_dump_json(indent=2), encoding="utf-8")
-        staged.replace(folder)
+        try:
+            staged.replace(folder)  # of two commands, only the first can do this
+        except OSError:
+            _refuse_if_taken(folder)
+            raise
     finally:
         shutil.rmtree(staged, ignore_errors=True)
     return study

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -13,6 +14,8 @@ from bench.errors import UsageError
 from bench.study.answers import Sheets
 from bench.study.design import load_study
 from facemodels.errors import FileError
+
+log = logging.getLogger("deidbench")
 
 HOST = "127.0.0.1"
 SHEET = re.compile(r"/sheet/([0-9a-f]{16})")
@@ -27,7 +30,7 @@ HEADERS = {
 
 class StudyServer(ThreadingHTTPServer):
     def __init__(self, folder: Path, port: int) -> None:
-        self.study, self.sheets = load_study(folder), Sheets(folder)
+        self.folder, self.study, self.sheets = folder, load_study(folder), Sheets(folder)
         names = {name for trial in self.study.trials for name in (trial.image, *trial.choices)}
         stored = {path.name: path for path in (folder / "images").glob("*.png")}
         if lost := names - stored.keys():
@@ -53,38 +56,50 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 30
 
     def do_GET(self) -> None:
-        server, token = self.server, SHEET.fullmatch(self.path)
-        if not self._is_our_own_page():
-            self.send_error(HTTPStatus.FORBIDDEN)
-        elif self.path in server.images:
-            self._send(server.images[self.path].read_bytes(), "image/png")
-        elif self.path == "/":
-            self._page(step=None, trial=None)
-        elif token and (sheet := server.sheets.get(token[1])):
-            order = server.study.order(sheet.participant)
-            step = next(
-                (i for i, each in enumerate(order) if each not in sheet.answers), len(order)
-            )
-            self._page(
-                step=step, trial=server.study.trials[order[step]] if step < len(order) else None
-            )
-        else:
-            self.send_error(HTTPStatus.NOT_FOUND)
+        self._respond(self._show, "The page can't be shown")
 
     def do_POST(self) -> None:
-        try:
-            if not self._is_our_own_page():
-                self.send_error(HTTPStatus.FORBIDDEN)
-            elif self.path == "/":
-                self._go_to(f"/sheet/{self.server.sheets.start()}")
-            else:
-                self._answer()
-        except (OSError, FileError) as error:
-            logging.getLogger("deidbench").error("An answer was not saved: %s", error)
-            self.send_error(HTTPStatus.INSUFFICIENT_STORAGE, "The answer was not saved")
+        self._respond(self._save, "Your answer was not saved")
 
     def log_message(self, format: str, *args: object) -> None:
         """A participant may be looking at the terminal."""
+
+    def _respond(self, action: Callable[[], None], failure: str) -> None:
+        if not self._is_our_own_page():
+            self.send_error(HTTPStatus.FORBIDDEN)
+            return
+        try:
+            action()
+        except ConnectionError:  # the browser has moved on, as after a double click
+            pass
+        except (OSError, FileError, UsageError) as error:
+            log.error("%s: %s", failure, error)
+            self._page("failure", HTTPStatus.INSUFFICIENT_STORAGE, failure=failure)
+
+    def _show(self) -> None:
+        server, token = self.server, SHEET.fullmatch(self.path)
+        if self.path in server.images:
+            self._send(server.images[self.path].read_bytes(), "image/png")
+        elif self.path == "/":
+            self._page("start", unfinished=server.sheets.unfinished(len(server.study.trials)))
+        elif token and (sheet := server.sheets.get(token[1])):
+            for step, index in enumerate(server.study.order(sheet.participant)):
+                if index not in sheet.answers:
+                    trial = server.study.trials[index]
+                    self._page("trial", step=step, trial=trial, participant=sheet.participant)
+                    return
+            self._page("end")
+        else:
+            self.send_error(HTTPStatus.NOT_FOUND)
+
+    def _save(self) -> None:
+        # Answers to the old pictures would be counted for the new study's methods.
+        if load_study(self.server.folder) != self.server.study:
+            raise UsageError(f"{self.server.folder} now holds another study. Serve it again.")
+        if self.path == "/":
+            self._go_to(f"/sheet/{self.server.sheets.start()}")
+        else:
+            self._answer()
 
     def _answer(self) -> None:
         study, token = self.server.study, SHEET.fullmatch(self.path)
@@ -109,10 +124,10 @@ class _Handler(BaseHTTPRequestHandler):
         own = re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", host)
         return bool(own) and self.headers.get("Origin", f"http://{host}") == f"http://{host}"
 
-    def _page(self, **values: object) -> None:
+    def _page(self, view: str, status: HTTPStatus = HTTPStatus.OK, **values: object) -> None:
         study = self.server.study
-        page = self.server.template.render(mode=study.mode, total=len(study.trials), **values)
-        self._send(page.encode(), "text/html; charset=utf-8")
+        values |= {"view": view, "mode": study.mode, "total": len(study.trials)}
+        self._send(self.server.template.render(values).encode(), "text/html; charset=utf-8", status)
 
     def _go_to(self, path: str) -> None:
         self._send(b"", "text/plain", HTTPStatus.SEE_OTHER, Location=path)

@@ -1,6 +1,9 @@
 import http.client
 import json
+import shutil
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -9,6 +12,9 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import WebDriverWait
 
 import bench
+from bench.results.run_folder import load_run
+from bench.study import design
+from bench.study.answers import Sheets
 from bench.study.design import load_study
 from bench.study.server import StudyServer
 
@@ -30,11 +36,32 @@ def ask(server, path, form=None, **headers):
         return response.status, response.getheader("Location")
 
 
+def pressable(browser, index):
+    element = browser.find_elements(By.CSS_SELECTOR, "button, a")[index]
+    WebDriverWait(browser, 30, 0.05).until(lambda _: element.is_displayed())
+    return element
+
+
+def text(browser):
+    return browser.find_element(By.TAG_NAME, "body").text
+
+
 def click(browser, index):
     browser.execute_script("window.old = true")
-    browser.find_elements(By.TAG_NAME, "button")[index].click()
+    pressable(browser, index).click()
     loaded = "return !window.old && document.readyState == 'complete'"
     WebDriverWait(browser, 30, 0.05).until(lambda each: each.execute_script(loaded))
+
+
+def double_click(browser, index, pause_s):
+    """Two presses at one spot, whichever page is there by then."""
+    box = pressable(browser, index).rect
+    spot = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2, "button": "left"}
+    for count, seconds in ((1, pause_s), (2, 0.7)):
+        for kind in ("mousePressed", "mouseReleased"):
+            event = spot | {"type": kind, "clickCount": count}
+            browser.execute_cdp_cmd("Input.dispatchMouseEvent", event)
+        time.sleep(seconds)
 
 
 def shown(browser, study):
@@ -86,7 +113,10 @@ def test_the_forced_choice_offers_another_photo_of_the_person(cli, people, photo
     with serving() as server:
         phone.get(server.url)
         click(phone, 0)
-        for _ in study.trials:
+        trial = shown(phone, study)
+        double_click(phone, trial.correct - (trial.method == "mask"), 0.2)
+        assert phone.find_element(By.ID, "progress").text == "2 of 4"
+        for _ in study.trials[1:]:
             assert phone.execute_script("return document.documentElement.scrollWidth") <= 360
             trial = shown(phone, study)
             click(phone, trial.correct - (trial.method == "mask"))
@@ -96,7 +126,8 @@ def test_the_forced_choice_offers_another_photo_of_the_person(cli, people, photo
         [1, 0],
     )
     unlabelled = bench.run("mask", photos).folder
-    assert "two photos" in cli("study", "create", "other", unlabelled, "--mode", "match").stderr
+    refusal = cli("study", "create", "other", unlabelled, "--mode", "match").stderr
+    assert ("identity column in --labels" in refusal, "Lower" in refusal) == (True, False)
     assert not Path("other").exists()
 
 
@@ -147,3 +178,94 @@ def test_the_first_answer_stands_and_a_wrong_one_is_refused(study):
         assert ask(server, sheet, "step=0&choice=1") == ask(server, sheet, "step=0&choice=0")
     [path] = Path("study/answers").glob("*.json")
     assert json.loads(path.read_text())["answers"] == {str(study.order(1)[0]): 1}
+
+
+def test_a_double_click_answers_one_picture(study, phone):
+    with serving() as server:
+        phone.get(server.url)
+        click(phone, 0)
+        for answered, pause_s in enumerate((0.1, 0.2, 0.3), start=1):
+            double_click(phone, 1, pause_s)
+            [sheet] = server.sheets.all()
+            assert len(sheet.answers) == answered
+
+
+def test_the_printed_address_offers_to_go_on_after_a_break(study, phone):
+    with serving() as server:
+        ask(server, "/", "")  # somebody who answered nothing
+        phone.get(server.url)
+        assert "de-identified: a program has changed" in text(phone)
+        assert "Go on" not in text(phone)
+        click(phone, 0)
+        assert "You are participant 2" in text(phone)
+        assert "De-identified means" in text(phone)
+        click(phone, 0)
+    with serving() as server:
+        phone.get(server.url)
+        assert "Go on as participant 2 (1 of 7 answered)" in text(phone)
+        click(phone, 0)
+        assert phone.find_element(By.ID, "progress").text == "2 of 7"
+        sheet = "/" + phone.current_url.removeprefix(server.url)
+        for step in range(1, 7):
+            ask(server, sheet, f"step={step}&choice=0")
+        phone.get(server.url)
+        assert "Go on" not in text(phone)
+    assert sorted(len(each.answers) for each in Sheets(Path("study")).all()) == [0, 7]
+
+
+def test_a_failed_save_is_explained_and_the_picture_comes_again(study, phone, caplog):
+    with serving() as server:
+        phone.get(server.url)
+        click(phone, 0)
+        trial, lock = shown(phone, study), Path("study/.lock")
+        lock.unlink(missing_ok=True)
+        lock.mkdir()  # an obstacle that stops root too
+        click(phone, 0)
+        assert "Your answer was not saved\nPlease tell the person" in text(phone)
+        assert ".lock" in caplog.text
+        lock.rmdir()
+        click(phone, 0)
+        assert shown(phone, study) == trial
+        click(phone, 0)
+        assert phone.find_element(By.ID, "progress").text == "2 of 7"
+
+
+def test_two_servers_of_one_study_lose_no_answer(study):
+    with serving() as one, serving() as other, ThreadPoolExecutor(4) as pool:
+        sheets = [*pool.map(lambda server: ask(server, "/", "")[1], [one, other] * 2)]
+        posts = [
+            pool.submit(ask, (one, other)[step % 2], sheet, f"step={step}&choice=1")
+            for sheet in sheets
+            for step in range(7)
+        ]
+        assert {post.result()[0] for post in posts} == {303}
+    saved = sorted((each.participant, len(each.answers)) for each in Sheets(Path("study")).all())
+    assert saved == [(1, 7), (2, 7), (3, 7), (4, 7)]
+
+
+def test_a_server_writes_nothing_into_a_study_that_replaced_its_own(cli, runs, study):
+    with serving() as server:
+        shutil.rmtree("study")
+        cli("study", "create", "study", runs["none"], "--per-method", 4, "--controls", 3)
+        assert ask(server, "/", "")[0] == 507
+    assert Sheets(Path("study")).all() == []
+
+
+def test_of_two_commands_that_create_one_study_one_wins_whole(runs, monkeypatch):
+    both_begun, find_photos = threading.Barrier(2, timeout=60), design.source_photos
+
+    def find_photos_together(*arguments):
+        both_begun.wait()
+        return find_photos(*arguments)
+
+    monkeypatch.setattr(design, "source_photos", find_photos_together)
+    given = Path("study"), {"blur": load_run(runs["blur"])}, None, "real", (2, 2), 4
+    with ThreadPoolExecutor(2) as pool:
+        attempts = [pool.submit(design.create, *given, seed) for seed in (1, 2)]
+    won, lost = sorted(attempts, key=lambda each: each.exception() is not None)
+    with pytest.raises(bench.UsageError, match="Choose a new folder"):
+        lost.result()
+    assert load_study(Path("study")) == won.result()
+    images = {path.name for path in Path("study/images").iterdir()}
+    assert images == {trial.image for trial in won.result().trials}
+    assert [path.name for path in Path().iterdir()] == ["study"]
