@@ -1,11 +1,20 @@
-"""Check that a device exists, and recognise out-of-memory errors."""
+"""Whether a device exists, which kernels it may use, and whether its memory ran out."""
 
+import os
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from facemodels.errors import ModelError
 
-# PyTorch's on a GPU and on the CPU, and ONNX Runtime's.
-OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|failed to allocate", re.IGNORECASE)
+OUT_OF_MEMORY = re.compile(
+    "out of memory"  # PyTorch and CUDA on a GPU
+    "|can't allocate memory|not enough memory"  # PyTorch on the CPU, and the same on Windows
+    "|_ALLOC(ATION)?_FAILED"  # cuBLAS and cuDNN
+    "|failed to allocate|available memory of"  # ONNX Runtime and OpenCV
+    "|bad[_ ]alloc",  # C++
+    re.IGNORECASE,
+)
 
 
 def check_device(name: str) -> None:
@@ -20,6 +29,23 @@ def check_device(name: str) -> None:
             f"Device {name} was asked for, but PyTorch sees {torch.cuda.device_count()} CUDA "
             "devices. Use --device cpu, or check the driver and PyTorch's build."
         )
+
+
+@contextmanager
+def exact_cuda_kernels() -> Iterator[None]:
+    """Full float32 instead of TF32, and a deterministic kernel wherever PyTorch has one."""
+    import torch
+
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # or cuBLAS isn't deterministic
+    cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
+    with ExitStack() as undo:
+        for backend, flag in ((cudnn, "allow_tf32"), (matmul, "allow_tf32"), (cudnn, "benchmark")):
+            with suppress(RuntimeError):  # it can't be read once a program has set fp32_precision
+                undo.callback(setattr, backend, flag, getattr(backend, flag))
+            setattr(backend, flag, False)
+        undo.callback(torch.set_deterministic_debug_mode, torch.get_deterministic_debug_mode())
+        torch.set_deterministic_debug_mode("warn")  # FLUID's gradients through resizing have none
+        yield
 
 
 def is_out_of_memory(error: BaseException) -> bool:

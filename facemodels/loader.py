@@ -1,11 +1,12 @@
 """Loads each model once and only when it is needed, and knows which weights were loaded."""
 
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, TypeVar
 
-from facemodels.devices import check_device
+from facemodels.devices import check_device, exact_cuda_kernels
 from facemodels.errors import ModelError
 from facemodels.generators import Sampling
 from facemodels.language import Decoding
@@ -37,12 +38,19 @@ class ModelLoader:
         self.devices: dict[str, str] = {}
         """Where each model in use runs."""
         self._loaded: dict[str, Model] = {}
+        self._undo = ExitStack()
 
     @cached_property
     def device(self) -> "torch.device":
         import torch  # slow to import, and a run from the cache doesn't need it
 
+        if self.device_name != "cpu":
+            self._undo.enter_context(exact_cuda_kernels())
         return torch.device(self.device_name)
+
+    def close(self) -> None:
+        """Gives the calling program its own choice of CUDA kernels back."""
+        self._undo.close()
 
     def inputs_hash(self, name: str) -> str:
         """A hash of everything that `get` would build the model from. It loads nothing."""
@@ -62,7 +70,7 @@ class ModelLoader:
         return model
 
     def prior(self, name: str) -> DiffusionPrior:
-        """A model of the registry, a diffusers folder or a hub id."""
+        """A model of the registry, a diffusers folder, a hub id or a DDPM checkpoint."""
         if name in MODELS:
             return self.get(name, DiffusionPrior)
         from facemodels.prior import UNetPrior

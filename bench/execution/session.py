@@ -51,5 +51,7 @@ class Session:
 
 @contextmanager
 def open_session(options: Options) -> Iterator[Session]:
-    with as_usage_errors(), closing(Cache(options.cache)) as cache:
-        yield Session(options, cache)
+    with as_usage_errors(), closing(Cache(options.cache, options.device)) as cache:
+        session = Session(options, cache)
+        with closing(session.loader):
+            yield session

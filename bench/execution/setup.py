@@ -21,7 +21,7 @@ from facemodels.util.fingerprint import hash_values
 
 PACKAGES = (
     "deidbench", "torch", "torchvision", "diffusers", "transformers", "facenet-pytorch", "numpy",
-    "scipy", "pillow", "dlib-bin", "deepface", "insightface", "onnxruntime",
+    "scipy", "pillow", "dlib-bin", "deepface", "insightface", "onnxruntime", "onnxruntime-gpu",
 )  # fmt: skip
 People = Mapping[str | None, int]
 

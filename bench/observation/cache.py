@@ -32,7 +32,9 @@ def _sealed(key: str, value: bytes) -> bytes:
 class Cache:
     """Bytes by key. Trouble with the file costs time, and never the run."""
 
-    def __init__(self, persistent: bool) -> None:
+    def __init__(self, persistent: bool, device: str = "cpu") -> None:
+        # A GPU's answers differ slightly from the CPU's, so neither stands in for the other.
+        self._prefix = f"{device.partition(':')[0]} "
         self._path = cache_home() / "observations.sqlite"
         self._database = _connect(":memory:")
         self._unwritten: dict[str, bytes] = {}
@@ -44,6 +46,7 @@ class Cache:
                 self._give_up(error)
 
     def get(self, key: str) -> bytes | None:
+        key = self._prefix + key
         if key in self._unwritten:
             return self._unwritten[key]
         try:
@@ -58,7 +61,7 @@ class Cache:
         return value if _sealed(key, value) == stored else None
 
     def put(self, values: Mapping[str, bytes]) -> None:
-        self._unwritten |= values
+        self._unwritten |= {self._prefix + key: value for key, value in values.items()}
         if len(self._unwritten) >= MOST_UNWRITTEN:
             self.flush()
 

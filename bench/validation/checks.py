@@ -51,7 +51,7 @@ def validate(
     needs = Needs(prior=roles.get("prior"), generator=roles.get("generator")) if draws else Needs()
     guidance_networks = roles.filling("identity_loss", "attribute_loss")
     loader.require(needs.and_models(*scoring_models(suite, extras), *guidance_networks))
-    with closing(Cache(cache)) as store:
+    with closing(Cache(cache, loader.device_name)) as store:
         observer, measurements = Observer(suite, loader, store, extras), {}
         exam = Examiner(suite, loader, observer, data, every, gaze_labels, training_images)
         for name in chosen:

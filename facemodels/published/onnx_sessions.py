@@ -10,6 +10,8 @@ from facemodels.errors import ModelError
 
 CUDA = "CUDAExecutionProvider"
 ERRORS_ONLY = 3
+# By default it uses TF32, and takes whichever convolution was fastest in a trial.
+EXACT_KERNELS = {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"}
 
 
 def open_session(path: Path, device: torch.device) -> Any:
@@ -25,7 +27,9 @@ def open_session(path: Path, device: torch.device) -> Any:
         raise no_cuda
     options = onnxruntime.SessionOptions()
     options.log_severity_level = ERRORS_ONLY
-    provider = (CUDA, {"device_id": device.index or 0}) if on_cuda else "CPUExecutionProvider"
+    options.use_deterministic_compute = on_cuda
+    cuda = CUDA, {"device_id": device.index or 0, **EXACT_KERNELS}
+    provider = cuda if on_cuda else "CPUExecutionProvider"
     session = onnxruntime.InferenceSession(str(path), options, [provider], enable_fallback=0)
     if on_cuda and session.get_providers()[0] != CUDA:
         raise no_cuda
