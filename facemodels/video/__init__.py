@@ -1,0 +1,1 @@
+"""Read and write clips, a frame at a time, and follow faces through them."""
