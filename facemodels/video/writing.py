@@ -189,9 +189,9 @@ def _planes(frame: av.VideoFrame) -> Iterator[np.ndarray]:
 
 
 def _with_palette(image: Image.Image) -> av.VideoFrame:
-    sample = image.resize(PALETTE_SAMPLE, Image.Resampling.NEAREST).quantize(255)
+    sample = image.resize(PALETTE_SAMPLE, Image.Resampling.NEAREST).quantize(256)
     indexed = image.quantize(palette=sample, dither=Image.Dither.NONE)
     colours = np.array(indexed.getpalette() or [], np.uint8).reshape(-1, 3)
-    argb = np.zeros((256, 4), np.uint8)
-    argb[: len(colours)] = np.insert(colours, 0, 255, axis=1)
+    argb = np.full((256, 4), 255, np.uint8)  # an entry that is clear once stays so in every frame
+    argb[: len(colours), 1:] = colours
     return av.VideoFrame.from_ndarray((np.asarray(indexed), argb), format="pal8")
