@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench import defaults
+from bench.data.earlier_run import run_behind
 from bench.data.in_memory import Pictures, as_folder
+from bench.errors import as_usage_errors
+from bench.execution.given_outputs import declared_method, pair_outputs, unknown_models
 from bench.execution.method_loader import ImageFunction, choose
 from bench.execution.options import Options, PathLike, Plugin, as_path
-from bench.execution.output_sources import FolderOutputs
 from bench.execution.runner import execute
 from bench.execution.session import open_session
 from bench.execution.setup import Plan, open_setup
@@ -72,6 +75,7 @@ def score(
     *,
     name: str | None = None,
     new_layout: bool = False,
+    seen: Sequence[str] | str = (),
     out: PathLike | None = None,
     suite: PathLike = defaults.SUITE,
     attackers: Sequence[Plugin] | Plugin = (),
@@ -95,18 +99,32 @@ def score(
     """Score outputs that were made elsewhere, paired with their originals by name.
 
     Pass `new_layout` if the method makes a new picture, so that faces are not where they were.
+    `seen` names the models that it optimised against or followed. A run folder says both itself.
     """
     options = Options.among(locals())
-    with open_session(options) as session, as_folder(originals) as root, as_folder(outputs) as made:
+    with as_usage_errors(), as_folder(originals) as root, as_folder(outputs) as made:
         if root is None or made is None:
             raise TypeError("Give both originals and outputs.")
-        dataset, folder = session.dataset(root, without=made), made.resolve().name
-        files = FolderOutputs(made, dataset, name or folder, new_layout)
-        plan = Plan(Needs(), lambda _session: files)
-        flags = [*(["--name", name] if name else []), *(["--new-layout"] if new_layout else [])]
-        command = options.command("score", dataset.name, folder, *flags)
-        with open_setup(plan, session) as setup:
-            return execute(dataset, plan, setup, as_path(out), command)
+        earlier, folder = run_behind(made), made.resolve().name
+        if earlier and seed is None:
+            options = replace(options, seed=earlier.seed)
+        with open_session(options) as session:
+            names = [seen] if isinstance(seen, str) else list(seen)
+            unknown, dataset = unknown_models(names, session), session.dataset(root, without=made)
+            if unknown:
+                doubt = f"--seen names no model of this benchmark: {', '.join(unknown)}"
+                dataset = dataset.warned({doubt: len(dataset.items)})
+            method = declared_method(earlier, name, folder, new_layout, names)
+            dataset, files = pair_outputs(dataset, made, method, earlier)
+            flags = [
+                *(["--name", name] if name else []),
+                *(["--new-layout"] if new_layout else []),
+                *(word for each in names for word in ("--seen", each)),
+            ]
+            plan = Plan(Needs(), lambda _session: files)
+            command = options.command("score", dataset.name, folder, *flags)
+            with open_setup(plan, session) as setup:
+                return execute(dataset, plan, setup, as_path(out), command)
 
 
 def _parameter_flags(method: MethodRecord) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """95% confidence intervals for metrics that are functions of per-image means."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 
 import numpy as np
@@ -15,6 +17,7 @@ BLOCK = 50
 KEPT_UP_TO = 10_000
 FEWEST_GROUPS = 5
 FEW_EVENTS = 10
+_BOUND_STEADY_SHARES = ContextVar("bound_steady_shares", default=True)
 
 
 def group_numbers(identities: Sequence[Hashable]) -> NDArray[np.intp]:
@@ -69,6 +72,34 @@ def percentile_interval(resampled: Floats, group_count: int) -> tuple[float, flo
 def is_rare(rate: float, trials: float) -> bool:
     """Whether there are so few hits or misses that a bootstrap can't bound the rate."""
     return min(rate, 1 - rate) * trials < FEW_EVENTS
+
+
+def share_bounds(sums: Floats, sizes: Floats) -> list[float]:
+    """Exact bounds for a share that resampling can't bound, from each group's sum and size.
+
+    That is one near 0 or 1, and one that is the same for nearly everyone, as when one of two
+    detectors always finds the face and the other never does.
+    """
+    share, people = float(sums.sum() / sizes.sum()), len(sums)
+    if is_rare(share, people):
+        return list(exact_interval(share, people))
+    own = (sums / sizes).round(9)
+    values, counts = np.unique(own, return_counts=True)
+    usual = float(values[counts.argmax()])
+    if not (0 < usual < 1 and people - counts.max() < FEW_EVENTS and _BOUND_STEADY_SHARES.get()):
+        return []
+    below, above = (exact_interval(float(s.mean()), people)[1] for s in (own < usual, own > usual))
+    return [usual - usual * below, usual + (1 - usual) * above]
+
+
+@contextmanager
+def as_first_released() -> Iterator[None]:
+    """To check the results of release 0.1.0, which had exact bounds only near 0 and 1."""
+    token = _BOUND_STEADY_SHARES.set(False)
+    try:
+        yield
+    finally:
+        _BOUND_STEADY_SHARES.reset(token)
 
 
 def exact_interval(rate: float, trials: float) -> tuple[float, float]:

@@ -76,8 +76,8 @@ def mean(
         return Estimate(None, None, None, 0, NOTHING_SCORED)
     totals = intervals.group_totals(column[:, None], groups)
     value, ends = float(totals[:, 0].sum() / len(column)), list[float]()
-    if is_share and intervals.is_rare(value, len(totals)):
-        ends += intervals.exact_interval(value, len(totals))
+    if is_share:
+        ends += intervals.share_bounds(totals[:, 0], totals[:, -1])
     if len(totals) >= intervals.FEWEST_GROUPS:
         ends += intervals.percentile_interval(intervals.resampled_means(totals, seed), len(totals))
     if not ends:
@@ -150,12 +150,12 @@ def _bounds(
     """For each metric that can have an interval, values that the interval must contain."""
     people = len(totals)
     exact = {
-        name: intervals.exact_interval(float(means[name]), people)
-        for name in rates
-        if intervals.is_rare(float(means[name]), people)
+        name: ends
+        for name, sums in zip(means, totals.T, strict=False)
+        if name in rates and (ends := intervals.share_bounds(sums, totals[:, -1]))
     }
     if people < intervals.FEWEST_GROUPS:
-        return {name: list(ends) for name, ends in exact.items()}
+        return exact
 
     resampled = dict(zip(means, intervals.resampled_means(totals, seed).T, strict=True))
     bounds = {

@@ -7,10 +7,19 @@ from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Run
 from bench.scoring.aggregate import from_rows, marked
 from bench.scoring.declared.reidentification import panel_findings
+from metrics.intervals import as_first_released
 
 
 def mismatches(run: Run) -> tuple[list[str], list[str]]:
     """What is wrong, and the metrics that the rows don't determine."""
+    wrong, rest = _mismatches(run)
+    if wrong and not run.has_source_hashes:
+        with as_first_released():
+            return _mismatches(run)
+    return wrong, rest
+
+
+def _mismatches(run: Run) -> tuple[list[str], list[str]]:
     lineup = Lineup.of(run)
     try:
         computed = marked(from_rows(run.counted, lineup), lineup, run.method.seen)

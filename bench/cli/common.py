@@ -100,6 +100,9 @@ def one_message_on_error() -> Iterator[None]:
     except UsageError as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from None
+    except MemoryError:
+        typer.echo("Error: out of memory. Allow more, or use smaller photos or batches.", err=True)
+        raise typer.Exit(2) from None
     except OSError as error:
         typer.echo(f"Error: {error}. Check the path, its permissions and the free space.", err=True)
         raise typer.Exit(2) from None

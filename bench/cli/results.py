@@ -41,6 +41,9 @@ def compare(
         Path | None,
         Option(metavar="FILE", help="Append the table as Markdown, for a CI job summary."),
     ] = None,
+    shared_images: Annotated[
+        bool, Option("--shared-images", help="Compare on the images that both runs hold.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """The regression gate. Exit 1 unless the candidate is shown to be no worse."""
@@ -52,7 +55,7 @@ def compare(
         rules = load_rules(config).with_flags(
             gate or (), tolerance or (), at_most or (), at_least or ()
         )
-        outcome = verdicts.compare(load_run(baseline), load_run(candidate), rules)
+        outcome = verdicts.compare(load_run(baseline), load_run(candidate), rules, shared_images)
         if summary:
             with summary.open("a", encoding="utf-8") as file:
                 file.write(f"\n{outcome.table().markdown()}\n")

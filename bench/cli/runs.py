@@ -79,8 +79,14 @@ def run(
 def score(
     originals: Originals,
     outputs: OutputFolder,
-    name: Annotated[str | None, Option(help="The method's name. Default: the folder's.")] = None,
+    name: Annotated[
+        str | None, Option(help="The method's name. Default: the run's, or the folder's.")
+    ] = None,
     new_layout: NewLayout = False,
+    seen: Annotated[
+        list[str] | None,
+        Option(metavar="MODEL", help="A model that the method optimised against or followed."),
+    ] = None,
     out: Out = None,
     as_json: AsJson = False,
     suite: SuiteName = defaults.SUITE,
@@ -106,7 +112,13 @@ def score(
 
         options = options_among(locals())
         finished = api.score(
-            originals, outputs, name=name, new_layout=new_layout, out=out, **vars(options)
+            originals,
+            outputs,
+            name=name,
+            new_layout=new_layout,
+            seen=seen or (),
+            out=out,
+            **vars(options),
         )
     _report(finished, as_json)
 

@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
@@ -60,6 +60,12 @@ class Dataset:
     """None for the sample."""
     warnings: dict[str, int] = field(default_factory=dict)
     """What is doubtful about the files or the labels, and for how many files."""
+
+    def warned(self, warnings: Mapping[str, int]) -> "Dataset":
+        """They are logged at once, since a run may take hours to print its result."""
+        for warning, count in warnings.items():
+            log.warning("Warning, for %d of the images: %s.", count, warning)
+        return replace(self, warnings={**self.warnings, **warnings})
 
     def content_hash(self) -> str:
         return hash_values(
@@ -130,10 +136,8 @@ def load_dataset(
     ]
     if group_by is not None:
         _check_groups({item.group for item in items}, group_by)
-    for warning, count in warnings.items():
-        log.warning("Warning, for %d of the images: %s.", count, warning)
     left_out = frozenset(pairing_key(file) for file in paths if file not in chosen)
-    return Dataset(name, items, left_out, root, dict(warnings))
+    return Dataset(name, items, left_out, root).warned(warnings)
 
 
 def find_photos(root: Path | None) -> dict[str, Path]:

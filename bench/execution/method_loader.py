@@ -97,7 +97,9 @@ def _built_in(
         needs_dataset=entry.needs_dataset,
     )
     code = [path for each in ("methods", "facemodels") for path in (ROOT / each).rglob("*.py")]
-    return MethodOutputs(method, record, hash_values(sorted(map(hash_file, code))))
+    return MethodOutputs(
+        method, record, hash_values(sorted(map(hash_file, code))), is_built_in=True
+    )
 
 
 def _external(method: ExternalMethod, given: Mapping[str, object]) -> MethodOutputs:

@@ -1,16 +1,14 @@
 """Where a run's outputs come from: a method, or a folder of files made elsewhere."""
 
-import logging
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
 from PIL import Image
 
-from bench.data.datasets import Dataset, Item, hash_if_readable
-from bench.data.output_pairing import pair
+from bench.data.datasets import Item, hash_if_readable
 from bench.observation.detection import Scene
 from bench.results.schema import MethodRecord, Status
 from bench.results.timing import Timing
@@ -22,8 +20,6 @@ from facemodels.util.adaptive_batch import AdaptiveBatch
 from facemodels.util.fingerprint import hash_values
 from methods.base import Method, NeedsDataset, Output, Photo, Progress
 from methods.external.processes import ExternalError
-
-log = logging.getLogger("deidbench")
 
 Source = tuple[Item, Scene]
 
@@ -37,7 +33,9 @@ class Failure:
 class Outputs(Protocol):
     record: MethodRecord
     batch_size: int | None
-    """How many images it would like at a time, if that differs from the judges."""
+    """How many images it would like at a time, if that differs from the models."""
+    is_built_in: bool
+    """Otherwise the outputs are checked for having been mixed up."""
 
     @property
     def version(self) -> str:
@@ -59,10 +57,15 @@ class Outputs(Protocol):
 
 class MethodOutputs:
     def __init__(
-        self, method: Method, record: MethodRecord, version: str, batch_size: int | None = None
+        self,
+        method: Method,
+        record: MethodRecord,
+        version: str,
+        batch_size: int | None = None,
+        is_built_in: bool = False,
     ) -> None:
         self.method, self.record, self.version = method, record, version
-        self.batch_size = batch_size
+        self.batch_size, self.is_built_in = batch_size, is_built_in
         self._timing, self._batching = Timing(), AdaptiveBatch(record.name)
         self._preparing_s, self._prepared = 0.0, 0
 
@@ -133,14 +136,15 @@ def _checked(made: Image.Image | Output | Exception) -> Output | Failure:
 
 class FolderOutputs:
     batch_size: int | None = None
+    is_built_in = False
 
-    def __init__(self, folder: Path, dataset: Dataset, name: str, new_layout: bool) -> None:
-        self.record = MethodRecord(name=name, new_layout=new_layout)
-        pairing = pair(dataset, folder)
-        self._paths, self._reader = pairing.outputs, Prefetcher()
-        if pairing.strays:
-            log.warning("Not scored, for lack of an original: %s", ", ".join(pairing.strays))
-        self.version = hash_values({key: hash_if_readable(p) for key, p in self._paths.items()})
+    def __init__(
+        self, paths: Mapping[str, Path], record: MethodRecord, warnings: Mapping[str, Sequence[str]]
+    ) -> None:
+        """`paths` and `warnings` are by the original's file."""
+        self._paths, self.record, self._warnings = paths, record, warnings
+        self._reader = Prefetcher()
+        self.version = hash_values({key: hash_if_readable(path) for key, path in paths.items()})
 
     def take_timing(self) -> Timing:
         return Timing()
@@ -161,6 +165,9 @@ class FolderOutputs:
         if (path := self._paths.get(item.file)) is None:
             return Failure("missing", "no output has this name")
         try:
-            return Output(require_scaled(path, self._reader.load(path)))
+            return Output(
+                require_scaled(path, self._reader.load(path)),
+                warnings=self._warnings.get(item.file, ()),
+            )
         except ImageError as error:
             return Failure("unreadable", f"the output: {error}")

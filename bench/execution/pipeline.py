@@ -5,20 +5,26 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bench.data.datasets import Item
-from bench.execution.output_sources import Failure, Outputs
+from bench.data.run_originals import HASH_DIGITS
+from bench.execution.output_sources import Failure, Outputs, Source
 from bench.observation.detection import Scene
 from bench.observation.observer import Observation, Observer
-from bench.results.run_folder import RunFolder, write_atomically
+from bench.results.run_folder import RunFolder
 from bench.results.schema import Sample
 from bench.results.timing import Timing
+from bench.scoring import other_faces, output_faults
 from bench.scoring.declaration import Keep, Pair
+from bench.scoring.likeness import Likeness, thumbnail
 from bench.scoring.scorer import Scorer
 from bench.scoring.subject import LayoutError, look_at
 from bench.util.prefetch import Prefetcher
+from facemodels.devices import is_out_of_memory
 from facemodels.errors import ImageError
 from facemodels.imaging.faces import Face
-from facemodels.imaging.images import encode_png
+from facemodels.imaging.images import NO_MEMORY, count_pixels, encode_png, load_image
 from methods.base import Progress
+
+LARGE_PHOTO_PIXELS = 20_000_000
 
 
 @dataclass
@@ -30,13 +36,20 @@ class Outcome:
     """Before and after, for the samples that count. No row holds these predictions about people."""
     kept: dict[Keep, list[Any]] = field(default_factory=dict)
     timing: Timing = field(default_factory=Timing)
+    likenesses: list[Likeness] = field(default_factory=list)
 
     def add(self, other: "Outcome") -> None:
         self.samples += other.samples
         self.observed += other.observed
+        self.likenesses += other.likenesses
         for keep, values in other.kept.items():
             self.kept.setdefault(keep, []).extend(values)
         self.timing += other.timing
+
+
+def _likeness(pair: Pair) -> Likeness:
+    source, output = (thumbnail(scene.image) for scene in (pair.source, pair.output))
+    return Likeness(source, output, pair.before, pair.after, any(pair.look.detected.values()))
 
 
 @dataclass(frozen=True)
@@ -52,6 +65,25 @@ class Pipeline:
     def process(
         self, items: Sequence[Item], progress: Progress, upcoming: Sequence[Item] = ()
     ) -> Outcome:
+        try:
+            return self._process(items, progress, upcoming)
+        except Exception as error:
+            # Only a large photo is itself the cause. Otherwise a model doesn't fit.
+            large = is_out_of_memory(error) and any(
+                count_pixels(item.path) > LARGE_PHOTO_PIXELS for item in items
+            )
+            if not large:
+                raise
+        if len(items) == 1:
+            return Outcome([self._failed(items[0], Failure("failed", NO_MEMORY), None)])
+        whole = Outcome()
+        for item in items:
+            whole.add(self.process([item], progress))
+        return whole
+
+    def _process(
+        self, items: Sequence[Item], progress: Progress, upcoming: Sequence[Item]
+    ) -> Outcome:
         coming = {item: self.folder.image_path(item.file) for item in upcoming}
         self._reader.advance(path for item in upcoming for path in (item.path, coming[item]))
         self.outputs.expect([item for item, path in coming.items() if not path.is_file()])
@@ -62,6 +94,9 @@ class Pipeline:
         looks = {}
         new_layout = self.outputs.record.new_layout
         for item in filter(saved.__contains__, items):  # in this order, whichever were finished
+            if fault := output_faults.fault(sources[item], saved[item].image):
+                failures[item] = Failure("failed", fault)
+                continue
             try:
                 looks[item] = look_at(sources[item], saved[item], new_layout)
             except LayoutError as error:
@@ -75,22 +110,8 @@ class Pipeline:
             )
             for (item, look), old, new in zip(looks.items(), before, after, strict=True)
         }
-        samples = {
-            item: Sample(
-                file=item.file,
-                status="scored" if any(pair.look.detected.values()) else "no_output_face",
-                person=self.people.get(item.identity),
-                unchanged=pair.source.pixel_hash == pair.output.pixel_hash,
-                figures=self.scorer.values(pair),
-                warnings=self.folder.warnings(item.file),
-            )
-            for item, pair in pairs.items()
-        }
-        for item, failure in failures.items():
-            person = self.people.get(item.identity)
-            samples[item] = Sample(
-                file=item.file, status=failure.status, reason=failure.reason, person=person
-            )
+        samples = {item: self._scored(item, pair) for item, pair in pairs.items()}
+        samples |= {i: self._failed(i, why, sources.get(i)) for i, why in failures.items()}
         kept = self.scorer.kept(list(pairs.values()))
         self.observer.cache.flush()  # a killed run keeps what its finished batches saw
         return Outcome(
@@ -98,6 +119,35 @@ class Pipeline:
             list(zip(before, after, strict=True)),
             kept,
             self.outputs.take_timing(),
+            [_likeness(pair) for pair in pairs.values()],
+        )
+
+    def _scored(self, item: Item, pair: Pair) -> Sample:
+        source, output = pair.source, pair.output
+        untouched = other_faces.count_untouched(source, output, self.observer)
+        return Sample(
+            file=item.file,
+            status="scored" if any(pair.look.detected.values()) else "no_output_face",
+            person=self.people.get(item.identity),
+            unchanged=source.pixel_hash == output.pixel_hash,
+            figures=self.scorer.values(pair),
+            warnings=[
+                *self.folder.warnings(item.file),
+                *output_faults.doubts(source, output.image),
+                *([other_faces.UNTOUCHED] if untouched else []),
+            ],
+            source_hash=source.pixel_hash[:HASH_DIGITS],
+            other_faces=len(source.faces) - 1,
+            untouched_faces=untouched,
+        )
+
+    def _failed(self, item: Item, failure: Failure, source: Scene | None) -> Sample:
+        return Sample(
+            file=item.file,
+            status=failure.status,
+            reason=failure.reason,
+            person=self.people.get(item.identity),
+            source_hash=source.pixel_hash[:HASH_DIGITS] if source else None,
         )
 
     def prepare(self, items: Sequence[Item]) -> None:
@@ -137,18 +187,24 @@ class Pipeline:
         """What is scored is the file, whether an interrupted run wrote it or this one does."""
         saved = {item: scene for item in sources if (scene := self._read_output(item))}
         pending = [(item, scene) for item, scene in sources.items() if item not in saved]
-        made = self.outputs.make(pending, progress) if pending else []
-        for (item, _), output in zip(pending, made, strict=True):
+        for item in self._make_and_save(pending, failures, progress) if pending else ():
+            try:
+                saved[item] = self.observer.scene(load_image(self.folder.image_path(item.file)))
+            except ImageError as error:
+                failures[item] = Failure("failed", f"the saved output: {error}")
+        return saved
+
+    def _make_and_save(
+        self, sources: Sequence[Source], failures: dict[Item, Failure], progress: Progress
+    ) -> list[Item]:
+        """Apart, so that what was made is freed before it is read back."""
+        for (item, _), output in zip(sources, self.outputs.make(sources, progress), strict=True):
             if isinstance(output, Failure):
                 failures[item] = output
-                continue
-            self.folder.save_notes(item.file, output.notes, output.warnings)
-            write_atomically(self.folder.image_path(item.file), encode_png(output.image))
-            if scene := self._read_output(item):
-                saved[item] = scene
             else:
-                failures[item] = Failure("failed", "the saved output can't be read")
-        return saved
+                self.folder.save_notes(item.file, output.notes, output.warnings)
+                self.folder.save_output(item.file, encode_png(output.image))
+        return [item for item, _ in sources if item not in failures]
 
     def _read_output(self, item: Item) -> Scene | None:
         try:

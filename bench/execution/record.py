@@ -13,6 +13,7 @@ from bench.results.schema import (
     AttackerRecord,
     Counts,
     DatasetRecord,
+    OtherFaces,
     Run,
     SuiteRecord,
     WeightsRecord,
@@ -76,7 +77,14 @@ def record(
         versions=versions(),
         seconds_per_image=outcome.timing.seconds_per_image,
         counts=counts,
-        warnings=Counter(warning for sample in samples for warning in sample.warnings),
+        warnings={
+            **dataset.warnings,
+            **Counter(warning for sample in samples for warning in sample.warnings),
+        },
+        other_faces=OtherFaces(
+            found=sum(sample.other_faces for sample in counted),
+            untouched=sum(sample.untouched_faces for sample in counted),
+        ),
         metrics=marked(found, lineup, method.seen),
         reidentification=panel_findings(counted, attackers, observer.panel),
         groups=groups,

@@ -9,8 +9,9 @@ from bench.errors import UsageError
 from bench.execution.batching import process_all
 from bench.execution.pipeline import Outcome
 from bench.execution.record import record
+from bench.execution.screening import screen
 from bench.execution.setup import People, Plan, Setup, open_in_worker
-from bench.results.run_folder import RunFolder, file_name, load_result
+from bench.results.run_folder import SET_ASIDE, RunFolder, claim, file_name, load_result
 from bench.results.samples_csv import samples_csv
 from bench.results.schema import Run
 from bench.scoring import attribute_means
@@ -27,11 +28,14 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
         "images": dataset.content_hash(),
         "identities": hash_values([people.get(item.identity) for item in dataset.items]),
     }
-    folder = _claim_folder(dataset, setup, recipe, out)
-    opener = partial(open_in_worker, plan, session.options, setup.settings(), folder, people)
-    outcome = process_all(setup.pipeline(folder, people), dataset.items, session, opener)
-    run = record(dataset, setup, outcome, recipe, folder.path, command)
-    _save(run, outcome, setup, folder)
+    default = Path("runs") / f"{file_name(setup.outputs.record.name)}-{hash_values(recipe)[:8]}"
+    with claim(out or default, recipe) as folder:
+        _take_up(folder, dataset)
+        opener = partial(open_in_worker, plan, session.options, setup.settings(), folder, people)
+        outcome = process_all(setup.pipeline(folder, people), dataset.items, session, opener)
+        outcome = screen(outcome, setup.outputs, setup.observer)
+        run = record(dataset, setup, outcome, recipe, folder.path, command)
+        _save(run, outcome, setup, folder)
     return run
 
 
@@ -40,16 +44,17 @@ def _numbered_people(dataset: Dataset) -> People:
     return {identity: number for number, identity in enumerate(identities)}
 
 
-def _claim_folder(
-    dataset: Dataset, setup: Setup, recipe: dict[str, str], out: Path | None
-) -> RunFolder:
-    default = Path("runs") / f"{file_name(setup.outputs.record.name)}-{hash_values(recipe)[:8]}"
-    folder = RunFolder(out or default, recipe)
+def _take_up(folder: RunFolder, dataset: Dataset) -> None:
     if dataset.root:
         folder.remember_photos(dataset.root)
+    if doubtful := folder.set_aside_unverified(item.file for item in dataset.items):
+        log.warning(
+            "Making %d images again, as they are not known to be this run's. The files are in %s",
+            len(doubtful),
+            folder.path / SET_ASIDE,
+        )
     if finished := sum(folder.image_path(item.file).is_file() for item in dataset.items):
         log.info("Keeping %d finished images in %s", finished, folder.path)
-    return folder
 
 
 def _save(run: Run, outcome: Outcome, setup: Setup, folder: RunFolder) -> None:

@@ -8,7 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 
 from bench.errors import UsageError
 from bench.execution.options import Options
-from bench.execution.output_sources import Outputs
+from bench.execution.output_sources import MethodOutputs, Outputs
 from bench.execution.pipeline import Pipeline
 from bench.execution.session import Session, open_session
 from bench.observation.observer import Observer
@@ -82,7 +82,8 @@ def open_setup(plan: Plan, session: Session) -> Iterator[Setup]:
             for each in session.plugin_metrics
         ]
         outputs = stack.enter_context(closing(plan.outputs(session)))
-        if session.options.engine == "ray" and outputs.record.needs_dataset:
+        to_make = isinstance(outputs, MethodOutputs)
+        if session.options.engine == "ray" and to_make and outputs.record.needs_dataset:
             raise UsageError(
                 f"{outputs.record.name} needs the whole dataset in one place. Use --engine local."
             )

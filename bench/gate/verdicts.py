@@ -8,10 +8,11 @@ from pydantic import BaseModel
 
 from bench.errors import UsageError
 from bench.gate.rules import DEFAULT, DEFAULT_TOLERANCE, USUAL, Rules, by_metric, metrics_named
+from bench.gate.shared_images import OF_THE_WHOLE_RUN, on_shared_images
 from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Run
 from bench.scoring.fingerprints import what_differs_in
-from bench.scoring.paired_runs import NOISE, paired, require_same_images, same_rows
+from bench.scoring.paired_runs import NOISE, paired, require_same_images, same_rows, what_differs
 from bench.scoring.registry import declaration
 from bench.util.table_formats import Table
 from metrics.intervals import FEWEST_GROUPS, exact_interval, is_rare
@@ -39,6 +40,7 @@ class Outcome(BaseModel):
     checks: list[Check]
     not_compared: list[str] = []
     """Gated metrics that the baseline lacks, or that neither suite has a model for."""
+    warnings: list[str] = []
 
     def table(self) -> Table:
         def number(value: float | None) -> str:
@@ -57,7 +59,11 @@ class Outcome(BaseModel):
         ]
         header = ["Metric", "Baseline", "Candidate", "Rule", "95% interval", "Verdict"]
         seen = ["* From a model that the candidate optimised against or followed."]
-        notes = [self.summary, *(seen if any(check.seen for check in self.checks) else [])]
+        notes = [
+            self.summary,
+            *self.warnings,
+            *(seen if any(check.seen for check in self.checks) else []),
+        ]
         if self.not_compared:
             notes.append(
                 f"Not compared, as the baseline has no value: {', '.join(self.not_compared)}."
@@ -65,7 +71,16 @@ class Outcome(BaseModel):
         return Table(f"deidbench gate: {self.verdict}", header, rows, notes)
 
 
-def compare(baseline: Run, candidate: Run, rules: Rules) -> Outcome:
+def compare(baseline: Run, candidate: Run, rules: Rules, shared_images: bool = False) -> Outcome:
+    warnings: list[str] = []
+    if shared_images:
+        baseline, candidate, warnings = on_shared_images(baseline, candidate)
+    elif baseline.dataset.hash != candidate.dataset.hash:
+        raise UsageError(
+            f"{baseline.folder} and {candidate.folder} differ in "
+            f"{' and in '.join(what_differs(baseline, candidate))}. Make both with the same data, "
+            "or pass --shared-images to compare them on the images that both hold."
+        )
     require_same_images(baseline, candidate)
     if not baseline.complete:
         raise UsageError(f"The baseline {baseline.folder} is incomplete. Repeat its run.")
@@ -74,7 +89,7 @@ def compare(baseline: Run, candidate: Run, rules: Rules) -> Outcome:
     shared, skipped = _shared(_gated(rules.gate, baseline, candidate), rules, baseline, candidate)
     checks = [*_changes(shared, baseline, candidate, rules), *_limits(baseline, candidate, rules)]
     outcome = _outcome(checks, baseline, candidate)
-    return outcome.model_copy(update={"not_compared": skipped})
+    return outcome.model_copy(update={"not_compared": skipped, "warnings": warnings})
 
 
 def _outcome(checks: list[Check], baseline: Run, candidate: Run) -> Outcome:
@@ -120,6 +135,8 @@ def _shared(
     for key in keys:
         absent = key not in baseline.metrics or declaration(key, lineup).unfilled(lineup)
         named = key in rules.tolerance or (key in rules.gate and not set(USUAL) <= {*rules.gate})
+        if key in USUAL and key in baseline.metrics:
+            absent = absent or baseline.metrics[key].reason == OF_THE_WHOLE_RUN
         if absent and not named and (key in USUAL or key not in rules.gate):
             skipped.append(key)
         else:
@@ -229,7 +246,7 @@ def _narrowing(key: str, metric: Metric, run: Run) -> Callable[[float], Bounds |
 
 
 def _people(run: Run) -> int:
-    return len({sample.file if sample.person is None else sample.person for sample in run.counted})
+    return len({sample.cluster for sample in run.counted})
 
 
 def _judged(

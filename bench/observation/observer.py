@@ -127,6 +127,10 @@ class Observer:
         return pairs.point(distance, "the built-in sample")
 
     @property
+    def panel_points(self) -> dict[str, protocols.OperatingPoint]:
+        return {name: self.attackers[name] for name in self.panel}
+
+    @property
     def lineup(self) -> Lineup:
         return Lineup(self.detector_names, self.judge_names, self.panel, list(self.attackers))
 

@@ -140,6 +140,11 @@ def run_summary(run: Run) -> str:
     ]
     if run.counts.unchanged:
         lines.append(f"{run.counts.unchanged} of the outputs are their source, unchanged.")
+    if (faces := run.other_faces) and faces.found:
+        lines.append(
+            f"The metrics cover one face in each photo. {faces.untouched} of {faces.found} other "
+            "faces are untouched, or nearly."
+        )
     if run.counted:
         lines += [*_attribute_summary(run), *_deviations(run.metrics), *_quality(run)]
     lines += [f"n/a: {why}." for why in dict.fromkeys(each.reason for each in scores) if why]
@@ -158,7 +163,7 @@ def run_summary(run: Run) -> str:
 
 
 def problems(run: Run) -> str:
-    """The images that are in no metric, what that means for the run, and the method's warnings."""
+    """The images that are in no metric, what that means for the run, and the warnings."""
     lines = [
         one_line(f"{s.file}: {s.status} ({s.reason})") for s in run.samples if s.reason is not None
     ]

@@ -45,6 +45,11 @@ def notes_folder(run: Path, file: str) -> Path:
     return run / RECORDS / file
 
 
+def method_warnings(run: Path, file: str) -> list[str]:
+    path = notes_folder(run, file) / WARNINGS
+    return path.read_text(encoding="utf-8").splitlines() if path.is_file() else []
+
+
 def load_result(run: Path) -> Result:
     if not (run / "result.json").is_file():
         raise UsageError(f"{run} has no result.json. Give the folder of a finished run.")
@@ -183,5 +188,4 @@ class RunFolder:
             write_atomically(path, content)
 
     def warnings(self, file: str) -> list[str]:
-        path = notes_folder(self.path, file) / WARNINGS
-        return path.read_text(encoding="utf-8").splitlines() if path.is_file() else []
+        return method_warnings(self.path, file)

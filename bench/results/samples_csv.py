@@ -10,6 +10,9 @@ from bench.results.schema import Sample
 from bench.util.table_formats import FORMULA_STARTS, inert
 
 FIRST, LAST = ["file", "status"], ["unchanged", "person", "reason", "warnings"]
+OPTIONAL = ["source_hash", "copy_group", "other_faces", "untouched_faces"]
+"""Release 0.1.0 wrote none of these."""
+RESERVED = (*FIRST, *LAST, *OPTIONAL)
 
 
 def samples_csv(samples: Sequence[Sample], figures: Sequence[str]) -> str:
@@ -17,15 +20,16 @@ def samples_csv(samples: Sequence[Sample], figures: Sequence[str]) -> str:
     figures = list(dict.fromkeys([*figures, *(name for s in samples for name in s.figures)]))
     text = io.StringIO()
     writer = csv.writer(text)  # with CRLF, since only the line end's characters get quoted
-    writer.writerow([*FIRST, *figures, *LAST])
+    writer.writerow([*FIRST, *figures, *LAST, *OPTIONAL])
     for sample in samples:
         # The same path, which a spreadsheet won't take for a formula.
         file = f"./{sample.file}" if sample.file.startswith(FORMULA_STARTS) else sample.file
         values = [sample.figures.get(name) for name in figures]
         cells = [int(value) if value is not None and value % 1 == 0 else value for value in values]
         remarks = [inert(sample.reason or ""), inert("\n".join(sample.warnings))]
+        optional = [getattr(sample, name) for name in OPTIONAL]
         writer.writerow(
-            [file, sample.status, *cells, int(sample.unchanged), sample.person, *remarks]
+            [file, sample.status, *cells, int(sample.unchanged), sample.person, *remarks, *optional]
         )
     return text.getvalue()
 
@@ -51,7 +55,8 @@ def _sample(row: dict[str, str]) -> Sample:
             "reason": row["reason"].removeprefix("'") or None,
             "person": row["person"] or None,
             "unchanged": row["unchanged"],
-            "figures": {k: float(v) for k, v in row.items() if v and k not in (*FIRST, *LAST)},
+            "figures": {k: float(v) for k, v in row.items() if v and k not in RESERVED},
             "warnings": [line for line in row["warnings"].removeprefix("'").split("\n") if line],
+            **{name: row[name] for name in OPTIONAL if row.get(name)},
         }
     )

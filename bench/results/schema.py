@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Literal, Self, get_args
 
@@ -30,6 +30,24 @@ class Sample(_Record):
     unchanged: bool = False
     figures: dict[str, float] = {}
     warnings: list[str] = []
+    source_hash: str | None = None
+    """Of the source's pixels."""
+    copy_group: int | None = None
+    """Equal for copies of one photo, and for the other images of the people that they show."""
+    other_faces: int = 0
+    """Those in the source beside the subject's."""
+    untouched_faces: int = 0
+    """How many of those the output still shows."""
+
+    @property
+    def cluster(self) -> Hashable:
+        """Images with equal values are resampled together."""
+        if self.copy_group is not None:
+            return "copies", self.copy_group
+        return self.file if self.person is None else self.person
+
+    def warned(self, warning: str) -> Self:
+        return self.model_copy(update={"warnings": [*self.warnings, warning]})
 
 
 class Metric(_Record):
@@ -196,6 +214,13 @@ class Counts(_Record):
         return self.scored + self.no_output_face > 0 and lost == 0
 
 
+class OtherFaces(_Record):
+    """The faces in the sources beside each photo's subject. No metric covers them."""
+
+    found: int
+    untouched: int
+
+
 class Result(_Record):
     format_version: Literal[1]
     protocol: str
@@ -219,7 +244,7 @@ class Result(_Record):
     """The method's time, without loading or scoring; null for outputs made elsewhere."""
     counts: Counts
     warnings: dict[str, int]
-    """What the method warned of, and for how many images."""
+    """What is doubtful about the input or the outputs, and for how many images."""
     metrics: dict[str, Metric]
     reidentification: Reidentification
     galleries: dict[str, GalleryRecord]
@@ -227,6 +252,8 @@ class Result(_Record):
     groups: Groups | None
     """Those of `--group-by`."""
     plugin_metrics: dict[str, PluginRecord] = {}
+    other_faces: OtherFaces | None = None
+    """Null in a result of release 0.1.0."""
 
 
 class Run(Result):
@@ -234,6 +261,11 @@ class Run(Result):
 
     folder: Path = Field(exclude=True)
     samples: list[Sample] = Field(exclude=True, repr=False)
+
+    @property
+    def has_source_hashes(self) -> bool:
+        """Release 0.1.0 stored none."""
+        return any(sample.source_hash for sample in self.samples)
 
     @property
     def counted(self) -> list[Sample]:

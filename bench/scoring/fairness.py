@@ -48,7 +48,7 @@ def _metrics(samples: Sequence[Sample], lineup: Lineup) -> dict[str, Metric]:
     found = from_rows(counted, lineup, lambda declared: declared.by_group)
     for status, tried in (("no_source_face", read), ("no_output_face", counted)):
         failed = [sample.status == status for sample in tried]
-        estimate = metrics.rate(failed, [sample.person for sample in tried])
+        estimate = metrics.rate(failed, [sample.cluster for sample in tried])
         found[status] = Metric(**asdict(estimate), matches=sum(failed))
     return found
 

@@ -102,7 +102,12 @@ def same_rows(first: Run, second: Run) -> bool:
 def _aligned(first: Run, second: Run) -> tuple[list[Sample], list[Sample]]:
     others = {pairing_key(sample.file): sample for sample in second.counted}
     pairs = [(s, others[key]) for s in first.counted if (key := pairing_key(s.file)) in others]
-    return [one for one, _ in pairs], [other for _, other in pairs]
+    # A run of release 0.1.0 doesn't know its copies.
+    old = [
+        one if first.has_source_hashes else one.model_copy(update={"copy_group": other.copy_group})
+        for one, other in pairs
+    ]
+    return old, [other for _, other in pairs]
 
 
 def paired(first: Run, second: Run, names: Sequence[str]) -> dict[str, Difference]:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from bench.errors import UsageError
-from bench.results.samples_csv import FIRST, LAST
+from bench.results.samples_csv import RESERVED
 from bench.results.schema import PluginRecord
 from bench.scoring.declaration import Pair
 from bench.scoring.declared.agreement import ROLE_OF
@@ -17,7 +17,7 @@ from methods.external.hosted import Hosted, name_of
 from methods.external.plugins import METRICS_GROUP, Target, find_target, plugins
 from methods.external.processes import ExternalError
 
-OTHER_NAMES = (*OVER_GROUPS, *ROLE_OF, *FIRST, *LAST, "distance", "default", "seconds_per_image")
+OTHER_NAMES = (*OVER_GROUPS, *ROLE_OF, *RESERVED, "distance", "default", "seconds_per_image")
 Given = str | os.PathLike[str] | Callable[..., object]
 Source = Target | Callable[..., object]
 

@@ -35,9 +35,9 @@ class Rows:
         return np.array([sample.figures[name] for sample in self.samples], float)
 
     def people(self, chosen: NDArray[np.bool_] | None = None) -> list[Hashable]:
-        """Images with equal values are resampled together. None is a person apart."""
+        """Images with equal values are resampled together."""
         rows = range(len(self.samples)) if chosen is None else np.flatnonzero(chosen).tolist()
-        return [self.samples[row].person for row in rows]
+        return [self.samples[row].cluster for row in rows]
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """For work that several metrics share."""

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metrics import Comparisons, summarise
+from metrics import Comparisons, rate, summarise
 
 
 def comparisons(count, seed=0, rows=slice(None)):
@@ -116,3 +116,13 @@ def test_intervals_cover_the_truth_about_95_times_in_100():
 def test_malformed_input_is_refused(change, message):
     with pytest.raises(ValueError, match=message):
         summarise(replace(comparisons(6), **change))
+
+
+@pytest.mark.parametrize("first", [[1] * 30, [1, 0] * 15])
+def test_a_share_that_is_the_same_for_everyone_is_still_in_doubt(first):
+    detected = {"one": first, "two": 1 - np.array(first)}
+    detect = summarise(replace(comparisons(30), detected=detected))["detect"]
+    unseen = 1 - 0.025 ** (1 / 30)  # the share of people who could differ without one being met
+    assert (detect.low, detect.high) == pytest.approx((0.5 - unseen / 2, 0.5 + unseen / 2))
+    halves = rate([1, 0] * 30, np.repeat(np.arange(30), 2))
+    assert (halves.low, halves.high) == pytest.approx((detect.low, detect.high))

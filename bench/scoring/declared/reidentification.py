@@ -59,7 +59,7 @@ class _WithConsensus(Mean):
 
 
 def _impostor_rates(evidence: Evidence) -> Findings:
-    people, found = [sample.person for sample in evidence.samples], Findings()
+    people, found = [None if s.person is None else s.cluster for s in evidence.samples], Findings()
     predicted = (predictions(source) for source, _ in evidence.observed)
     kinds = [tuple(each[name] for name in DEMOGRAPHICS) for each in predicted]
     for name, point in evidence.observer.attackers.items():

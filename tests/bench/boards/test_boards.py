@@ -7,6 +7,12 @@ from xml.etree import ElementTree
 import pytest
 
 import bench
+from bench.boards.recompute import mismatches
+from bench.results.lineup import Lineup
+from bench.results.run_folder import load_run
+from bench.scoring.aggregate import from_rows
+from bench.scoring.declared.reidentification import panel_findings
+from metrics.intervals import as_first_released
 
 HOSTILE = "=cmd|<b>x</b> [a](http://x) \\input{y} 5% & $z$_"
 
@@ -120,3 +126,30 @@ def test_names_stay_text(cli, runs):
     with (board / "figures.csv").open() as file:
         assert {row["method"] for row in csv.DictReader(file)} == {f"'{HOSTILE}"}
     assert HOSTILE in list(ElementTree.parse(board / "utility.svg").getroot().itertext())
+
+
+def test_an_entry_of_the_first_release_keeps_the_interval_that_it_had(data):
+    def rewrite(folder, with_hashes):
+        run = load_run(folder)
+        rows = [
+            run.samples[0].model_copy(
+                update={
+                    "file": f"{n}.jpg",
+                    "person": None,
+                    "source_hash": f"a{n}" if with_hashes else None,
+                    "figures": run.samples[0].figures | {"detect.dlib-hog": 0.0},
+                }
+            )
+            for n in range(30)
+        ]
+        with as_first_released():
+            metrics = from_rows(rows, Lineup.of(run))
+        assert (metrics["detect"].low, metrics["detect"].high) == (0.5, 0.5)
+        panel = run.reidentification.panel
+        found = panel_findings(rows, panel, list(panel))
+        changed = {"samples": rows, "metrics": metrics, "reidentification": found}
+        return mismatches(run.model_copy(update=changed))[0]
+
+    folder = bench.run("none", data / "celeba-hq", limit=1).folder
+    assert rewrite(folder, with_hashes=False) == []
+    assert "detect states low 0.5" in " ".join(rewrite(folder, with_hashes=True))

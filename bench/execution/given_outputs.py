@@ -1,0 +1,62 @@
+"""The outputs that `bench score` is given, and what is known of the method that made them."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+from bench.data import earlier_run
+from bench.data.datasets import Dataset
+from bench.data.discovery import some_of
+from bench.data.output_pairing import pair
+from bench.errors import UsageError
+from bench.execution.output_sources import FolderOutputs
+from bench.execution.session import Session
+from bench.results.run_folder import method_warnings
+from bench.results.schema import MethodRecord, Run
+from facemodels.registry import MODELS
+from facemodels.util.suggestions import unknown_name
+
+
+def unknown_models(seen: Sequence[str], session: Session) -> list[str]:
+    """Those that mark no metric. A typo is refused, since it would earn a rank."""
+    known = [*MODELS, *session.suite.panel, *(each.name for each in session.extras)]
+    unknown = [name for name in seen if name not in known]
+    for name in unknown:
+        if any(get_close_matches(part, known, cutoff=0.9) for part in name.lower().split(",")):
+            raise UsageError(f"--seen: {unknown_name('model', name, dict.fromkeys(known))}")
+    return unknown
+
+
+def declared_method(
+    earlier: Run | None, name: str | None, folder: str, new_layout: bool, seen: Sequence[str]
+) -> MethodRecord:
+    """The options add to what an earlier run says, and take nothing back."""
+    method = earlier.method if earlier else MethodRecord(name=folder)
+    return method.model_copy(
+        update={
+            "name": name or method.name,
+            "new_layout": new_layout or method.new_layout,
+            "seen": list(dict.fromkeys([*method.seen, *seen])),
+        }
+    )
+
+
+def pair_outputs(
+    dataset: Dataset, folder: Path, method: MethodRecord, earlier: Run | None
+) -> tuple[Dataset, FolderOutputs]:
+    pairing, warnings = pair(dataset, folder), {}
+    if earlier:
+        files = earlier_run.own_files(earlier, pairing.outputs)
+        earlier_run.require_same_photos(earlier, dataset, files)
+        edited = earlier_run.edited_outputs(earlier)
+        for file, own in files.items():
+            warnings[file] = method_warnings(earlier.folder, own)
+            warnings[file] += [earlier_run.EDITED] if own in edited else []
+        if wrong := [name for name, each in earlier.weights.items() if each.trust == "mismatched"]:
+            made_with = f"the run had weights that contradict a pinned hash: {some_of(wrong)}"
+            dataset = dataset.warned({made_with: len(files)})
+    if strays := list(pairing.strays):
+        dataset = dataset.warned(
+            {f"not scored, for lack of an original: {some_of(strays)}": len(strays)}
+        )
+    return dataset, FolderOutputs(pairing.outputs, method, warnings)
