@@ -2,33 +2,28 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from importlib import import_module
 from math import inf
 
 from bench.results.lineup import Lineup
 from bench.results.schema import PluginRecord
 from bench.scoring.declaration import NOT_NEGATIVE, Declaration
-from bench.scoring.declared import (
-    agreement,
-    attribute_shift,
-    faceless,
-    gallery_attacks,
-    image_quality,
-    paper_scores,
-    reidentification,
-    set_distances,
-)
 
-MODULES = (
-    paper_scores,
-    agreement,
-    reidentification,
-    image_quality,
-    set_distances,
-    gallery_attacks,
-    attribute_shift,
-    faceless,
+MODULES = (  # in `declared/`, each with a list `METRICS`
+    "paper_scores",
+    "agreement",
+    "reidentification",
+    "image_quality",
+    "set_distances",
+    "gallery_attacks",
+    "attribute_shift",
+    "faceless",
 )
-BUILT_IN: dict[str, Declaration] = {each.name: each for m in MODULES for each in m.METRICS}
+BUILT_IN: dict[str, Declaration] = {
+    each.name: each
+    for module in MODULES
+    for each in import_module(f"bench.scoring.declared.{module}").METRICS
+}
 OVER_GROUPS = ("worst", "gap")
 
 

@@ -31,10 +31,10 @@ AGE_GROUPS = [
     f"{AGE_GROUP_CUTS[-1]}+",
 ]
 MEASURES = {
-    "delta_mean": ("Change of mean", "the change in their mean", (-1, 1)),
-    "delta_var": ("Change of variance", "the change in their variance", (-1, 1)),
-    "jsd": ("JSD", "the Jensen-Shannon divergence of their histograms", (0, 1)),
-    "wasserstein": ("Wasserstein", "their Wasserstein distance", (0, 1)),
+    "delta_mean": ("Change of mean", "the absolute change in their mean"),
+    "delta_var": ("Change of variance", "the absolute change in their variance"),
+    "jsd": ("JSD", "the Jensen-Shannon divergence of their histograms"),
+    "wasserstein": ("Wasserstein", "their Wasserstein distance"),
 }
 Observed = Sequence[tuple[Observation, Observation]]
 
@@ -108,8 +108,7 @@ METRICS = [
         name=name,
         label=label,
         meaning=f"For an attribute's scores over the sources and over the outputs, {what}.",
-        better="lower" if ends[0] == 0 else None,
-        range=ends,
+        better="lower",
         per="attribute",
         roles=("attributes",),
         rules=("jsd_bins", "jsd_log_base") if name == "jsd" else (),
@@ -117,5 +116,5 @@ METRICS = [
         aggregation=None,
         table=None,
     )
-    for name, (label, what, ends) in MEASURES.items()
+    for name, (label, what) in MEASURES.items()
 ]
