@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import sysconfig
 import venv
+from pathlib import Path
 
 import pytest
 
@@ -35,19 +37,47 @@ def install(requirement, folder):
     return folder / "bin"
 
 
+def installed_from(origin, folder):
+    """Returns the folder of the commands."""
+    subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", folder / "dist", origin], check=True)
+    [wheel] = (folder / "dist").glob("deidbench-*.whl")
+    return install(wheel, folder / "env")
+
+
+@pytest.fixture(scope="module")
+def installed(root, tmp_path_factory):
+    return installed_from(root, tmp_path_factory.mktemp("wheel"))
+
+
 @pytest.mark.parametrize("source", ["checkout", "git URL"])
-def test_the_main_job_runs_from_a_wheel_with_no_network(root, tmp_path, source):
+def test_the_main_job_runs_from_a_wheel_with_no_network(root, tmp_path, installed, source):
     if source == "git URL" and not (root / ".git").exists():
         pytest.skip("not a git checkout")
-    origin = root if source == "checkout" else f"git+{root.as_uri()}"
-    subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", "dist", origin], check=True)
-    [wheel] = (tmp_path / "dist").glob("deidbench-*.whl")
-    commands = install(wheel, tmp_path / "env")
+    commands = (
+        installed if source == "checkout" else installed_from(f"git+{root.as_uri()}", tmp_path)
+    )
     environment = os.environ | {"BENCH_HOME": str(tmp_path / "home"), "PYTHONPATH": ""}
 
     where = [commands / "python", "-c", "import bench; print(bench.__file__)"]
-    assert subprocess.check_output(where, env=environment, text=True).startswith(str(tmp_path))
+    assert subprocess.check_output(where, env=environment, text=True).startswith(
+        str(commands.parent)
+    )
     job = [commands / "bench", "run", "--method", "fluid-tangent", "-p", "opt_steps=2", "--json"]
     result = json.loads(subprocess.check_output(job, env=environment))
     assert result["counts"]["scored"] == result["counts"]["total"] == 6
     assert result["metrics"]["sid"]["value"] > 0
+
+
+@pytest.mark.parametrize(
+    ("page", "key"), [("adding-a-metric", "sharpness"), ("adding-a-recogniser", "reid.Net")]
+)
+def test_the_docs_plug_in_runs_as_printed(root, installed, page, key):
+    text = (root / f"docs/{page}.md").read_text()
+    [(name, code)] = re.findall(r"```python\n# (\S+)\n(.*?)```", text, re.DOTALL)
+    Path(name).write_text(code)
+    [commands] = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
+    environment = os.environ | {"PATH": f"{installed}:{os.environ['PATH']}", "PYTHONPATH": ""}
+    subprocess.run(["sh", "-ec", commands], env=environment, check=True)
+    results = [json.loads(path.read_text()) for path in Path("runs").glob("*/result.json")]
+    assert results
+    assert all(each["metrics"][key]["low"] < each["metrics"][key]["high"] for each in results)
