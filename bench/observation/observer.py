@@ -76,14 +76,14 @@ class Observer:
         }
         """By role, and the attackers by name."""
         self._batching: dict[str, AdaptiveBatch] = {}
+        self.fingerprints = {name: model.fingerprint for name, model in finder.detectors.items()}
+        """Of the suite's own models."""
         self.panel = list(suite.panel)
         self.attackers: dict[str, protocols.OperatingPoint] = {}
         """The panel, and then the extra ones."""
         for each in (*(ExtraAttacker(name, name, None) for name in self.panel), *extras):
             point = self._add_attacker(each)
             self.attackers[each.name] = with_strength(point, self.judges[each.name].fingerprint)
-        self.fingerprints = {name: model.fingerprint for name, model in finder.detectors.items()}
-        """Of the suite's own models."""
         self.fingerprints |= {
             self._name(key): self.judges[key].fingerprint
             for key in (*self.judge_names, *self.panel)

@@ -87,13 +87,15 @@ def _protocol_changes(first: Result, second: Result) -> list[str]:
 
 def same_rows(first: Run, second: Run) -> bool:
     """Whether the method did the same to every image. There is then nothing left to estimate."""
+    shared = (key for key in first.metrics if key in second.metrics)
+    remeasured = {key for key in shared if what_differs_in(key, first, second)}
     return all(
         one.status == other.status
         and all(
             abs(value - other.figures[name])
             <= max(ANGLE_NOISE_DEG if name.endswith("_deg") else NOISE, NOISE * abs(value))
             for name, value in one.figures.items()
-            if name in other.figures
+            if name in other.figures and name not in remeasured
         )
         for one, other in zip(first.samples, second.samples, strict=True)
     )
