@@ -11,18 +11,24 @@ from bench.errors import UsageError  # noqa: E402
 
 if TYPE_CHECKING:
     from bench.api import run, score
+    from bench.release.applying import apply
+    from bench.release.report import Release
     from bench.results.schema import Result, Run, Sample
 
-__all__ = ["Result", "Run", "Sample", "UsageError", "run", "score"]
+__all__ = ["Release", "Result", "Run", "Sample", "UsageError", "apply", "run", "score"]
+_HOMES = {
+    "run": "bench.api",
+    "score": "bench.api",
+    "apply": "bench.release.applying",
+    "Release": "bench.release.report",
+}
 
 
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `bench --help` doesn't wait for PyTorch.
     if name not in __all__:
         raise AttributeError(f"module 'bench' has no attribute {name!r}")
-    return getattr(
-        import_module("bench.api" if name in ("run", "score") else "bench.results.schema"), name
-    )
+    return getattr(import_module(_HOMES.get(name, "bench.results.schema")), name)
 
 
 def __dir__() -> list[str]:

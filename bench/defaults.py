@@ -4,3 +4,4 @@ SUITE = "embedded"
 SEED = 1006  # FLUID's
 DEVICE = "cpu"
 ENGINE = "local"
+RELEASE_METHOD = "mask"

@@ -40,6 +40,12 @@ class Finder(Detector, Protocol):
     def find(self, image: Image.Image) -> list[Found]:
         """The surest first. `detect` gives the same faces without their scores."""
 
+    def glance(self, image: Image.Image, brighten: bool) -> list[Found]:
+        """A quick look, for the frames between two searches."""
+
+    def follow(self, image: Image.Image, earlier: Found) -> Found | None:
+        """The face near where a neighbouring frame showed it."""
+
 
 @runtime_checkable
 class Recogniser(Model, Protocol):

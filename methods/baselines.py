@@ -6,6 +6,7 @@ from typing import Annotated
 from PIL import Image, ImageFilter
 from pydantic import Field
 
+from facemodels.imaging.faces import Face
 from methods.base import Context, Parameters, Photo, Progress
 
 
@@ -46,23 +47,19 @@ class EachPhoto:
         return [self._function(photo) for photo in photos]
 
 
-def _covering(margin: float, cover: Callable[[Image.Image], Image.Image]) -> EachPhoto:
-    def apply(photo: Photo) -> Image.Image:
-        image = photo.image.copy()
-        for face in photo.faces:
-            left, top, right, bottom = face.box
-            across, down = margin * (right - left), margin * (bottom - top)
-            box = (
-                max(0, round(left - across)),
-                max(0, round(top - down)),
-                min(image.width, round(right + across)),
-                min(image.height, round(bottom + down)),
-            )
-            if box[0] < box[2] and box[1] < box[3]:
-                image.paste(cover(image.crop(box)), box)
-        return image
+class Covering(EachPhoto):
+    """A method that replaces the box around each face with a function of that box."""
 
-    return EachPhoto(apply)
+    def __init__(self, margin: float, cover: Callable[[Image.Image], Image.Image]) -> None:
+        super().__init__(lambda photo: self.cover(photo.image, photo.faces))
+        self.margin, self._cover = margin, cover
+
+    def cover(self, source: Image.Image, faces: Sequence[Face]) -> Image.Image:
+        image = source.copy()
+        for face in faces:
+            if box := face.region(self.margin, image.size):
+                image.paste(self._cover(image.crop(box)), box)
+        return image
 
 
 def none(parameters: Parameters, context: Context) -> EachPhoto:
@@ -70,7 +67,7 @@ def none(parameters: Parameters, context: Context) -> EachPhoto:
 
 
 def blur(parameters: BlurParameters, context: Context) -> EachPhoto:
-    return _covering(
+    return Covering(
         parameters.margin,
         lambda region: region.filter(ImageFilter.GaussianBlur(parameters.sigma * region.width)),
     )
@@ -82,9 +79,9 @@ def pixelate(parameters: PixelateParameters, context: Context) -> EachPhoto:
         coarse = region.resize((parameters.blocks, rows), Image.Resampling.BOX)
         return coarse.resize(region.size, Image.Resampling.NEAREST)
 
-    return _covering(parameters.margin, cover)
+    return Covering(parameters.margin, cover)
 
 
 def mask(parameters: MaskParameters, context: Context) -> EachPhoto:
     fill = (parameters.grey,) * 3
-    return _covering(parameters.margin, lambda region: Image.new("RGB", region.size, fill))
+    return Covering(parameters.margin, lambda region: Image.new("RGB", region.size, fill))

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bench.cli import models, release, results, runs, sweeps, texts
+from bench.cli import apply, models, release, results, runs, sweeps, texts
 from bench.cli.printing import tolerate_any_encoding
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ def _set_up_streams() -> None:
 app.command()(runs.run)
 app.command()(runs.score)
 app.command("list")(runs.list_methods)
+app.command()(apply.apply)
 app.command()(release.audit)
 app.command()(runs.check_method)
 app.command()(results.compare)

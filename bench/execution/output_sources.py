@@ -84,12 +84,15 @@ class MethodOutputs:
             self._preparing_s += time.perf_counter() - started
 
     def make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
+        return self.deidentify([Photo(scene.image, scene.faces) for _, scene in sources], progress)
+
+    def deidentify(self, sources: Sequence[Photo], progress: Progress) -> list[Output | Failure]:
         return self._batching.map(lambda part: self._make(part, progress), sources)
 
-    def _make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
+    def _make(self, sources: Sequence[Photo], progress: Progress) -> list[Output | Failure]:
         try:
             # Copies, since a method that draws on its input would change what it is compared with.
-            photos = [Photo(scene.image.copy(), scene.faces) for _, scene in sources]
+            photos = [Photo(each.image.copy(), each.faces) for each in sources]
             started = time.perf_counter()
             made = self.method.deidentify(photos, progress)
             if len(made) != len(photos):
@@ -106,7 +109,7 @@ class MethodOutputs:
             return outputs
         # One bad image must not cost its neighbours.
         halves = sources[: len(sources) // 2], sources[len(sources) // 2 :]
-        return [output for half in halves for output in self.make(half, lambda _share: None)]
+        return [output for half in halves for output in self.deidentify(half, lambda _share: None)]
 
     def close(self) -> None:
         if close := getattr(self.method, "close", None):

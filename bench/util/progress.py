@@ -13,14 +13,16 @@ SECONDS_BETWEEN_LINES = 15
 
 
 @contextmanager
-def progress_display(name: str, total: int, visible: bool) -> Iterator[Callable[[float], None]]:
+def progress_display(
+    name: str, total: int, visible: bool, unit: str = "images"
+) -> Iterator[Callable[[float], None]]:
     """Gives a function that takes how many images are done, which may be a fraction."""
     console = Console(stderr=True)
     started = last_line = time.monotonic()
 
     def status(done: float) -> str:
         left = timedelta(seconds=round((time.monotonic() - started) * (total - done) / done))
-        return f"{name}: {done / total:.0%} of {total} images, {left} remaining"
+        return f"{name}: {done / total:.0%} of {total} {unit}, {left} remaining"
 
     def print_line(done: float) -> None:
         nonlocal last_line

@@ -11,6 +11,7 @@ from PIL import Image
 from facemodels.imaging.alignment import Frame, Placement, Points, crop
 
 Box = tuple[float, float, float, float]
+Region = tuple[int, int, int, int]
 Size = tuple[int, int]
 
 # Two boxes are the same face from this intersection over union. dlib's and MTCNN's boxes of one
@@ -59,6 +60,18 @@ class Face:
     def _shared_area(self, other: "Face") -> float:
         a, b = self.box, other.box
         return Face((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))).area
+
+    def region(self, margin: float, size: Size) -> Region | None:
+        """The box's pixels, with `margin` face sizes added to each side; None if it has none."""
+        left, top, right, bottom = self.box
+        across, down = margin * (right - left), margin * (bottom - top)
+        box = (
+            max(0, round(left - across)),
+            max(0, round(top - down)),
+            min(size[0], round(right + across)),
+            min(size[1], round(bottom + down)),
+        )
+        return box if box[0] < box[2] and box[1] < box[3] else None
 
     def crosses_edge(self, size: Size) -> bool:
         """Whether the square around the box, which is what a detector reads, leaves the image."""

@@ -1,7 +1,7 @@
 """A face that a search found, and how overlapping finds become one."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,9 @@ class Found:
     def certain(self) -> bool:
         """Others are worth covering, but are often a hand, an ear or a pattern."""
         return self.score >= CERTAIN
+
+    def scaled(self, factor: float) -> "Found":
+        return replace(self, face=self.face.scaled(factor, factor))
 
     @property
     def rank(self) -> float:

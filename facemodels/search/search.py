@@ -35,6 +35,8 @@ LEAST_TURNED_SCORE = 0.6  # three more turns give three more chances of a false 
 WORTH_A_CLOSE_UP = 0.6
 CLOSE_UP_PX = 128
 CLOSE_UP_FACES_PX = (40, 64)
+FOLLOWED_FACE_PX = 48
+MOVED_FACE_OVERLAP = 0.25
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class FaceSearch:
         finds = self._in_detail(finest)
         lifted = [brightened(view) for view in self._scales(finest.zoomed(0.5))]
         for turn in TURNS_DEG:
-            finds += [found for view in lifted for found in self.look(view.turned(turn))]
+            finds += [found for view in lifted for found in self._look(view.turned(turn))]
         if len(finds) > MOST_FINDS:
             raise ImageError("it shows too many faces to search; cut it into parts")
         turns = Counter(found.turn_deg for found in distinct(finds) if found.certain)
@@ -80,7 +82,17 @@ class FaceSearch:
             finds += self._in_detail(finest.turned(usual))
         return _without_echoes(self._elected(image, finds, min(zoom, 1), usual))
 
-    def look(self, view: View) -> list[Found]:
+    def glance(self, image: Image.Image, brighten: bool) -> list[Found]:
+        """Upright, and with no vote: a tenth of the work of `find`."""
+        views = self._scales(View(image))
+        return distinct(f for v in views for f in self._look(brightened(v) if brighten else v))
+
+    def follow(self, image: Image.Image, earlier: Found) -> Found | None:
+        """The face near where a neighbouring frame showed it, however doubtful."""
+        view = close_up(image, earlier.face, earlier.turn_deg, FOLLOWED_FACE_PX, CLOSE_UP_PX)
+        return self._look_closely(brightened(view), earlier.face, MOVED_FACE_OVERLAP)
+
+    def _look(self, view: View) -> list[Found]:
         """One view's finds, the doubtful ones too, in the picture's pixels."""
         tiles = list(view.tiles(self._reach.tile_px))
         finds = [
@@ -91,10 +103,10 @@ class FaceSearch:
         ]
         return distinct(finds) if len(tiles) > 1 else finds
 
-    def look_closely(self, view: View, place: Face) -> Found | None:
+    def _look_closely(self, view: View, place: Face, overlap: float) -> Found | None:
         """What a close-up shows in that place."""
         finds = map(view.in_picture, self._detector.candidates(view.image))
-        near = (found for found in finds if found.face.overlap(place) >= SAME_FACE_OVERLAP)
+        near = (found for found in finds if found.face.overlap(place) >= overlap)
         return max(near, key=lambda found: found.score, default=None)
 
     def _zoom(self, image: Image.Image) -> float:
@@ -113,7 +125,7 @@ class FaceSearch:
         """Every octave as it is, and the half-octaves between them mirrored."""
         between = finest.zoomed(math.sqrt(0.5)).mirrored()
         views = (view for start in (finest, between) for view in self._scales(start))
-        return [found for view in views for found in self.look(view)]
+        return [found for view in views for found in self._look(view)]
 
     def _elected(
         self, image: Image.Image, finds: Sequence[Found], zoom: float, usual_turn: int
@@ -142,7 +154,7 @@ class FaceSearch:
         """For a face that too few views could show: a small one in shadow, or a turned one."""
         for face_px in CLOSE_UP_FACES_PX:
             view = brightened(close_up(image, found.face, found.turn_deg, face_px, CLOSE_UP_PX))
-            if again := self.look_closely(view, found.face):
+            if again := self._look_closely(view, found.face, SAME_FACE_OVERLAP):
                 yield again.score
 
 

@@ -13,9 +13,8 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from facemodels.errors import ImageError
+from facemodels.imaging.faces import Region
 from facemodels.video.reading import Clip, Frame
-
-Region = tuple[int, int, int, int]
 
 CONTAINERS = {".mov": "mov", ".mkv": "matroska", ".webm": "webm", ".gif": "gif"}  # else MP4
 ENCODERS = {

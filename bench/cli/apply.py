@@ -1,0 +1,65 @@
+"""The command that de-identifies photos and clips for release."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from bench import defaults
+from bench.cli.common import (
+    METHOD_HELP,
+    AllowMismatched,
+    AsJson,
+    BatchSize,
+    Device,
+    Engine,
+    MethodParameters,
+    Offline,
+    Seed,
+    Timeout,
+    Workers,
+    key_values,
+    one_message_on_error,
+)
+
+
+def apply(
+    source: Annotated[
+        Path, Argument(metavar="INPUT", help="A photo, a clip, or a folder of them.")
+    ],
+    output: Annotated[Path, Argument(help="The file or folder to write.")],
+    method: Annotated[str, Option(metavar="NAME", help=METHOD_HELP)] = defaults.RELEASE_METHOD,
+    parameters: MethodParameters = None,
+    boxes: Annotated[
+        Path | None, Option(metavar="FILE", help="Boxes to add or spare, from the audit's report.")
+    ] = None,
+    keep_audio: Annotated[
+        bool, Option("--keep-audio", help="Keep the clips' sound, though voices identify.")
+    ] = False,
+    as_json: AsJson = False,
+    suite: Annotated[
+        str, Option(metavar="NAME|FILE", help="The method's models and defaults.")
+    ] = defaults.SUITE,
+    seed: Seed = None,
+    device: Device = defaults.DEVICE,
+    batch_size: BatchSize = None,
+    engine: Engine = defaults.ENGINE,
+    workers: Workers = None,
+    timeout: Timeout = None,
+    offline: Offline = False,
+    allow_mismatched_weights: AllowMismatched = False,
+) -> None:
+    """Cover every face of photos and clips, for release. Exit 1 if some file has no output."""
+    with one_message_on_error():
+        from bench.release import applying
+
+        release = applying.apply(
+            source, output, method, parameters=key_values(parameters), boxes=boxes,
+            keep_audio=keep_audio, suite=suite, seed=seed, device=device, batch_size=batch_size,
+            engine=engine, workers=workers, timeout=timeout, offline=offline,
+            allow_mismatched_weights=allow_mismatched_weights,
+        )  # fmt: skip
+    typer.echo(release.model_dump_json(indent=2) if as_json else release.as_text())
+    if not release.complete:
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""`bench apply`: de-identify photos and clips for release, with no scoring."""

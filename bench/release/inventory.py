@@ -1,0 +1,114 @@
+"""Which files there are to release, and where each one's output goes."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.data.boxes import Correction
+from bench.data.discovery import UNSUPPORTED, all_files
+from bench.errors import UsageError
+from bench.release.report import FileReport
+from facemodels.imaging.images import SUFFIXES, image_format
+from facemodels.util.suggestions import unknown_name
+from facemodels.video.reading import VIDEO_SUFFIXES
+
+
+@dataclass(frozen=True)
+class Job:
+    file: str
+    source: Path
+    target: Path
+    corrections: tuple[Correction, ...] = ()
+
+
+@dataclass(frozen=True)
+class Inventory:
+    jobs: list[Job]
+    others: list[FileReport]
+    folder: Path
+    """Where the outputs go."""
+
+
+def take_inventory(source: Path, output: Path, corrections: Sequence[Correction]) -> Inventory:
+    if not source.exists():
+        raise UsageError(f"There is no {source}. Give a photo, a clip or a folder of them.")
+    if source.is_dir():
+        _check_folders(source, output)
+        pairs, folder = list(_folder_pairs(source, output)), output
+    else:
+        target = _single_target(source, output)
+        pairs, folder = [(source.name, source, target)], target.parent
+    jobs, others = [], []
+    own = _by_file(corrections)
+    for name, path, target in pairs:
+        file = name.encode(errors="replace").decode()
+        if other := _passed_over(file, path, is_alone=not source.is_dir()):
+            others.append(other)
+        else:
+            jobs.append(Job(file, path, target, tuple(own.pop(_key(file), ()))))
+    if not jobs:
+        why = f" {others[0].file}: {others[0].reason}." if others else ""
+        raise UsageError(f"{source} holds no photo or clip that can be read.{why}")
+    for name in own if source.is_dir() else ():  # a typo would leave a face uncovered
+        raise UsageError(f"In the boxes file: {unknown_name('file', name, [j.file for j in jobs])}")
+    if own and not jobs[0].corrections:
+        raise UsageError(f"The boxes file has no box whose `file` is {jobs[0].file}.")
+    return Inventory(jobs, others, folder)
+
+
+def _key(file: str) -> str:
+    return unicodedata.normalize("NFC", file.replace("\\", "/")).removeprefix("./")
+
+
+def _by_file(corrections: Sequence[Correction]) -> dict[str, list[Correction]]:
+    found: dict[str, list[Correction]] = {}
+    for each in corrections:
+        found.setdefault(_key(each.file), []).append(each)
+    return found
+
+
+def _check_folders(source: Path, output: Path) -> None:
+    if output.exists() and not output.is_dir():
+        raise UsageError(f"{output} is a file, and {source} a folder. Give a folder to write to.")
+    if output.exists() and any(map(output.samefile, [source, *source.resolve().parents])):
+        raise UsageError(f"{output} holds the originals. Give another folder to write to.")
+
+
+def _folder_pairs(source: Path, output: Path) -> Iterator[tuple[str, Path, Path]]:
+    inside = output.resolve()
+    for path in all_files(source, lambda folder: folder.resolve() == inside):
+        relative = path.relative_to(source)
+        yield relative.as_posix(), path, output / relative
+
+
+def _single_target(source: Path, output: Path) -> Path:
+    target = output / source.name if output.is_dir() or not output.suffix else output
+    if target.exists() and target.samefile(source):
+        raise UsageError(f"{target} is the original. Give another place to write to.")
+    if {target.suffix.lower(), source.suffix.lower()} - {".jpg", ".jpeg"} and (
+        target.suffix.lower() != source.suffix.lower()
+    ):
+        raise UsageError(f"An output keeps its source's format: end {target} in {source.suffix}.")
+    return target
+
+
+def _passed_over(file: str, path: Path, is_alone: bool) -> FileReport | None:
+    """`failed` if it may show people, so that the release is known to be incomplete."""
+
+    def report(reason: str, failed: bool) -> FileReport:
+        status = "failed" if failed else "not_copied"
+        return FileReport.model_validate(
+            {"file": file, "kind": "other", "status": status, "reason": reason}
+        )
+
+    suffix = path.suffix.lower()
+    if not is_alone and any(part.startswith(".") for part in file.split("/")):
+        return report("it is hidden", failed=False)
+    if not path.is_file():
+        return report("it is a broken link, or no ordinary file", failed=True)
+    if suffix in SUFFIXES | VIDEO_SUFFIXES:
+        return None
+    if any(suffix in suffixes for suffixes in UNSUPPORTED.values()):
+        return report(f"{suffix} files can't be read; export it as JPEG, PNG or MP4", failed=True)
+    return None if image_format(path) else report("it is no photo or clip", failed=False)

@@ -1,0 +1,145 @@
+"""One file's way from its source to a finished output, which waits beside its place."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from bench.data.boxes import TIME_SLACK_S, is_spared
+from bench.execution.clip_redrawing import key_portraits, redraw_clip
+from bench.execution.redrawing import Redrawer, portrait_of
+from bench.release.inventory import Job
+from bench.release.journal import unfinished_path
+from bench.release.photo_files import Encoding
+from bench.release.report import FaceReport, FileReport
+from facemodels.errors import ImageError
+from facemodels.imaging.faces import Face, Size
+from facemodels.imaging.images import NO_MEMORY, as_image
+from facemodels.protocols import Finder
+from facemodels.search.found import Found
+from facemodels.video.reading import Clip, is_clip
+from facemodels.video.tracking import track_faces
+from facemodels.video.tracks import Track
+from methods.base import Photo, Progress
+
+TRACKING_SHARE = 0.7  # of the time that a clip takes
+
+
+@dataclass(frozen=True)
+class Made:
+    report: FileReport
+    path: Path | None = None
+
+
+class Worker:
+    def __init__(self, finder: Finder, redrawer: Redrawer, keep_audio: bool) -> None:
+        self._finder, self._redrawer, self._keep_audio = finder, redrawer, keep_audio
+        self._finds: dict[Path, list[Found]] = {}
+        self._tracks: dict[Path, list[Track]] = {}
+
+    def prepare(self, jobs: Sequence[Job]) -> None:
+        self._redrawer.prepare(self._portraits(jobs))
+
+    def make(self, job: Job, progress: Progress = lambda _share: None) -> Made:
+        path, kind = unfinished_path(job.target), "clip" if is_clip(job.source) else "photo"
+        try:
+            return Made((self._clip if kind == "clip" else self._photo)(job, path, progress), path)
+        except BaseException as error:
+            path.unlink(missing_ok=True)
+            if not isinstance(error, ImageError | MemoryError):
+                raise
+            reason = str(error) if isinstance(error, ImageError) else NO_MEMORY
+            failed = {"file": job.file, "kind": kind, "status": "failed", "reason": reason}
+            return Made(FileReport.model_validate(failed))
+
+    def _photo(self, job: Job, path: Path, progress: Progress) -> FileReport:
+        image, encoding = as_image(job.source), Encoding.of(job.source)
+        found, added, spared = self._faces_of(job, image)
+        redrawn = self._redrawer.redraw(image, found + added, progress)
+        path.write_bytes(encoding.encode(redrawn.image, redrawn.regions))
+        faces = [_reported(each.face, each.score) for each in found]
+        faces += [_reported(each.face, None) for each in added]
+        for number in redrawn.masked:
+            faces[number].outcome = "masked"
+        for each in spared:
+            faces.append(_reported(each.face, each.score).model_copy(update={"outcome": "spared"}))
+        masked = Counter(redrawn.masked.values())
+        return FileReport(file=job.file, kind="photo", status="written", faces=faces, masked=masked)
+
+    def _faces_of(self, job: Job, image: Image.Image) -> tuple[list[Found], ...]:
+        """Those found and to be covered, those added, and those spared."""
+        _check_boxes(job, image.size)
+        finds = self._finds.get(job.source) or self._finder.find(image)
+        spared = [found for found in finds if is_spared(found.face, job.corrections)]
+        added = [Found(Face(each.box), 1) for each in job.corrections if each.action == "add"]
+        return [found for found in finds if found not in spared], added, spared
+
+    def _clip(self, job: Job, path: Path, progress: Progress) -> FileReport:
+        clip = Clip(job.source)
+        _check_boxes(job, clip.size)
+        tracks = self._tracks.pop(job.source, None) or track_faces(
+            clip, self._finder, lambda share: progress(TRACKING_SHARE * share)
+        )
+
+        def show(share: float) -> None:
+            progress(TRACKING_SHARE + (1 - TRACKING_SHARE) * share)
+
+        tally = redraw_clip(
+            clip, tracks, self._redrawer, path, show, job.corrections, self._keep_audio
+        )
+        faces = []
+        for track in tracks:
+            _, best = track.nearest(track.best_frame)
+            faces.append(face := _reported(best.face, best.score))
+            face.start_s, face.end_s = (round(each, 3) for each in tally.spans_s[track])
+            face.outcome = tally.outcomes.get(track, "covered")
+        for each in job.corrections:
+            if (each.start_s or 0) > tally.last_s + TIME_SLACK_S:
+                raise ImageError(f"a box starts at {each.start_s} s, after its last frame")
+        faces += [
+            FaceReport(box=each.box, start_s=each.start_s, end_s=each.end_s)
+            for each in job.corrections
+            if each.action == "add"
+        ]
+        return FileReport(
+            file=job.file,
+            kind="clip",
+            status="written",
+            faces=faces,
+            masked=tally.masked,
+            frames=tally.frames,
+            face_frames=tally.face_frames,
+            sound=("kept" if self._keep_audio else "dropped") if clip.has_audio else None,
+        )
+
+    def _portraits(self, jobs: Iterable[Job]) -> Iterator[Photo]:
+        """What is found is remembered, so that no file is searched twice."""
+        for job in jobs:
+            try:
+                if is_clip(job.source):
+                    clip = Clip(job.source)
+                    self._tracks[job.source] = tracks = track_faces(clip, self._finder)
+                    yield from (portrait for _, portrait in key_portraits(clip, tracks))
+                else:
+                    image = as_image(job.source)
+                    self._finds[job.source] = self._finder.find(image)
+                    found, added, _ = self._faces_of(job, image)
+                    yield from (portrait_of(image, each) for each in found + added)
+            except ImageError:
+                continue  # `make` reports it
+
+
+def _reported(face: Face, score: float | None) -> FaceReport:
+    left, top, right, bottom = (round(side, 1) for side in face.box)
+    return FaceReport(box=(left, top, right, bottom), score=score and round(score, 3))
+
+
+def _check_boxes(job: Job, size: Size) -> None:
+    for each in job.corrections:
+        if Face(each.box).region(0, size) is None:
+            raise ImageError(
+                f"the box {list(each.box)} covers none of its {size[0]} × {size[1]} pixels; "
+                "correct the boxes file"
+            )
