@@ -4,6 +4,7 @@ import platform
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
 from bench.errors import UsageError
@@ -26,6 +27,7 @@ PACKAGES = (
 People = Mapping[str | None, int]
 
 
+@cache  # reading each package's metadata is a third of a run from the cache
 def versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for package in PACKAGES:
