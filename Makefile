@@ -10,7 +10,7 @@ demo: .venv/core-installed
 
 # The small networks gain more from a second process than from a second thread.
 test: .venv/all-installed
-	OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 $(BIN)/pytest -n $(WORKERS) --dist loadfile --benchmark-disable
+	OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 $(BIN)/pytest -n $(WORKERS) --dist worksteal --benchmark-disable
 
 test-slow: .venv/all-installed
 	$(BIN)/pytest -m slow

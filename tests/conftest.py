@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from importlib.util import find_spec
@@ -19,6 +20,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage walks all that PyTorch and its kin have imported
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
@@ -30,6 +35,28 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _work_in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def _small_models():
+    return {}
+
+
+@pytest.fixture(autouse=True)
+def _load_each_small_model_once(request, _small_models, monkeypatch):
+    """Loading them takes most of a short run. So patch a model's class, and never an instance."""
+    load = ModelLoader._load
+
+    def once(loader, name):
+        if not (name.startswith("embedded-") or name in ("dlib", "dlib-hog", "mtcnn")):
+            return load(loader, name)
+        key = name, loader.device_name, loader.inputs_hash(name)
+        if key not in _small_models:
+            _small_models[key] = load(loader, name)
+        return _small_models[key]
+
+    if not request.node.get_closest_marker("speed"):
+        monkeypatch.setattr(ModelLoader, "_load", once)
 
 
 @pytest.fixture(scope="session")
@@ -173,10 +200,11 @@ def yunet_weights(yunet_folder, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def _quick_stand_ins(tmp_path_factory):
+def _quick_stand_ins(tmp_path_factory, _dlib_files):
     from tests import stand_ins
 
     folder = tmp_path_factory.mktemp("stand-ins")
+    shutil.copytree(_dlib_files, folder, symlinks=True, dirs_exist_ok=True)
     stand_ins.save_quick(folder)
     yield folder
     shutil.rmtree(folder)  # pytest would keep gigabytes from each of its last runs

@@ -3,7 +3,6 @@
 import sys
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -20,13 +19,6 @@ from tests import tiny_models
 # What the stand-in detector always finds, as shares of a square photo's side.
 FIXED_BOX = np.array([0.25, 0.2, 0.75, 0.85])
 FIXED_LANDMARKS = np.array([[0.37, 0.46], [0.63, 0.48], [0.5, 0.6], [0.39, 0.72], [0.6, 0.74]])
-
-
-def link_dlib(folder):
-    """These are the real weights."""
-    [package] = find_spec("face_recognition_models").submodule_search_locations
-    for file in (manifest.DLIB_RESNET, manifest.DLIB_LANDMARKS):
-        (folder / file.name).symlink_to(Path(package) / "models" / file.name)
 
 
 def _save_graph(path, nodes, input_shape, outputs, constants):
@@ -172,7 +164,6 @@ def save_ddpm(folder):
 
 def save_quick(folder):
     """Those that take seconds."""
-    link_dlib(folder)
     save_onnx_recogniser(folder / manifest.ARCFACE.name)
     save_onnx_detector(folder / manifest.SCRFD.name)
     save_deepface(

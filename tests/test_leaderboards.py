@@ -60,7 +60,7 @@ def test_the_model_card_says_how_our_ranking_agrees_with_dlibs(root, portraits):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", sorted(set(METHODS) - {"template-llm", "k-same"}))
-def test_dlib_finds_today_what_the_board_says(portraits, data, quick_weights, method):
+def test_dlib_finds_today_what_the_board_says(portraits, data, dlib_weights, method):
     run, entry = bench.run(method, data / "celeba-hq", attackers="dlib", limit=8), portraits[method]
     assert (run.method.parameters, run.method.models) == (
         entry.method.parameters,

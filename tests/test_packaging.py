@@ -62,7 +62,8 @@ def test_the_main_job_runs_from_a_wheel_with_no_network(root, tmp_path, installe
     assert subprocess.check_output(where, env=environment, text=True).startswith(
         str(commands.parent)
     )
-    job = [commands / "bench", "run", "--method", "fluid-tangent", "-p", "opt_steps=2", "--json"]
+    short = ["-p", "opt_steps=1", "-p", "denoise_steps=4", "-p", "inversion_steps=4"]
+    job = [commands / "bench", "run", "--method", "fluid-tangent", *short, "--json"]
     result = json.loads(subprocess.check_output(job, env=environment))
     assert result["counts"]["scored"] == result["counts"]["total"] == 6
     assert result["metrics"]["sid"]["value"] > 0

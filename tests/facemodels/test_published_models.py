@@ -75,7 +75,7 @@ def test_the_subject_is_judged_and_not_a_larger_neighbour(quick_weights, faces, 
 def test_deepface_needs_no_tensorflow_keeps_warnings_and_leaves_the_home_alone(quick_weights):
     script = (
         "import sys, warnings; from facemodels.loader import ModelLoader, Model;"
-        "Catalogue().get('deepface-emotion', Model); warnings.warn('still heard');"
+        "ModelLoader().get('deepface-emotion', Model); warnings.warn('still heard');"
         "assert 'tensorflow' not in sys.modules"
     )
     environment = os.environ | {"DEEPFACE_HOME": str(Path.cwd())}

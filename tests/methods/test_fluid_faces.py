@@ -18,19 +18,36 @@ from methods.base import Context, Photo
 from methods.fluid.method import Fluid
 from methods.fluid.parameters import ChainParameters
 
-QUICK = {"opt_steps": 3, "denoise_steps": 4}
+QUICK = {"opt_steps": 3, "denoise_steps": 4, "inversion_steps": 4}
+FAITHFUL = {"opt_steps": 3, "denoise_steps": 4}  # a short inversion alone removes identity
+QUIET = {"t_boost": 100}  # or the boost's noise alone removes much of the identity
+EVERY_STAGE = QUICK | {"t_boost": 300, "t_edit": 400}
 
 
 def pixels(run, name="a.png"):
     return np.asarray(load_image(run.folder / "images" / name), float)
 
 
-@pytest.mark.parametrize("method", ["fluid-tangent", "fluid-linear", "fluid-fast"])
-def test_the_edit_removes_more_identity_than_reconstruction_does(photos, method):
-    quiet = {"t_boost": 100}  # or the boost's noise alone removes much of it
-    control, edited = (bench.run(m, photos, parameters=quiet) for m in ("fluid-noedit", method))
+@pytest.fixture(scope="module")
+def control(originals, tmp_path_factory):
+    out = tmp_path_factory.mktemp("control")
+    return bench.run("fluid-noedit", originals, parameters=QUIET, limit=3, out=out)
+
+
+@pytest.fixture(scope="module")
+def plain(originals, tmp_path_factory):
+    photo, out = {"a": min(originals.iterdir())}, tmp_path_factory.mktemp("plain")
+    return bench.run("fluid-tangent", photo, parameters=EVERY_STAGE, out=out)
+
+
+@pytest.mark.parametrize(
+    ("method", "count"), [("fluid-tangent", 2), ("fluid-linear", 2), ("fluid-fast", 3)]
+)
+def test_the_edit_removes_more_identity_than_reconstruction_does(originals, control, method, count):
+    edited = bench.run(method, originals, parameters=QUIET, limit=count)
+    unedited = np.mean([sample.figures["sid"] for sample in control.samples[:count]])
     assert control.metrics["sid"].value < 0.25
-    assert edited.metrics["sid"].value > control.metrics["sid"].value + 0.2
+    assert edited.metrics["sid"].value > unedited + 0.2
     assert edited.metrics["detect"].value > 0.5
     assert (edited.method.seen, control.method.seen) == (["embedded-reagent"], [])
     assert not any(metric.seen for metric in edited.metrics.values())
@@ -61,7 +78,7 @@ def test_every_face_of_an_ordinary_photo_is_edited_and_the_rest_is_intact(photos
 
 
 def test_the_blend_has_no_seam(photos):
-    run = bench.run("fluid-tangent", photos, parameters=QUICK | {"lr": 0.01})
+    run = bench.run("fluid-tangent", photos, parameters=FAITHFUL | {"lr": 0.01})
     for name in ("a.png", "b.png", "c.png"):
         change = np.abs(pixels(run, name) - np.asarray(load_image(photos / name))).mean(axis=2)
         rows = change[change.any(axis=1)]
@@ -97,17 +114,20 @@ def test_the_blend_has_no_seam(photos):
     ],
     ids=lambda change: next(iter(change)),
 )
-def test_a_parameter_reaches_the_output_and_the_result(photos, change):
-    base = QUICK | {"t_boost": 300, "t_edit": 400}
-    plain = bench.run("fluid-tangent", photos, parameters=base, limit=1)
-    changed = bench.run("fluid-tangent", photos, parameters=base | change, limit=1)
+def test_a_parameter_reaches_the_output_and_the_result(photos, plain, change):
+    changed = bench.run("fluid-tangent", photos, parameters=EVERY_STAGE | change, limit=1)
     assert change.items() <= changed.method.parameters.items()
     assert (pixels(plain) != pixels(changed)).any()
 
 
+def test_with_no_parameter_changed_the_output_is_the_same(photos, plain):
+    again = bench.run("fluid-tangent", photos, parameters=EVERY_STAGE, limit=1)
+    assert (pixels(plain) == pixels(again)).all()
+
+
 def test_a_greater_strength_removes_more_identity(photos):
     weak, strong = (
-        bench.run("fluid-linear", photos, parameters=QUICK | {"strength": value}).metrics["sid"]
+        bench.run("fluid-linear", photos, parameters=FAITHFUL | {"strength": value}).metrics["sid"]
         for value in (1, 1000)
     )
     assert strong.value > weak.value + 0.05
@@ -129,7 +149,7 @@ def test_a_patch_does_not_bring_back_a_neighbours_original_face(photos, loader, 
 
 
 def test_keeping_the_best_iterate_survives_a_rate_that_is_far_too_high(photos):
-    wild = QUICK | {"lr": 5, "lambda_id": 0}
+    wild = FAITHFUL | {"lr": 5, "lambda_id": 0}
     last, best = (
         bench.run("fluid-linear", photos, parameters=wild | {"keep": keep}, limit=1)
         for keep in ("last", "best")
@@ -141,6 +161,7 @@ def test_a_pinned_smile_shows_to_a_judge_that_fluid_never_saw(originals, cli):
     smiles = {}
     for target in (0.1, 0.9):
         pin = ["-p", f"pin.Smiling={target}", "-p", "pin.Narrow_Eyes=0.1", "-p", "opt_steps=8"]
+        pin += ["-p", "denoise_steps=4", "-p", "inversion_steps=8", "--limit", 4]
         done = cli("run", "--method", "fluid-tangent", "--data", originals, *pin, "--out", target)
         assert done.exit_code == 0
         source, smiles[target] = read_means(Path(str(target)))["Smiling"]

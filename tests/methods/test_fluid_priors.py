@@ -9,7 +9,7 @@ from safetensors.torch import load_file, save_file
 
 import bench
 
-QUICK = {"opt_steps": 1, "denoise_steps": 3, "frame": "whole"}
+QUICK = {"opt_steps": 1, "denoise_steps": 3, "inversion_steps": 3, "frame": "whole"}
 
 
 def run_on(prior, photos, **options):

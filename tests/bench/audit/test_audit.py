@@ -23,7 +23,7 @@ def outputs(photos, tmp_path):
 
 
 @pytest.fixture
-def audit(cli, photos, outputs, quick_weights):
+def audit(cli, photos, outputs, dlib_weights):
     def run(*flags, attacker="dlib"):
         done = cli(
             "audit", photos, outputs, "--json", *["--attacker", attacker] * bool(attacker), *flags

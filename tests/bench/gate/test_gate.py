@@ -109,7 +109,7 @@ def test_a_figure_that_is_null_never_passes(cli, runs):
         assert "inconclusive" in cli("compare", runs["blur"], runs["blur"], *flags).stdout
 
 
-def test_other_images_judges_or_attackers_are_refused_by_name(cli, runs, data, root, quick_weights):
+def test_other_images_judges_or_attackers_are_refused_by_name(cli, runs, data, root, dlib_weights):
     hq, suite = data / "celeba-hq", (root / "bench/suites/embedded.toml").read_text()
     Path("s.toml").write_text(
         suite.replace('sid = "embedded-recogniser"', 'sid = "embedded-recogniser-2"')

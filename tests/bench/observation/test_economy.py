@@ -27,9 +27,7 @@ def loaded(monkeypatch, tmp_path):
     return names
 
 
-def test_a_new_attacker_loads_alone_and_a_new_threshold_loads_nothing(
-    photos, loaded, quick_weights
-):
+def test_a_new_attacker_loads_alone_and_a_new_threshold_loads_nothing(photos, loaded, dlib_weights):
     first = bench.run("blur", photos, parameters={"sigma": 0.02}, out="run")
     loaded.clear()
     assert bench.score(photos, "run").metrics == first.metrics

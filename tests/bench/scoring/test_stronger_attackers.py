@@ -53,7 +53,7 @@ def test_a_method_that_fools_a_recogniser_in_a_fixed_way_is_caught(people, monke
         return image
 
     monkeypatch.setattr(EmbeddedRecogniser, "embed", fooled)
-    run = bench.run(mark, people, cache=False)
+    run = bench.run(mark, people)  # no other test has marked photos, so the cache stays true
     assert run.metrics[f"reid.{A}"].value < 0.2
     assert (
         run.metrics[f"informed_rank1.{A}"].value > run.metrics[f"unmapped_rank1.{A}"].value + 0.15

@@ -20,7 +20,7 @@ def few_pairs(data):
     return "lfw"
 
 
-def test_an_attacker_gets_its_own_figures_and_changes_no_others(quick_weights, photos, cli):
+def test_an_attacker_gets_its_own_figures_and_changes_no_others(dlib_weights, photos, cli):
     plain, attacked = (
         bench.run("mask", photos, out="a"),
         bench.run("mask", photos, attackers="dlib"),
@@ -40,7 +40,7 @@ def test_an_attacker_gets_its_own_figures_and_changes_no_others(quick_weights, p
     assert [*row, strength] in [line.split() for line in done.stdout.splitlines()]
 
 
-def test_strangers_are_compared_on_the_attackers_own_scale(quick_weights, data):
+def test_strangers_are_compared_on_the_attackers_own_scale(dlib_weights, data):
     run = bench.run("none", data / "celeba", limit=24, attackers=["dlib"])
     assert run.metrics["strangers.dlib"].value < 0.2
 
@@ -103,7 +103,7 @@ def test_a_wrong_attacker_is_refused(photos, attackers, message):
 
 
 @pytest.mark.slow
-def test_dlib_reaches_98_percent_on_lfw_and_the_shipped_strengths_hold(quick_weights, data, cli):
+def test_dlib_reaches_98_percent_on_lfw_and_the_shipped_strengths_hold(dlib_weights, data, cli):
     attackers = ["--attacker", "dlib", "--attacker", "deepface-dlib"]
     done = cli("validate", "--data", data / "lfw", *attackers, "--json")
     figures = json.loads(done.stdout)["checks"]["identity"]
