@@ -11,7 +11,7 @@ import pytest
 from PIL import ExifTags, Image, ImageCms
 
 import bench
-from facemodels.imaging.images import load_image
+from facemodels.imaging.images import hash_pixels, load_image
 
 UNDO = {
     2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE", 6: "ROTATE_90",
@@ -156,6 +156,19 @@ def test_what_is_past_a_limit_is_refused_before_it_fills_memory():
         *["it has over 250 megapixels; reduce it"] * 2,
         "big.csv is over 200 MB. Keep the rows and columns you need.",
     ]
+
+
+def test_a_large_photo_that_exhausts_memory_costs_that_image(photos, photo, monkeypatch):
+    def hash_if_small(image):
+        if image.width > 1000:
+            raise MemoryError
+        return hash_pixels(image)
+
+    photo.resize((5000, 5000), Image.Resampling.NEAREST).save(photos / "large.jpg")
+    monkeypatch.setattr("bench.observation.detection.hash_pixels", hash_if_small)
+    run = bench.run("blur", photos)
+    assert (run.counts.failed, len(run.counted)) == (1, 3)
+    assert "not enough memory" in run.samples[-1].reason
 
 
 def test_too_many_faces_cost_that_image(photos, photo, monkeypatch):
