@@ -3,14 +3,25 @@ WORKERS ?= 2
 BIN := .venv/bin
 EXTRAS = $(shell $(BIN)/python -c 'import tomllib; print(",".join(tomllib.load(open("pyproject.toml", "rb"))["project"].get("optional-dependencies", [])))')
 
-.PHONY: demo test test-slow speed lint schema
+# The small networks gain more from a second process than from a second thread.
+TEST = OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 $(BIN)/pytest -n $(WORKERS) --dist worksteal --benchmark-disable
+# tests/release runs every command once. The others hold tests of about a second or less.
+QUICK = tests/release tests/metrics tests/facemodels/imaging tests/facemodels/store \
+	tests/methods/test_commands.py tests/methods/test_fluid_equations.py \
+	tests/methods/test_template_text.py tests/bench/cli/test_cli.py \
+	tests/bench/data/test_datasets.py tests/bench/data/test_properties.py tests/bench/results \
+	tests/bench/scoring/test_scoring_rules.py tests/bench/suites/test_suites.py
+
+.PHONY: demo test test-quick test-slow speed lint schema
 
 demo: .venv/core-installed
 	$(BIN)/bench run --method fluid-tangent
 
-# The small networks gain more from a second process than from a second thread.
 test: .venv/all-installed
-	OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 $(BIN)/pytest -n $(WORKERS) --dist worksteal --benchmark-disable
+	$(TEST) $(ARGS)
+
+test-quick: .venv/all-installed
+	$(TEST) $(QUICK) $(ARGS)
 
 test-slow: .venv/all-installed
 	$(BIN)/pytest -m slow

@@ -12,7 +12,7 @@ from bench.suites.suite import load_suite
 from facemodels.registry import MODELS
 from facemodels.store import manifest
 
-FILES = [each for each in vars(manifest).values() if isinstance(each, manifest.WeightFile)]
+FILES = {name: f for name, f in vars(manifest).items() if isinstance(f, manifest.WeightFile)}
 ROLES = ["sid", "detect", "emotion", "gender", "pose", "gaze", "hm_attr", "overall"]
 FEW_STEPS = {"denoise_steps": 2, "opt_steps": 1}
 
@@ -35,7 +35,10 @@ def test_before_any_work_a_run_names_all_that_is_missing(photos, cli, connection
     command = ["run", "--suite", "paper", "--data", photos, "--offline", "--attacker", "dlib"]
     done = cli(*command, "--method", "fluid-tangent")
     assert (done.exit_code, connections, Path("runs").exists()) == (2, [], False)
-    for file in set(FILES) - {manifest.ALEXNET, manifest.INCEPTION}:  # those of --quality
+    needed = [manifest.ARCFACE, manifest.SCRFD, manifest.FACENET, manifest.FACEXFORMER]
+    needed += [f for name, f in FILES.items() if name.startswith(("DEEPFACE_", "DLIB_", "L2CS"))]
+    assert len(needed) == 15
+    for file in needed:
         assert f"{file.name} ({file.megabytes} MB) from {file.source}" in done.stderr
     assert "https://huggingface.co/google/ddpm-celebahq-256" in done.stderr
     assert "set BENCH_WEIGHTS" in done.stderr
@@ -105,9 +108,9 @@ def test_a_hub_model_comes_from_the_cache_first_and_only_if_it_is_whole(
 
 
 def test_the_docs_list_every_published_model(root):
-    docs = (root / "docs/paper-suite.md").read_text()
+    docs = "".join(page.read_text() for page in root.glob("docs/*.md"))
     assert [name for name, entry in MODELS.items() if entry.files and f"`{name}`" not in docs] == []
-    assert [file.name for file in FILES if file.name not in docs] == []
+    assert [file.name for file in FILES.values() if file.name not in docs] == []
 
 
 @pytest.mark.slow
