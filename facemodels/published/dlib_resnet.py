@@ -11,6 +11,7 @@ from facemodels.detectors import DlibHog
 from facemodels.imaging.alignment import Frame
 from facemodels.imaging.faces import FaceInImage, in_same_place
 from facemodels.protocols import OperatingPoint
+from facemodels.published.dlib_network import DlibNetwork
 from facemodels.published.framing import PREPROCESSING_VERSION, usual_box, within_reach
 from facemodels.published.strengths import DLIB
 from facemodels.store.hub import loading
@@ -24,7 +25,7 @@ class DlibResNet:
     def __init__(self, device: torch.device, weights: Weights, landmarks: Weights) -> None:
         self._detector = DlibHog(device)
         with loading(weights.path, "dlib's recogniser"):
-            self._network = dlib.face_recognition_model_v1(str(weights.path))
+            self._network = DlibNetwork(weights.path)
         with loading(landmarks.path, "dlib's landmark model"):
             self._landmarks = dlib.shape_predictor(str(landmarks.path))
         self._official = weights.trust == landmarks.trust == "verified"
@@ -34,7 +35,7 @@ class DlibResNet:
 
     def embed(self, faces: Sequence[FaceInImage]) -> NDArray[np.float32]:
         chips = [self._chip(within_reach(subject)) for subject in faces]
-        return np.array(self._network.compute_face_descriptor(chips), np.float32)
+        return self._network.embed(np.array(chips))
 
     def operating_point(self) -> OperatingPoint:
         return DLIB if self._official else OperatingPoint(DLIB.threshold, distance=DLIB.distance)

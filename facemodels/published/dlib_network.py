@@ -1,0 +1,99 @@
+"""dlib's face network in PyTorch, read from dlib's own file.
+
+dlib's wheels are built without a linear algebra library, and take ten times as long.
+"""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+MEAN_RGB, SCALE = (122.782, 117.001, 104.298), 256
+CONVOLUTIONS = 29
+LAYER = re.compile(rb"\x01\x05con_4|\x01\x07affine_|\x01\x04fc_2")  # a name, after its length
+
+
+@dataclass(frozen=True)
+class _Convolution:
+    weight: Tensor
+    bias: Tensor
+    stride: int
+    padding: int
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return functional.conv2d(x, self.weight, self.bias, self.stride, self.padding)
+
+
+class _Reader:
+    """dlib writes a whole number as its length in bytes and then those bytes."""
+
+    def __init__(self, content: bytes) -> None:
+        self._content, self._at = content, 0
+
+    def next_layer(self, name: bytes) -> None:
+        found = LAYER.search(self._content, self._at)
+        if not found or found[0][2:] != name:
+            raise ValueError("it holds another network")
+        self._at = found.end()
+
+    def numbers(self, count: int) -> list[int]:
+        numbers = []
+        for _ in range(count):
+            start = self._at + 1
+            self._at = start + (self._content[self._at] & 15)
+            numbers.append(int.from_bytes(self._content[start : self._at], "little"))
+        return numbers
+
+    def tensor(self) -> Tensor:
+        _version, *shape = self.numbers(5)
+        values = np.frombuffer(self._content, "<f4", math.prod(shape), self._at)
+        self._at += values.nbytes
+        return torch.tensor(values)
+
+    def convolution(self) -> _Convolution:
+        """With the affine layer after it folded in."""
+        self.next_layer(b"con_4")
+        values = self.tensor()
+        filters, side, _, stride, _, padding, _ = self.numbers(7)
+        weight, bias = values[:-filters].reshape(filters, -1, side, side), values[-filters:]
+        self.next_layer(b"affine_")
+        gain, offset = self.tensor().reshape(2, filters)
+        return _Convolution(
+            weight * gain[:, None, None, None], bias * gain + offset, stride, padding
+        )
+
+
+class DlibNetwork:
+    def __init__(self, path: Path) -> None:
+        reader = _Reader(path.read_bytes())
+        self._first, *rest = (reader.convolution() for _ in range(CONVOLUTIONS))
+        self._blocks = list(zip(rest[::2], rest[1::2], strict=True))
+        reader.next_layer(b"fc_2")
+        outputs, inputs = reader.numbers(2)
+        self._projection = reader.tensor().reshape(inputs, outputs)
+
+    @torch.inference_mode()
+    def embed(self, chips: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """From N × 150 × 150 × RGB."""
+        x = ((torch.tensor(chips) - torch.tensor(MEAN_RGB)) / SCALE).permute(0, 3, 1, 2)
+        x = functional.max_pool2d(self._first(x).relu(), 3, 2)
+        for first, second in self._blocks:
+            skipped = x if first.stride == 1 else functional.avg_pool2d(x, 2)
+            x = _padded_sum(second(first(x).relu()), skipped).relu()
+        return (x.mean(dim=(2, 3)) @ self._projection).numpy()
+
+
+def _padded_sum(first: Tensor, second: Tensor) -> Tensor:
+    """dlib adds tensors of different shapes as if zeros filled the smaller."""
+    if first.shape == second.shape:
+        return first + second
+    total = first.new_zeros(tuple(map(max, first.shape, second.shape)))
+    for each in (first, second):
+        total[tuple(map(slice, each.shape))] += each
+    return total
