@@ -1,176 +1,188 @@
-"""Check each photo, and decide."""
+"""Check each file, and decide."""
 
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import asdict
-from functools import partial
-from itertools import compress
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-import metrics
-from bench.audit import faces, metadata, other_files, search
-from bench.audit.report import ANY, Audit, Files, RecognisedFace
-from bench.data.datasets import Item
+from bench.audit import faces, matching, other_files, tally
+from bench.audit.photos import PhotoChecker
+from bench.audit.report import ANY, Audit, Files
+from bench.data.boxes import Correction, load_boxes
+from bench.data.datasets import Dataset, Item, load_dataset
 from bench.data.output_pairing import pair
 from bench.errors import UsageError
 from bench.execution.session import Session
 from bench.observation.observer import Observer
-from bench.results.schema import AttackerRecord, Metric
+from bench.results.run_folder import is_run_folder
+from bench.results.schema import AttackerRecord
 from bench.scoring import mixups
 from bench.util.progress import progress_display
-from facemodels.errors import ImageError
 from facemodels.imaging.images import load_image
-from facemodels.imaging.orientation import turn_that_restores
-from facemodels.protocols import Attacker
+from facemodels.protocols import Attacker, Finder
 from facemodels.registry import entry_of
+from facemodels.search.choice import best_finder
 
 STRONG_ACCURACY = 0.98
 PUBLISHED_AS_STRONG = ("dlib", "arcface")
-STRANGERS_TRIED = 50
+PHOTOS_AHEAD = 8
 SCOPE = (
-    "That is all it shows. The detectors can miss a face that is turned, covered or under "
-    f"{search.SMALLEST_FACE_PX} px wide. Other recognisers, other photos, people who know them, "
-    "and hair, body or place may still identify someone."
+    "That is all it shows. The search can miss a face that is tiny or partly hidden. Other "
+    "recognisers, other photos, people who know them, and hair, body or place may still identify "
+    "someone."
 )
-Checked = list[tuple[Item, faces.Examined]]
 
 
-def audit(
-    session: Session,
-    originals: Path,
-    outputs: Path,
-    max_reid: float,
-    new_layout: bool,
-    allow_faceless: bool,
-) -> Audit:
-    if not 0 <= max_reid <= 1:
-        raise UsageError(f"--max-reid is a share from 0 to 1, not {max_reid}.")
+@dataclass(frozen=True)
+class Policy:
+    """What the person who releases the files accepts."""
+
+    max_reid: float = 0
+    new_layout: bool = False
+    allow_faceless: bool = False
+    allow_doubtful: bool = False
+    allow_text_files: bool = False
+    boxes: Path | None = None
+
+
+def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> Audit:
+    if not 0 <= policy.max_reid <= 1:
+        raise UsageError(f"--max-reid is a share from 0 to 1, not {policy.max_reid}.")
     dataset = session.dataset(originals, without=outputs)
-    pairing, observer = pair(dataset, outputs), session.observer()
-    files, checked = Files(), Checked()
-    with progress_display("audit", len(dataset.items), session.options.progress) as show:
-        for done, item in enumerate(dataset.items, start=1):
-            if item.file not in pairing.outputs:
-                files.missing.append(item.file)
-            elif found := _check(
-                item, outputs, pairing.outputs[item.file], observer, new_layout, files
-            ):
-                checked.append((item, found))
-            show(done)
-    for own, other in mixups.find([found for _, found in checked], observer.attackers).items():
-        reason = f"its output seems to be made from {checked[other][0].file}; check the names"
-        files.unchecked[checked[own][0].file] = reason
+    pairing, choice = pair(dataset, outputs), best_finder(session.loader)
+    finder, files = choice.load(session.loader), Files()
+    files.missing = [item.file for item in dataset.items if item.file not in pairing.outputs]
+    checker = PhotoChecker(outputs, finder, _corrections(policy.boxes), policy.new_layout, files)
+    pairs = [(item, path) for item in dataset.items if (path := pairing.outputs.get(item.file))]
+    observer, photos = _examine(pairs, checker, session)
+    comparable = [each for each in photos if each.compared]
+    for own, other in mixups.find(comparable, observer.attackers).items():
+        reason = f"its output seems to be made from {comparable[other].item.file}; check the names"
+        files.unchecked[comparable[own].item.file] = reason
     other_files.check(outputs, {*pairing.outputs.values(), *pairing.left_out}, files)
 
-    matched, strong = _shares(checked, observer, files), _strong_attackers(session, observer)
-    failures = [f"{len(files.metadata_leaks)} files leak metadata."] * bool(files.metadata_leaks)
-    share = matched[ANY]
-    if share.value is not None and share.value > max_reid:
-        failures.append(
-            f"{share.matches} of {share.n} faces are matched, over --max-reid {max_reid:g}."
+    names, strong = list(observer.attackers), _strong_attackers(session, observer)
+    sample = cache(partial(_sample_faces, finder, observer))
+    matcher = matching.Matcher(photos, observer.attackers, sample)
+    by_strong, limit = matcher.matches(strong)
+    by_weak, _ = matcher.matches([name for name in names if name not in strong])
+    outcomes = tally.outcomes(photos, [*by_weak, *by_strong], strong, files)
+    matched = {n: tally.rate([(o.item, n in o.matched_by) for o in outcomes]) for n in names}
+    matched[ANY] = tally.rate([(each.item, each.is_matched) for each in outcomes])
+
+    failures = _failures(outcomes, files, policy)
+    reasons = [*failures, *_doubts(photos, outcomes, strong, dataset, files, policy)]
+    if (unread := _text_files(outputs, files)) and not policy.allow_text_files:
+        reasons.append(
+            f"{len(unread)} text files lie among the outputs. Remove them, or read them and pass "
+            "--allow-text-files."
         )
-    doubts = {
-        "No attacker that reaches 98% on LFW took part. Add --attacker dlib.": not strong,
-        "No face was checked.": not checked,
-        f"{len(files.missing) + len(files.unchecked)} files are missing or were not checked.": (
-            files.missing or files.unchecked
-        ),
-        f"No face was found in {len(files.no_face)} photos. Look at them, and then pass "
-        "--allow-faceless.": files.no_face and not allow_faceless,
-        f"--limit left out {len(dataset.left_out)} photos.": dataset.left_out,
-    }
-    reasons = [*failures, *(doubt for doubt, holds in doubts.items() if holds)]
-    passed = f"{', '.join(observer.attackers)} matched {share.matches} of {share.n} faces. {SCOPE}"
+    share = matched[ANY]
+    passed = f"{', '.join(names)} matched {share.matches} of {share.n} faces. {SCOPE}"
     return Audit(
         verdict="fail" if failures else "inconclusive" if reasons else "pass",
         reasons=reasons or [passed],
         photos=len(dataset.items),
-        max_reid=max_reid,
+        max_reid=policy.max_reid,
+        search=choice.name,
+        notes=[choice.caveat] if choice.caveat else [],
         attackers={
             name: AttackerRecord(**asdict(point), fingerprint=observer.judges[name].fingerprint)
             for name, point in observer.attackers.items()
         },
         strong_attackers=strong,
         matched=matched,
-        strangers=_strangers(checked, observer),
+        strangers=tally.strangers(comparable, matcher, names),
+        false_alarms=tally.false_alarms(comparable, matcher, strong, limit) if strong else {},
         identities_known=all(item.identity for item in dataset.items),
         groups={
-            group: _shares([c for c in checked if c[0].group == group], observer, Files())[ANY]
-            for group in sorted({item.group for item, _ in checked})
+            group: tally.rate([(o.item, o.is_matched) for o in outcomes if o.item.group == group])
+            for group in sorted({each.item.group for each in outcomes})
             if session.options.group_by
         },
+        outputs={item.file: path.relative_to(outputs).as_posix() for item, path in pairs},
         files=files,
     )
 
 
-def _check(
-    item: Item, folder: Path, path: Path, observer: Observer, new_layout: bool, files: Files
-) -> faces.Examined | None:
-    side = "the original"
+def _corrections(boxes: Path | None) -> list[Correction]:
+    return load_boxes(boxes).boxes if boxes else []
+
+
+def _examine(
+    pairs: Sequence[tuple[Item, Path]], checker: PhotoChecker, session: Session
+) -> tuple[Observer, list[matching.Embedded]]:
+    """A thread reads and searches the next photos, while the recognisers load and work."""
+    thread, photos = ThreadPoolExecutor(1), []
+    jobs = (thread.submit(checker.check, *each) for each in pairs)
     try:
-        source = search.with_small_faces(observer.scene(load_image(item.path)), observer)
-        side = "the output"
-        image = load_image(path)
-        if (turn := turn_that_restores(source.image, image)) is not None:
-            image = image.transpose(turn)  # as anyone could
-        output, reshaped = observer.scene(image), not faces.same_shape(source.image, image)
-        # In the same layout, the source's faces say where to look.
-        if new_layout or reshaped:
-            output = search.with_small_faces(output, observer)
-        found = faces.examine(source, output, observer, new_layout or reshaped)
-    except ImageError as error:
-        files.unchecked[item.file] = f"{side}: {error}"
-        return None
-    harmless = partial(faces.shows_only_the_output, source=source, output=image)
-    metadata.check(path.relative_to(folder).as_posix(), path, files, harmless)
-    if source.pixel_hash == output.pixel_hash:
-        files.unchanged.append(item.file)
-    if reshaped and not new_layout:
-        files.unchecked[item.file] = "it has another shape; pass --new-layout if that is meant"
-    if found is None:
-        files.no_face.append(item.file)
-    return found
+        ahead = deque(islice(jobs, PHOTOS_AHEAD))
+        observer = session.observer()
+        with progress_display("audit", len(pairs), session.options.progress) as show:
+            for done in range(1, len(pairs) + 1):
+                ahead.extend(islice(jobs, 1))
+                if photo := ahead.popleft().result():
+                    photos.append(matching.embedded(photo, observer))
+                show(done)
+    finally:
+        thread.shutdown(cancel_futures=True)
+    return observer, photos
 
 
-def _with_any(found: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    return np.vstack([found, found.any(axis=0)])
-
-
-def _shares(checked: Checked, observer: Observer, files: Files) -> dict[str, Metric]:
-    """Also lists the recognisable files. A person's or a photo's faces are resampled together."""
-    names, columns, groups = [*observer.attackers, ANY], [], []
-    for item, each in checked:
-        found = _with_any(faces.matches(each.sources, each.candidates, observer.attackers))
-        columns += found.T.tolist()
-        groups += [(item.identity, None if item.identity else item.file)] * len(each.faces)
-        for face, (*hits, hit) in zip(each.faces, found.T, strict=True):
-            if hit:
-                left, top, right, bottom = map(round, face.box)
-                by = list(compress(observer.attackers, hits))
-                recognised = RecognisedFace(box=(left, top, right, bottom), matched_by=by)
-                files.recognisable.setdefault(item.file, []).append(recognised)
-    rows = zip(names, np.reshape(columns, (-1, len(names))).T, strict=True)
-    return {
-        n: Metric(**asdict(metrics.rate(row, groups)), matches=int(row.sum())) for n, row in rows
-    }
-
-
-def _strangers(checked: Checked, observer: Observer) -> dict[str, float | None]:
-    pool, shares = checked[:: max(1, len(checked) // STRANGERS_TRIED)], list[list[float]]()
-    for item, each in checked:
-        tries = [
-            _with_any(faces.matches(each.sources, other.candidates, observer.attackers))
-            for who, other in pool
-            if who is not item and (item.identity is None or who.identity != item.identity)
-        ]
-        shares += np.mean(tries, axis=0).T.tolist() if tries else []
-    names = [*observer.attackers, ANY]
-    means: Sequence[float | None] = (
-        np.mean(shares, axis=0).tolist() if shares else [None] * len(names)
+def _sample_faces(finder: Finder, observer: Observer) -> matching.Embeddings:
+    images = [load_image(item.path) for item in load_dataset(None, None, None).items]
+    return matching.embed(
+        [faces.aligned(each, finder.detect(each)[0]) for each in images], observer
     )
-    return dict(zip(names, means, strict=True))
+
+
+def _text_files(outputs: Path, files: Files) -> list[str]:
+    """A run's own records are only listed: its images are what would be released."""
+    is_run = is_run_folder(outputs)
+    listed = (name for name in files.other_files if "/" in name or not is_run)
+    return [name for name in listed if (outputs / name).stat().st_size]
+
+
+def _failures(outcomes: Sequence[tally.Outcome], files: Files, policy: Policy) -> list[str]:
+    failures, failing = [], sum(each.fails for each in outcomes)
+    if files.metadata_leaks:
+        failures.append(f"{len(files.metadata_leaks)} files leak metadata or hidden data.")
+    if failing and failing / len(outcomes) > policy.max_reid:
+        failures.append(
+            f"{failing} of {len(outcomes)} faces are unchanged or matched, "
+            f"over --max-reid {policy.max_reid:g}."
+        )
+    return failures
+
+
+def _doubts(
+    photos: Sequence[matching.Embedded],
+    outcomes: Sequence[tally.Outcome],
+    strong: Sequence[str],
+    dataset: Dataset,
+    files: Files,
+    policy: Policy,
+) -> list[str]:
+    doubtful = sum(map(len, files.doubtful.values()))
+    at_worst = doubtful + sum(each.fails for each in outcomes)
+    doubts = {
+        "No attacker that reaches 98% on LFW took part. Add --attacker dlib.": not strong,
+        "No face was checked.": not (files.spared or any(each.faces for each in photos)),
+        f"{len(files.missing) + len(files.unchecked)} files are missing or were not checked.": (
+            files.missing or files.unchecked
+        ),
+        f"{doubtful} places may show a face. Look at them, and then cover them or pass "
+        "--allow-doubtful.": (
+            doubtful and at_worst > policy.max_reid * len(outcomes) and not policy.allow_doubtful
+        ),
+        f"No face was found in {len(files.no_face)} photos. Look at them, and then pass "
+        "--allow-faceless.": files.no_face and not policy.allow_faceless,
+        f"--limit left out {len(dataset.left_out)} photos.": dataset.left_out,
+    }
+    return [doubt for doubt, holds in doubts.items() if holds]
 
 
 def _strong_attackers(session: Session, observer: Observer) -> list[str]:
@@ -188,5 +200,6 @@ def _strong_attackers(session: Session, observer: Observer) -> list[str]:
             and ((point.true_match_rate or 0) + 1 - (point.false_match_rate or 0)) / 2
             >= STRONG_ACCURACY
         )
-        strong += [name] * ("mismatched" not in trust and (published or measured))
+        if "mismatched" not in trust and (published or measured):
+            strong.append(name)
     return strong

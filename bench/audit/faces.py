@@ -1,99 +1,179 @@
-"""Every face of a photo, against every face of its output."""
+"""Every face of a photo, and what its output shows there or anywhere else."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from math import isclose
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-from bench.audit import search
-from bench.observation.detection import Scene
-from bench.observation.observer import Observer, Row
-from bench.scoring.mixups import sketch
-from bench.scoring.subject import expected_faces
+from bench.audit import pixels, search
+from bench.data.boxes import Correction, added_faces, is_spared
+from facemodels.imaging.alignment import HEAD, Placement, crop
 from facemodels.imaging.faces import Face, in_same_place
-from facemodels.protocols import OperatingPoint
-from metrics.reidentification import all_distances
+from facemodels.protocols import Finder
+from facemodels.search.found import Found
 
-Embeddings = Mapping[str, Row]
-"""By attacker, with a row for each face."""
+# Under this size a face and its blur look alike, to a recogniser as to a person.
+SMALLEST_RECOGNISED_PX = 20
+CROP_PX = 192
+IN_CROP = Face(
+    (0.24 * CROP_PX, 0.22 * CROP_PX, 0.76 * CROP_PX, 0.88 * CROP_PX),
+    tuple((x, y) for x, y in (HEAD.landmarks * CROP_PX).tolist()),
+)
+SUBJECT_SHARE = 1 / 3  # of the photo's shorter side
+SAME_SCENE_LEVELS = 8
+BRIGHTENED = "the picture with its levels restored"
+
+View = tuple[str | None, Image.Image]
+"""Where in the file a picture is, or None for the one that is shown; and the picture."""
+
+
+@dataclass
+class SourceFace:
+    face: Face
+    is_sure: bool
+    """If not, it may be a hand, an ear or a pattern."""
+    cover: pixels.Cover = "other"
+    seen_in: str | None = None
+    crop: Image.Image | None = None
+    """None if it is too small or too doubtful for a recogniser."""
 
 
 @dataclass(frozen=True)
+class Candidate:
+    """A part of an output that a recogniser is shown."""
+
+    crop: Image.Image
+    place_of: int | None
+    """The face in whose place it is. None if it was found in the output, and may be anyone's."""
+    seen_in: str | None
+
+
+@dataclass
 class Examined:
-    faces: list[Face]
-    sources: Embeddings
-    candidates: Embeddings
-    found: int
-    """The first this many candidates are detected faces, and the rest are places."""
-    source_sketch: Row
-    output_sketch: Row
+    faces: list[SourceFace] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
+    spared: int = 0
 
 
 def same_shape(source: Image.Image, output: Image.Image) -> bool:
     return isclose(output.width / output.height, source.width / source.height, rel_tol=0.05)
 
 
-def examine(source: Scene, output: Scene, observer: Observer, new_layout: bool) -> Examined | None:
-    """None if neither shows a face."""
-    faces, places, size = list(source.faces), [], output.image.size
-    if new_layout:
-        places = [] if output.faces else [Face.central(size)]
-    else:
-        expected = expected_faces(source, size)
-        # A face that the detectors missed in the source may be there all the same.
-        new = [face for face in output.faces if not any(map(face.overlap, expected))]
-        faces += [
-            f.scaled(source.image.width / size[0], source.image.height / size[1]) for f in new
-        ]
-        for place in expected:  # hiding from the detectors earns nothing
-            found = in_same_place(place, output.faces)
-            if not (found and found.landmarks and place.landmarks):
-                places.append(place)
-    if not faces:
-        return None
-
-    def embedded(subjects: list[tuple[Scene, Face]]) -> Embeddings:
-        return {name: np.array(observer.ask(name, subjects)) for name in observer.attackers}
-
-    detected = [(output, face) for face in output.faces]
-    # A crop that lies on its side can't be turned back by comparing whole pictures.
-    detected += search.turned_faces(output, observer)
-    return Examined(
-        faces,
-        sources=embedded([(source, face) for face in faces]),
-        candidates=embedded([*detected, *((output, place) for place in places)]),
-        found=len(detected),
-        source_sketch=sketch(source.image),
-        output_sketch=sketch(output.image),
-    )
+def aligned(image: Image.Image, face: Face) -> Image.Image:
+    return crop(image, Placement.fit(face.points, HEAD), CROP_PX)
 
 
-def matches(
-    sources: Embeddings, candidates: Embeddings, attackers: Mapping[str, OperatingPoint]
-) -> NDArray[np.bool_]:
-    """For each attacker and source face, whether some candidate matches it."""
-    return np.array(
-        [
-            all_distances(sources[name], candidates[name], point.distance).min(axis=1)
-            <= point.threshold
-            for name, point in attackers.items()
-        ]
-    )
+def examine(
+    source: Image.Image,
+    views: Sequence[View],
+    finder: Finder,
+    corrections: Sequence[Correction],
+    new_layout: bool,
+) -> Examined:
+    output = views[0][1]
+    is_comparable = same_shape(source, output)
+    scale = output.width / source.width, output.height / source.height
+    finds = finder.find(source)
+    faces = [SourceFace(each.face, _is_sure(each, finds, source)) for each in finds]
+    for added in added_faces(corrections):
+        if same := in_same_place(added, [each.face for each in faces]):
+            next(each for each in faces if each.face is same).is_sure = True
+        else:
+            faces.append(SourceFace(added, True))
+    examined = Examined([each for each in faces if not is_spared(each.face, corrections)])
+    examined.spared = len(faces) - len(examined.faces)
+
+    for name, view, face in _output_faces(source, views, finder, is_comparable):
+        there = face.scaled(source.width / view.width, source.height / view.height)
+        if is_comparable and is_spared(there, corrections):
+            continue
+        if _is_large_enough(face):
+            examined.candidates += _attacked(aligned(view, face), None, name)
+        # A face that the search missed in the original may be there all the same.
+        if is_comparable and not new_layout and not any(there.overlap(f.face) for f in faces):
+            examined.faces.append(SourceFace(there, True))
+    if new_layout or not is_comparable:
+        centre = Face.central(output.size)  # hiding from the search earns nothing
+        if not examined.candidates and not pixels.is_plain(output, centre):
+            examined.candidates += _attacked(aligned(output, centre), None, None)
+
+    resized = source.resize(output.size, Image.Resampling.LANCZOS) if is_comparable else None
+    for index, each in enumerate(examined.faces):
+        if each.is_sure and _is_large_enough(each.face):
+            each.crop = aligned(source, each.face)
+        if resized is not None:
+            place = each.face.scaled(*scale)
+            shown = _compare(each, place, resized, views)
+            if each.crop and (each.cover == "unchanged" or not new_layout):
+                for name, view in shown:
+                    examined.candidates += _attacked(aligned(view, place), index, name)
+    return examined
 
 
-def shows_only_the_output(thumbnail: Image.Image, source: Scene, output: Image.Image) -> bool:
+def _is_sure(found: Found, finds: Sequence[Found], image: Image.Image) -> bool:
+    """A doubtful find that is the photo's best, and fills much of it, is its subject."""
+    is_large = found.face.area >= (SUBJECT_SHARE * min(image.size)) ** 2
+    return found.certain or (found is finds[0] and is_large)
+
+
+def _is_large_enough(face: Face) -> bool:
+    left, top, right, bottom = face.box
+    return min(right - left, bottom - top) >= SMALLEST_RECOGNISED_PX
+
+
+def _output_faces(
+    source: Image.Image, views: Sequence[View], finder: Finder, is_comparable: bool
+) -> Iterator[tuple[str | None, Image.Image, Face]]:
+    for name, view in views:
+        only_changes = is_comparable and name is None
+        for found in search.in_changes(source, view, finder) if only_changes else finder.find(view):
+            if found.certain and not pixels.is_plain(view, found.face):
+                yield name, view, found.face
+
+
+def _compare(
+    each: SourceFace, place: Face, source: Image.Image, views: Sequence[View]
+) -> list[View]:
+    """Notes what covers the face, and returns the views that show something in its place."""
+    results = [
+        (pixels.compare(source, view, place, each.is_sure), name, view) for name, view in views
+    ]
+    each.cover = results[0][0].cover
+    if unchanged := [result for result in results if result[0].cover == "unchanged"]:
+        clearest, name, view = min(unchanged, key=lambda result: result[0].is_faint)
+        each.cover, each.seen_in = "unchanged", name or (BRIGHTENED if clearest.is_faint else None)
+        return [(name, view)]
+    return [(name, view) for result, name, view in results if result.cover != "empty"]
+
+
+def _attacked(face: Image.Image, place_of: int | None, seen_in: str | None) -> list[Candidate]:
+    """The face as it is and, if it is dark or faint, with its levels restored."""
+    candidates = [Candidate(face, place_of, seen_in)]
+    low, high = np.percentile(np.asarray(face.crop(IN_CROP.box)), (1, 99), axis=(0, 1))
+    if (high - low).max() < 100:
+        stretched = (np.asarray(face) - low) * 200 / np.maximum(high - low, 1) + 25
+        restored = Image.fromarray(stretched.clip(0, 255).astype(np.uint8))
+        candidates.append(Candidate(restored, place_of, seen_in or BRIGHTENED))
+    return candidates
+
+
+def shows_only_the_output(
+    thumbnail: Image.Image, source: Image.Image, output: Image.Image, faces: Sequence[Face]
+) -> bool:
     """Whether each face in it is much nearer to the output's than to the source's."""
-    old, new = (
-        each.resize(thumbnail.size, Image.Resampling.BOX) for each in (source.image, output)
-    )
+    old, new = (each.resize(thumbnail.size, Image.Resampling.BOX) for each in (source, output))
 
     def distance(image: Image.Image, face: Face) -> float:
         left, top, right, bottom = map(round, face.box)
         a, b = (each.crop((left, top, right + 1, bottom + 1)) for each in (image, thumbnail))
         return float(np.abs(np.asarray(a, np.int16) - np.asarray(b)).mean())
 
-    places = expected_faces(source, thumbnail.size)
-    return bool(places) and all(distance(new, face) < distance(old, face) / 2 for face in places)
+    places = [f.scaled(new.width / source.width, new.height / source.height) for f in faces]
+    is_same_scene = distance(new, Face((0, 0, new.width - 1, new.height - 1))) < SAME_SCENE_LEVELS
+    return (
+        is_same_scene
+        and bool(places)
+        and all(distance(new, f) < distance(old, f) / 2 for f in places)
+    )

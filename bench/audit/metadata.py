@@ -1,26 +1,22 @@
 """What a file holds besides its picture. A finding names the field, and never quotes it."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from PIL import Image
 
-from bench.audit.containers.accounting import account
 from bench.audit.containers.ledger import Ledger
 from bench.audit.report import Files
 
 SUSPECT_THUMBNAIL = "a thumbnail that may show the original"
 
 
-def check(
+def record(
     file: str,
-    path: Path,
+    ledger: Ledger,
     files: Files,
     is_harmless: Callable[[Image.Image], bool] = lambda _thumbnail: False,
-    is_clip: bool = False,
-) -> Ledger:
+) -> None:
     """`is_harmless` says whether a picture inside the file shows only the de-identified faces."""
-    ledger = account(path, is_clip)
     for span, thumbnail in ledger.thumbnails:
         ledger.require(is_harmless(thumbnail), SUSPECT_THUMBNAIL, span)
     if ledger.findings:
@@ -30,4 +26,3 @@ def check(
         files.unchecked.setdefault(file, f"its bytes can't be accounted for: {ledger.unreadable}")
     if ledger.has_sound:
         files.with_sound.append(file)
-    return ledger

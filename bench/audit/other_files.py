@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from bench.audit import metadata
+from bench.audit.containers.accounting import account
 from bench.audit.report import Files
 from bench.data.discovery import all_files
 from facemodels.imaging.images import SUFFIXES, count_pixels
@@ -33,10 +34,10 @@ def _check_file(name: str, path: Path, files: Files) -> None:
     if not path.is_file():
         files.unchecked[name] = "it is a broken link, or no ordinary file"
     elif suffix == ".xmp":
-        metadata.check(name, path, files)
+        metadata.record(name, account(path), files)
     elif suffix in SUFFIXES | VIDEOS or count_pixels(path):  # such as exiftool's a.jpg_original
         files.unchecked[name] = "it has no original"
-        metadata.check(name, path, files, is_clip=suffix in VIDEOS)
+        metadata.record(name, account(path, is_clip=suffix in VIDEOS), files)
     elif path.stat().st_size > LARGEST_TEXT or NOT_PLAIN_TEXT.search(path.read_bytes()):
         files.unchecked[name] = "it may hold pictures, in a form that the audit can't read"
     else:

@@ -1,5 +1,6 @@
 """An audit's findings, and its verdict in words."""
 
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from pydantic import BaseModel
@@ -10,16 +11,37 @@ from bench.results.schema import AttackerRecord, Metric
 from bench.util.table_formats import Table, one_line
 
 ANY = "any"
+REVERSIBLE = (
+    "An attacker who trains on such covers can partly undo them, which this audit doesn't try. "
+    "A solid cover (bench apply --method mask) can't be undone."
+)
 
 
 class RecognisedFace(BaseModel):
     box: tuple[int, int, int, int]
     """In the upright original: left, top, right, bottom."""
     matched_by: list[str]
+    unchanged: bool = False
+    """Whether its pixels are the original's, but for levels and compression."""
+    seen_in: str | None = None
+    """Where it shows, if not in the picture as it is."""
+
+    def __str__(self) -> str:
+        causes = ["unchanged"] if self.unchanged else []
+        causes += [f"matched by {', '.join(self.matched_by)}"] if self.matched_by else []
+        where = f", in {self.seen_in}" if self.seen_in else ""
+        return f"the face at {self.box} is {' and '.join(causes)}{where}"
 
 
 class Files(BaseModel):
     recognisable: dict[str, list[RecognisedFace]] = {}
+    """Unchanged, or matched by a strong attacker."""
+    doubtful: dict[str, list[RecognisedFace]] = {}
+    """Matched by weak attackers alone, or unchanged and perhaps no face."""
+    reversible: dict[str, int] = {}
+    """How many of its other faces are blurred or pixelated."""
+    spared: dict[str, int] = {}
+    """How many faces `--boxes` kept out of the audit."""
     unchanged: list[str] = []
     metadata_leaks: dict[str, list[str]] = {}
     """By the output's own name. The other lists go by the original's."""
@@ -35,12 +57,19 @@ class Files(BaseModel):
     """Clips whose sound was not listened to."""
 
 
+def _lines(found: Mapping[str, Sequence[object]]) -> list[str]:
+    return [f"{file}: {'; '.join(map(str, each))}" for file, each in found.items()]
+
+
 class Audit(BaseModel):
     format_version: Literal[1] = 1
     verdict: Literal["pass", "fail", "inconclusive"]
     reasons: list[str]
     photos: int
     max_reid: float
+    search: str = ""
+    """The model that looked for faces."""
+    notes: list[str] = []
     attackers: dict[str, AttackerRecord]
     strong_attackers: list[str]
     """Those that reach 98% on LFW."""
@@ -48,29 +77,27 @@ class Audit(BaseModel):
     """The share of faces that each attacker matches, and under `any`, that some attacker does."""
     strangers: dict[str, float | None]
     """The same for other photos' outputs."""
+    false_alarms: dict[str, Metric] = {}
+    """By group: the share of faces that would fail if compared with a stranger's output."""
     identities_known: bool
     groups: dict[str, Metric]
     """With `--group-by`: the share of each group's faces that some attacker matches."""
+    outputs: dict[str, str] = {}
+    """Each original's output."""
     files: Files
 
     def as_text(self) -> str:
         files = self.files
-        recognisable = (
-            f"{file}: "
-            + "; ".join(
-                f"the face at {face.box}, by {', '.join(face.matched_by)}" for face in faces
-            )
-            for file, faces in files.recognisable.items()
-        )
         lists = {
-            "Still recognisable": list(recognisable),
+            "Still recognisable": _lines(files.recognisable),
+            "May show a face, so look at these yourself": _lines(files.doubtful),
             "Unchanged": files.unchanged,
-            "Metadata leaks": [
-                f"{file}: {'; '.join(map(str, found))}" for file, found in files.hidden_data.items()
-            ],
+            "Metadata leaks": _lines(files.hidden_data),
             "Missing": files.missing,
             "Not checked": [f"{file}: {why}" for file, why in files.unchecked.items()],
             "No face was found, so look at these yourself": files.no_face,
+            "Spared by --boxes": [f"{file}: {count} faces" for file, count in files.spared.items()],
+            "With sound, which was not checked": files.with_sound,
             "Other files, whose text was not checked": files.other_files,
         }
         parts = [
@@ -82,6 +109,15 @@ class Audit(BaseModel):
         if self.groups:
             rows = [[name, f"{m.matches} of {m.n}", cell(m)] for name, m in self.groups.items()]
             parts.append(Table("By group", ["Group", "Faces", "Share"], rows).text())
+        if self.false_alarms:
+            rows = [
+                [name, f"{m.matches} of {m.n}", cell(m)] for name, m in self.false_alarms.items()
+            ]
+            note = "Each face was also tested against a stranger's output."
+            parts.append(Table("False alarms", ["Group", "Faces", "Share"], rows, [note]).text())
+        if blurred := sum(files.reversible.values()):
+            parts.append(f"{blurred} faces are blurred or pixelated. {REVERSIBLE}")
+        parts += self.notes
         verdict = [f"Verdict: {self.verdict}.", *self.reasons]
         return "\n\n".join([*parts, "\n".join(verdict)])
 

@@ -1,63 +1,61 @@
-"""Faces that the search for a photo's subject passes over: small ones, and turned ones."""
+"""The face search of `bench apply`, on an original and on what its output changed."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import product
-from math import ceil
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageChops
+from scipy import ndimage
 
-from bench.observation.detection import Scene
-from bench.observation.observer import Observer
-from facemodels.imaging.faces import Face, in_same_place
+from facemodels.imaging.faces import Face
+from facemodels.protocols import Finder
+from facemodels.search.found import Found, distinct
 
-SMALLEST_FACE_PX = 40
-REDUCTION = 2  # the detectors find faces from 20 px
-TILE_PX = 3200  # reduced, it is the most that a detector is shown
-OVERLAP_PX = 320  # a larger face is found in the whole photo
-CLOSE_UP_PX = 240
-TURNS = (Image.Transpose.ROTATE_90, Image.Transpose.ROTATE_180, Image.Transpose.ROTATE_270)
-
-
-def with_small_faces(scene: Scene, observer: Observer) -> Scene:
-    """The detectors see a large photo much reduced, so it is searched again in tiles."""
-    image, small = scene.image, list[Face]()
-    if max(image.size) <= TILE_PX:
-        return scene
-    for (left, right), (top, bottom) in product(_spans(image.width), _spans(image.height)):
-        for found in observer.scene(image.reduce(REDUCTION, (left, top, right, bottom))).faces:
-            face = found.scaled(REDUCTION, REDUCTION).shifted(left, top)
-            if in_same_place(face, [*scene.faces, *small]) is None:
-                small += _confirmed(face, image, observer)
-    first = next(iter(scene.detections))
-    return replace(scene, detections=scene.detections | {first: scene.detections[first] + small})
+COMPARED_PX = 1024
+BLOCK_PX = 4  # of the reduced pictures
+CHANGED_LEVELS, CHANGED_SHARE = 1, 0.02  # the second allows for compression, in brighter places
+REGION_PX, LEAST_ZOOM = 128, 0.25
+MARGIN = 0.2
+MOST_REGIONS = 100
 
 
-def turned_faces(scene: Scene, observer: Observer) -> Iterator[tuple[Scene, Face]]:
-    """MTCNN also finds an upright face in the other turns, where it would only match by chance."""
-    small = scene.image.reduce(ceil(max(scene.image.size) / TILE_PX))
-    upright = any(_undisputed(face, scene) for face in scene.faces)
-    for turned in (observer.scene(small.transpose(turn)) for turn in TURNS):
-        yield from ((turned, f) for f in turned.faces if not upright or _undisputed(f, turned))
+def reduced(image: Image.Image) -> Image.Image:
+    return image.reduce(-(-max(image.size) // COMPARED_PX))
 
 
-def _undisputed(face: Face, scene: Scene) -> bool:
-    return all(in_same_place(face, faces) for faces in scene.detections.values())
+def in_changes(source: Image.Image, output: Image.Image, finder: Finder) -> list[Found]:
+    """The faces of an output, apart from those in pixels that it shares with its original."""
+    regions = list(_changed_regions(reduced(source), reduced(output), output.size))
+    if (
+        len(regions) > MOST_REGIONS
+        or sum(r.area for r in regions) > output.width * output.height / 2
+    ):
+        return finder.find(output)
+    return distinct(found for region in regions for found in _in_region(output, region, finder))
 
 
-def _spans(length: int) -> list[tuple[int, int]]:
-    count = max(1, ceil((length - OVERLAP_PX) / (TILE_PX - OVERLAP_PX)))
-    step = ceil((length - OVERLAP_PX) / count)
-    return [(i * step, min(length, (i + 1) * step + OVERLAP_PX)) for i in range(count)]
+def _changed_regions(old: Image.Image, new: Image.Image, size: tuple[int, int]) -> Iterator[Face]:
+    """Those that hold something: a plain box is passed over."""
+    old = old.resize(new.size, Image.Resampling.BOX)
+    difference = np.asarray(ImageChops.difference(old, new).reduce(BLOCK_PX)).max(axis=-1)
+    blocks = np.asarray(new.reduce(BLOCK_PX))
+    changed = difference >= CHANGED_LEVELS + CHANGED_SHARE * blocks.max(axis=-1)
+    labels, _ = ndimage.label(ndimage.binary_fill_holes(ndimage.binary_dilation(changed)))
+    across, down = (BLOCK_PX * whole / small for whole, small in zip(size, new.size, strict=True))
+    for number, (rows, columns) in enumerate(ndimage.find_objects(labels), start=1):
+        region = Face((columns.start, rows.start, columns.stop, rows.stop))
+        inside = ndimage.binary_erosion(labels[rows, columns] == number, iterations=3)
+        levels = blocks[rows, columns][inside]
+        if len(levels) and np.ptp(levels, axis=0).max() > 1:
+            yield region.scaled(across, down)
 
 
-def _confirmed(face: Face, image: Image.Image, observer: Observer) -> list[Face]:
-    """As it is found in a close-up. So large an area gives false finds, which would all match."""
-    left, top, right, bottom = map(round, face.box)
-    side = max(right - left, bottom - top, 1)
-    left, top, scale = left - side, top - side, CLOSE_UP_PX / (3 * side)
-    close_up = image.crop((left, top, left + 3 * side, top + 3 * side)).resize((CLOSE_UP_PX,) * 2)
-    found = (
-        f.scaled(1 / scale, 1 / scale).shifted(left, top) for f in observer.scene(close_up).faces
-    )
-    return [same] if (same := in_same_place(face, found)) else []
+def _in_region(image: Image.Image, region: Face, finder: Finder) -> Iterator[Found]:
+    left, top, right, bottom = region.box
+    margin = MARGIN * min(right - left, bottom - top)
+    grown = (left - margin, top - margin, right + margin, bottom + margin)
+    left, top, right, bottom = np.clip(grown, 0, image.size * 2).round().astype(int).tolist()
+    factor = int(np.clip(max(right - left, bottom - top) // REGION_PX, 1, 1 / LEAST_ZOOM))
+    for found in finder.find(image.reduce(factor, (left, top, right, bottom))):
+        yield Found(
+            found.face.scaled(factor, factor).shifted(left, top), found.score, found.turn_deg
+        )

@@ -49,6 +49,15 @@ def audit(
     allow_faceless: Annotated[
         bool, Option("--allow-faceless", help="Accept photos in which no face was found.")
     ] = False,
+    allow_doubtful: Annotated[
+        bool, Option("--allow-doubtful", help="You have looked at the places that may show a face.")
+    ] = False,
+    allow_text_files: Annotated[
+        bool, Option("--allow-text-files", help="You have read the text files among the outputs.")
+    ] = False,
+    boxes: Annotated[
+        Path | None, Option(metavar="FILE", help="Faces to add or to spare, as for bench apply.")
+    ] = None,
     as_json: AsJson = False,
     suite: SuiteName = defaults.SUITE,
     attackers: Attackers = None,
@@ -68,8 +77,11 @@ def audit(
         from bench.execution.session import open_session
 
         options = options_among(locals())
+        policy = auditor.Policy(
+            max_reid, new_layout, allow_faceless, allow_doubtful, allow_text_files, boxes
+        )
         with open_session(options) as session:
-            found = auditor.audit(session, originals, outputs, max_reid, new_layout, allow_faceless)
+            found = auditor.audit(session, originals, outputs, policy)
     echo(found.model_dump_json(indent=2) if as_json else found.as_text(), as_json)
     if found.verdict != "pass":
         raise typer.Exit(1)

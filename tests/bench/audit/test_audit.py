@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 from PIL import ExifTags, Image, ImageFilter, PngImagePlugin
 
-import bench
 from facemodels.imaging.images import load_image
 
 XMP = (
@@ -15,24 +14,6 @@ XMP = (
 )
 SOURCE_PATH = 'xmlns:r="http://ns.adobe.com/xap/1.0/sType/ResourceRef#" r:filePath="Secret.jpg"'
 LEFT_OVER = "data after the picture's end, where an editor may have left the original"
-
-
-@pytest.fixture
-def outputs(photos, tmp_path):
-    return shutil.copytree(bench.run("mask", photos).folder / "images", tmp_path / "outputs")
-
-
-@pytest.fixture
-def audit(cli, photos, outputs, dlib_weights):
-    def run(*flags, attacker="dlib"):
-        done = cli(
-            "audit", photos, outputs, "--json", *["--attacker", attacker] * bool(attacker), *flags
-        )
-        found = json.loads(done.stdout)
-        assert done.exit_code == (found["verdict"] != "pass")
-        return found
-
-    return run
 
 
 def test_it_passes_only_with_a_strong_attacker(cli, audit, photos, outputs):
@@ -45,7 +26,7 @@ def test_it_passes_only_with_a_strong_attacker(cli, audit, photos, outputs):
     )
     assert audit("--limit", 2)["verdict"] == "inconclusive"
     text = cli("audit", photos, outputs, "--attacker", "dlib").stdout
-    assert "embedded-recogniser-2, dlib matched 0 of 3 faces" in text
+    assert "dlib matched 0 of 3 faces" in text
     assert "anonym" not in text.lower()
 
 
@@ -138,6 +119,11 @@ def test_what_was_not_checked_keeps_it_from_passing(audit, outputs):
     assert found["files"]["other_files"] == ["Thumbs.db"]
 
 
+def test_a_text_file_must_be_read_first(audit, outputs):
+    (outputs / "a.png.json").write_text('{"latitude": 10.5}')
+    assert (audit()["verdict"], audit("--allow-text-files")["verdict"]) == ("inconclusive", "pass")
+
+
 def test_nothing_in_the_outputs_folder_is_passed_over(audit, photos, outputs):
     (outputs / "images").mkdir()
     for path in outputs.glob("*.png"):
@@ -219,5 +205,10 @@ def test_metadata_leaks_are_named_and_never_quoted(audit, photos, outputs):
     assert found["files"]["metadata_leaks"] == {
         name: [leak] for name, (_, leak) in cases.items() if leak
     }
+    [tail] = found["files"]["hidden_data"]["tail.png"]
+    assert (tail["size"], tail["offset"] + tail["size"]) == (
+        24,
+        (outputs / "tail.png").stat().st_size,
+    )
     assert found["verdict"] == "fail"
     assert "Secret" not in json.dumps(found)

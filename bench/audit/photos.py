@@ -1,0 +1,73 @@
+"""One original and its output: the files are read, accounted for, and searched."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import ImageChops
+
+from bench.audit import faces, metadata, search
+from bench.audit.containers.accounting import account
+from bench.audit.layers import hidden_layers
+from bench.audit.report import Files
+from bench.data.boxes import Correction
+from bench.data.datasets import Item
+from bench.observation.observer import Row
+from bench.scoring.mixups import sketch
+from facemodels.errors import ImageError
+from facemodels.imaging.images import load_image
+from facemodels.imaging.orientation import turn_that_restores
+from facemodels.protocols import Finder
+
+
+@dataclass(frozen=True)
+class Photo:
+    item: Item
+    examined: faces.Examined
+    source_sketch: Row
+    output_sketch: Row
+
+
+@dataclass(frozen=True)
+class PhotoChecker:
+    """It needs no recogniser, and notes in `files` all that it finds without one."""
+
+    folder: Path
+    finder: Finder
+    corrections: Sequence[Correction]
+    new_layout: bool
+    files: Files
+
+    def check(self, item: Item, path: Path) -> Photo | None:
+        files, ledger, side = self.files, account(path), "the original"
+        name = path.relative_to(self.folder).as_posix()
+        try:
+            source = load_image(item.path)
+            side = "the output"
+            views: list[faces.View] = [(None, ledger.picture or load_image(path))]
+            views += [] if ledger.unreadable else hidden_layers(path, ledger.samples)
+            old, new = search.reduced(source), search.reduced(views[0][1])
+            if (turn := turn_that_restores(old, new)) is not None:  # as anyone could
+                views, new = [(n, view.transpose(turn)) for n, view in views], new.transpose(turn)
+            own = [each for each in self.corrections if each.file == item.file]
+            examined = faces.examine(source, views, self.finder, own, self.new_layout)
+        except ImageError as error:
+            files.unchecked[item.file], ledger.unreadable = f"{side}: {error}", None
+            metadata.record(name, ledger, files)
+            return None
+        output, found = views[0][1], [each.face for each in examined.faces]
+        metadata.record(
+            name,
+            ledger,
+            files,
+            lambda small: faces.shows_only_the_output(small, source, output, found),
+        )
+        if old.size == new.size and not ImageChops.difference(old, new).getbbox():
+            files.unchanged += [item.file] if source.tobytes() == output.tobytes() else []
+        if not (self.new_layout or faces.same_shape(source, output)):
+            files.unchecked[item.file] = "it has another shape; pass --new-layout if that is meant"
+        if examined.spared:
+            files.spared[item.file] = examined.spared
+        elif not examined.faces:
+            files.no_face.append(item.file)
+        return Photo(item, examined, sketch(old), sketch(new))
