@@ -9,6 +9,7 @@ from bench import defaults
 from bench.data.earlier_run import run_behind
 from bench.data.in_memory import Pictures, as_folder
 from bench.errors import as_usage_errors
+from bench.execution.clip_runs import dataset_with_clips
 from bench.execution.given_outputs import declared_method, pair_outputs, unknown_models
 from bench.execution.method_loader import ImageFunction, choose
 from bench.execution.options import Options, PathLike, Plugin, as_path
@@ -55,7 +56,8 @@ def run(
     options, given = Options.among(locals()).take_seed(parameters)
     named = os.fspath(method) if isinstance(method, os.PathLike) else method
     with open_session(options) as session, as_folder(data) as root:
-        choice, dataset = choose(named, given, session.suite, new_layout), session.dataset(root)
+        choice = choose(named, given, session.suite, new_layout)
+        dataset = dataset_with_clips(session, root)
         plan = Plan(choice.needs, lambda within: choice.build(within.context()))
         with open_setup(plan, session) as setup:
             record = setup.outputs.record
@@ -110,7 +112,8 @@ def score(
             options = replace(options, seed=earlier.seed)
         with open_session(options) as session:
             names = [seen] if isinstance(seen, str) else list(seen)
-            unknown, dataset = unknown_models(names, session), session.dataset(root, without=made)
+            unknown = unknown_models(names, session)
+            dataset = dataset_with_clips(session, root, without=made)
             if unknown:
                 doubt = f"--seen names no model of this benchmark: {', '.join(unknown)}"
                 dataset = dataset.warned({doubt: len(dataset.items)})

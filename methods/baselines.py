@@ -1,13 +1,15 @@
 """The classical baselines. Each covers every face of a photo."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from PIL import Image, ImageFilter
 from pydantic import Field
 
-from facemodels.imaging.faces import Face
 from methods.base import Context, Parameters, Photo, Progress
+
+if TYPE_CHECKING:
+    from facemodels.imaging.faces import Face
 
 
 class RegionParameters(Parameters):
@@ -54,7 +56,7 @@ class Covering(EachPhoto):
         super().__init__(lambda photo: self.cover(photo.image, photo.faces))
         self.margin, self._cover = margin, cover
 
-    def cover(self, source: Image.Image, faces: Sequence[Face]) -> Image.Image:
+    def cover(self, source: Image.Image, faces: Sequence["Face"]) -> Image.Image:
         image = source.copy()
         for face in faces:
             if box := face.region(self.margin, image.size):

@@ -114,7 +114,8 @@ def _save(run: Run, name: str, place: Path) -> None:
 
 def _board_name(run: Run) -> str:
     key = hash_values(run.protocol, run.dataset.hash, [sample.person for sample in run.samples])
-    parts = (file_name(run.dataset.name), run.counts.total, file_name(run.suite.name), key[:6])
+    size = run.counts.total or len(run.clips.files if run.clips else ())
+    parts = (file_name(run.dataset.name), size, file_name(run.suite.name), key[:6])
     return "-".join(map(str, parts)).lower()
 
 

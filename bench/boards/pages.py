@@ -11,6 +11,7 @@ from bench.boards.entries import PROMPTS, Board
 from bench.boards.ranking import UNRANKED, ranks
 from bench.reporting.plots import UTILITIES, cmc_charts, pareto_front, tradeoff_chart
 from bench.reporting.tables import further_tables, metric_rows, score_table
+from bench.reporting.video import video_table
 from bench.results.run_folder import file_name
 from bench.results.schema import Run
 from bench.scoring.paired_runs import require_same_measures
@@ -50,6 +51,8 @@ class _Reported(BaseModel):
 
 def title(board: Board) -> str:
     run = board.first
+    if run.clips and not run.samples:
+        return f"{len(run.clips.files)} clips of {run.dataset.name}, {run.suite.name} suite"
     return f"{run.counts.total:,} images of {run.dataset.name}, {run.suite.name} suite"
 
 
@@ -87,8 +90,24 @@ def _prompt_analyses(runs: dict[str, Run]) -> Iterator[Table]:
         yield Table("Prompt analysis", ["Method", "Pairs", *bands, "Identical"], rows, [note])
 
 
+def _clip_board_files(board: Board) -> dict[str, str]:
+    run, table = board.first, video_table(board.runs)
+    files = [clip.file for clip in run.clips.files] if run.clips else []
+    page = [
+        f"{GENERATED}\n{LAYOUT}",
+        f"# {markdown(title(board))}",
+        markdown(f"The clips: {', '.join(files)}. Dataset hash {run.dataset.hash[:16]}."),
+        table.markdown(),
+        "## Commands",
+        markdown_code([each.command for each in board.runs.values()]),
+    ]
+    return {"README.md": "\n\n".join(page) + "\n", "tables.tex": table.latex()}
+
+
 def _board_files(board: Board) -> dict[str, str]:
     require_same_measures(board.runs.values())
+    if not board.first.samples:
+        return _clip_board_files(board)
     runs, scores = standings(board)
     run = board.first
     tables = [scores, *further_tables(runs), *_prompt_analyses(runs)]

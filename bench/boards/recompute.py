@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from math import isclose
 
 from bench.results.lineup import Lineup
-from bench.results.schema import Metric, Run
+from bench.results.schema import Metric, Run, is_complete
 from bench.scoring.aggregate import from_rows, marked
 from bench.scoring.declared.reidentification import panel_findings
+from bench.scoring.declared.video import video_metrics
 from metrics.intervals import as_first_released
 
 
@@ -23,6 +24,7 @@ def _mismatches(run: Run) -> tuple[list[str], list[str]]:
     lineup = Lineup.of(run)
     try:
         computed = marked(from_rows(run.counted, lineup), lineup, run.method.seen)
+        computed |= video_metrics(run.clips, run.method.seen)
         wrong = list(_contradictions(run, lineup))
     except (KeyError, ValueError) as error:
         return [f"samples.csv lacks a column or holds an impossible value ({error})"], []
@@ -46,7 +48,7 @@ def _first_difference(stated: Metric, found: Metric) -> str | None:
 
 def _contradictions(run: Run, lineup: Lineup) -> Iterator[str]:
     points = run.reidentification.panel | run.reidentification.extra
-    if run.complete != run.counts.complete:
+    if run.complete != is_complete(run.counts, run.clips):
         yield "`complete` contradicts the statuses"
     if panel_findings(run.counted, points, lineup.panel) != run.reidentification:
         yield "`reidentification` contradicts the rows' matches"

@@ -17,6 +17,7 @@ from bench.results.run_folder import RECORDS, is_run_folder
 from facemodels.errors import FileError
 from facemodels.imaging.images import SUFFIXES
 from facemodels.util.fingerprint import hash_file, hash_values
+from facemodels.video import VIDEO_SUFFIXES
 
 log = logging.getLogger("deidbench")
 
@@ -60,6 +61,8 @@ class Dataset:
     """None for the sample."""
     warnings: dict[str, int] = field(default_factory=dict)
     """What is doubtful about the files or the labels, and for how many files."""
+    clips: dict[str, Path] = field(default_factory=dict)
+    """By file. They are scored apart from `items`."""
 
     def warned(self, warnings: Mapping[str, int]) -> "Dataset":
         """They are logged at once, since a run may take hours to print its result."""
@@ -67,7 +70,12 @@ class Dataset:
             log.warning("Warning, for %d of the images: %s.", count, warning)
         return replace(self, warnings={**self.warnings, **warnings})
 
+    def clips_hash(self) -> str:
+        return hash_values([(file, hash_if_readable(path)) for file, path in self.clips.items()])
+
     def content_hash(self) -> str:
+        if not self.items:
+            return self.clips_hash()
         return hash_values(
             [(pairing_key(item.file), hash_if_readable(item.path)) for item in self.items]
         )
@@ -96,9 +104,10 @@ def load_dataset(
     limit: int | None,
     group_by: str | None = None,
     without: Path | None = None,
+    takes_clips: bool = False,
 ) -> Dataset:
     warnings = Counter[str]()
-    name, inner, paths = _photos(root, without, warnings)
+    name, inner, paths = _photos(root, without, warnings, takes_clips)
 
     def by_file(column: Mapping[str, str]) -> dict[str, str]:
         cells = {
@@ -146,14 +155,14 @@ def find_photos(root: Path | None) -> dict[str, Path]:
 
 
 def _photos(
-    root: Path | None, without: Path | None, warnings: Counter[str]
+    root: Path | None, without: Path | None, warnings: Counter[str], takes_clips: bool = False
 ) -> tuple[str, str, dict[str, Path]]:
     """The dataset's name, the subfolder that holds its photos, and their paths by file."""
     if root is None:
         return "sample", "", _sample()
     photos = photo_folder(root)
     inner, listing = photos.relative_to(root).as_posix(), list_folder(photos, without)
-    warnings.update(listing.warnings())
+    warnings.update((listing.without(VIDEO_SUFFIXES) if takes_clips else listing).warnings())
     if photos != root and (others := _other_photos(root, photos, without)):
         warnings[f"reading only {inner}, and not: {some_of(others)}"] += len(others)
     return root.resolve().name, inner, {file: photos / file for file in listing.images.values()}

@@ -70,6 +70,14 @@ class Listing:
     skipped: dict[str, list[str]]
     """The other files that may show faces, by the reason that they are not read."""
 
+    def without(self, suffixes: frozenset[str]) -> "Listing":
+        """Less the skipped files of kinds that are read in another way."""
+        rest = {
+            why: [file for file in files if PurePosixPath(file).suffix.lower() not in suffixes]
+            for why, files in self.skipped.items()
+        }
+        return Listing(self.images, {why: files for why, files in rest.items() if files})
+
     def warnings(self) -> dict[str, int]:
         return {
             f"not read, {why}: {some_of(files)}": len(files) for why, files in self.skipped.items()

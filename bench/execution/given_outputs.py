@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from bench.data import earlier_run
+from bench.data.clip_files import pair_clips
 from bench.data.datasets import Dataset
 from bench.data.discovery import some_of
 from bench.data.output_pairing import pair
@@ -44,6 +45,9 @@ def declared_method(
 def pair_outputs(
     dataset: Dataset, folder: Path, method: MethodRecord, earlier: Run | None
 ) -> tuple[Dataset, FolderOutputs]:
+    clips = pair_clips(dataset.clips, folder, dataset.root) if dataset.clips else {}
+    if not dataset.items:
+        return dataset, FolderOutputs({}, method, {}, clips)
     pairing, warnings = pair(dataset, folder), {}
     if earlier:
         files = earlier_run.own_files(earlier, pairing.outputs)
@@ -59,4 +63,4 @@ def pair_outputs(
         dataset = dataset.warned(
             {f"not scored, for lack of an original: {some_of(strays)}": len(strays)}
         )
-    return dataset, FolderOutputs(pairing.outputs, method, warnings)
+    return dataset, FolderOutputs(pairing.outputs, method, warnings, clips)

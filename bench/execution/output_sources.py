@@ -1,7 +1,7 @@
 """Where a run's outputs come from: a method, or a folder of files made elsewhere."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
@@ -15,6 +15,7 @@ from bench.results.timing import Timing
 from bench.util.prefetch import Prefetcher
 from facemodels.devices import is_out_of_memory
 from facemodels.errors import ImageError
+from facemodels.imaging.faces import Face
 from facemodels.imaging.images import NO_MEMORY, as_image, is_plain, require_scaled
 from facemodels.util.adaptive_batch import AdaptiveBatch
 from facemodels.util.fingerprint import hash_values
@@ -68,6 +69,7 @@ class MethodOutputs:
         self.batch_size, self.is_built_in = batch_size, is_built_in
         self._timing, self._batching = Timing(), AdaptiveBatch(record.name)
         self._preparing_s, self._prepared = 0.0, 0
+        self.faces_of: Callable[[Scene], Sequence[Face]] = lambda scene: scene.faces
 
     def take_timing(self) -> Timing:
         preparing = self._preparing_s / max(self._prepared, 1)  # a resumed run prepares them all
@@ -84,7 +86,8 @@ class MethodOutputs:
             self._preparing_s += time.perf_counter() - started
 
     def make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
-        return self.deidentify([Photo(scene.image, scene.faces) for _, scene in sources], progress)
+        photos = [Photo(scene.image, self.faces_of(scene)) for _, scene in sources]
+        return self.deidentify(photos, progress)
 
     def deidentify(self, sources: Sequence[Photo], progress: Progress) -> list[Output | Failure]:
         return self._batching.map(lambda part: self._make(part, progress), sources)
@@ -142,11 +145,16 @@ class FolderOutputs:
     is_built_in = False
 
     def __init__(
-        self, paths: Mapping[str, Path], record: MethodRecord, warnings: Mapping[str, Sequence[str]]
+        self,
+        paths: Mapping[str, Path],
+        record: MethodRecord,
+        warnings: Mapping[str, Sequence[str]],
+        clips: Mapping[str, Path] | None = None,
     ) -> None:
-        """`paths` and `warnings` are by the original's file."""
+        """`paths`, `warnings` and `clips` are by the original's file."""
         self._paths, self.record, self._warnings = paths, record, warnings
-        self._reader = Prefetcher()
+        self._reader, self.clips = Prefetcher(), dict(clips or {})
+        paths = {**paths, **self.clips}
         self.version = hash_values({key: hash_if_readable(path) for key, path in paths.items()})
 
     def take_timing(self) -> Timing:

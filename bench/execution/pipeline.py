@@ -6,7 +6,7 @@ from typing import Any
 
 from bench.data.datasets import Item
 from bench.data.run_originals import HASH_DIGITS
-from bench.execution.output_sources import Failure, Outputs, Source
+from bench.execution.output_sources import Failure, MethodOutputs, Outputs, Source
 from bench.observation.detection import Scene
 from bench.observation.observer import Observation, Observer
 from bench.results.run_folder import RunFolder
@@ -91,6 +91,7 @@ class Pipeline:
         failures: dict[Item, Failure] = {}
         sources = self._read_sources(items, failures)
         saved = self._saved_outputs(sources, failures, progress)
+        self._cover_unscored([i for i, why in failures.items() if why.status == "no_source_face"])
         looks = {}
         new_layout = self.outputs.record.new_layout
         for item in filter(saved.__contains__, items):  # in this order, whichever were finished
@@ -193,6 +194,16 @@ class Pipeline:
             except ImageError as error:
                 failures[item] = Failure("failed", f"the saved output: {error}")
         return saved
+
+    def _cover_unscored(self, items: Sequence[Item]) -> None:
+        """A face that only the search finds is covered. The metrics keep to the detectors'."""
+        if not isinstance(self.outputs, MethodOutputs):
+            return
+        for item in items:
+            if not self.folder.image_path(item.file).exists():
+                scene = self.observer.scene(load_image(item.path))
+                if self.outputs.faces_of(scene):
+                    self._make_and_save([(item, scene)], {}, lambda _share: None)
 
     def _make_and_save(
         self, sources: Sequence[Source], failures: dict[Item, Failure], progress: Progress

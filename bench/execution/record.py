@@ -8,6 +8,7 @@ from pathlib import Path
 from bench.data.datasets import Dataset
 from bench.execution.pipeline import Outcome
 from bench.execution.setup import Setup, versions
+from bench.results.clips import Clips
 from bench.results.schema import (
     IN_THE_FIGURES,
     AttackerRecord,
@@ -17,10 +18,12 @@ from bench.results.schema import (
     Run,
     SuiteRecord,
     WeightsRecord,
+    is_complete,
 )
 from bench.scoring.aggregate import marked
 from bench.scoring.declaration import Evidence
 from bench.scoring.declared.reidentification import panel_findings
+from bench.scoring.declared.video import video_metrics
 from bench.scoring.fairness import by_group
 from bench.scoring.fingerprints import fingerprinted
 from bench.scoring.protocol import RULES
@@ -33,6 +36,7 @@ def record(
     recipe: Mapping[str, str],
     folder: Path,
     command: str,
+    clips: Clips | None = None,
 ) -> Run:
     session, observer, method = setup.session, setup.observer, setup.outputs.record
     samples, loader, lineup = outcome.samples, session.loader, setup.scorer.lineup
@@ -55,7 +59,7 @@ def record(
         format_version=1,
         protocol=recipe["protocol"],
         rules=RULES,
-        complete=counts.complete,
+        complete=is_complete(counts, clips),
         command=command,
         method=method,
         dataset=DatasetRecord(
@@ -85,7 +89,8 @@ def record(
             found=sum(sample.other_faces for sample in counted),
             untouched=sum(sample.untouched_faces for sample in counted),
         ),
-        metrics=marked(found, lineup, method.seen),
+        metrics=marked(found, lineup, method.seen) | video_metrics(clips, method.seen),
+        clips=clips,
         reidentification=panel_findings(counted, attackers, observer.panel),
         groups=groups,
         plugin_metrics=dict(lineup.plugins),

@@ -61,7 +61,10 @@ def _moved(found: Found, image: Image.Image, step: complex, corner: complex) -> 
 
 
 class Redrawer:
-    def __init__(self, outputs: MethodOutputs, finder: Finder, batch_size: int) -> None:
+    def __init__(
+        self, outputs: MethodOutputs, finder: Finder, batch_size: int, masks_unchanged: bool = True
+    ) -> None:
+        self._masks_unchanged = masks_unchanged
         self._outputs, self._finder = outputs, finder
         self._batch_size = outputs.batch_size or batch_size
         self.covering = outputs.method if isinstance(outputs.method, Covering) else None
@@ -102,7 +105,7 @@ class Redrawer:
                 at, others = placement_of(finds[number]), faces[:number] + faces[number + 1 :]
                 opacity = _opacity(faces[number], others, at, each.width)
                 output = paste(output, each, opacity, at)
-        for number, face in enumerate(faces):
+        for number, face in enumerate(faces if self._masks_unchanged else ()):
             if number not in masked and is_unchanged(image, output, face):
                 masked[number] = UNCHANGED
         if masked:
@@ -122,7 +125,7 @@ class Redrawer:
         elif abs(made.width - made.height) > 0.02 * made.width:
             return Failure("failed", "the method changed the picture's shape")
         made = made.resize((side, side), Image.Resampling.LANCZOS)
-        if is_unchanged(source.image, made, source.faces[0]):
+        if self._masks_unchanged and is_unchanged(source.image, made, source.faces[0]):
             return Failure("failed", UNCHANGED)
         return made
 

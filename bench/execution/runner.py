@@ -7,6 +7,7 @@ from pathlib import Path
 from bench.data.datasets import Dataset
 from bench.errors import UsageError
 from bench.execution.batching import process_all
+from bench.execution.clip_runs import score_clips, without_unmade_clips
 from bench.execution.pipeline import Outcome
 from bench.execution.record import record
 from bench.execution.screening import screen
@@ -23,6 +24,7 @@ log = logging.getLogger("deidbench")
 
 
 def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, command: str) -> Run:
+    dataset = without_unmade_clips(dataset, setup)
     people, session = _numbered_people(dataset), setup.session
     recipe = setup.recipe() | {
         "images": dataset.content_hash(),
@@ -32,9 +34,12 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
     with claim(out or default, recipe) as folder:
         _take_up(folder, dataset)
         opener = partial(open_in_worker, plan, session.options, setup.settings(), folder, people)
-        outcome = process_all(setup.pipeline(folder, people), dataset.items, session, opener)
+        outcome = Outcome()
+        if dataset.items:
+            outcome = process_all(setup.pipeline(folder, people), dataset.items, session, opener)
         outcome = screen(outcome, setup.outputs, setup.observer)
-        run = record(dataset, setup, outcome, recipe, folder.path, command)
+        clips = score_clips(dataset, setup, folder.path)
+        run = record(dataset, setup, outcome, recipe, folder.path, command, clips)
         _save(run, outcome, setup, folder)
     return run
 

@@ -30,11 +30,18 @@ class Session:
         self.wanted, self.plugin_metrics = sort_metrics(options.metrics, options.quality)
         self.loader = ModelLoader(options.device, options.offline, options.allow_mismatched_weights)
 
-    def dataset(self, root: PathLike | None, without: Path | None = None) -> Dataset:
+    def dataset(
+        self, root: PathLike | None, without: Path | None = None, takes_clips: bool = False
+    ) -> Dataset:
         """`without` is a folder of outputs, which may lie inside it."""
         options = self.options
         return load_dataset(
-            as_path(root), as_path(options.labels), options.limit, options.group_by, without
+            as_path(root),
+            as_path(options.labels),
+            options.limit,
+            options.group_by,
+            without,
+            takes_clips,
         )
 
     def observer(self, also: Needs | None = None) -> Observer:

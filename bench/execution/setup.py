@@ -8,6 +8,7 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
 from bench.errors import UsageError
+from bench.execution.further_faces import FurtherFaces
 from bench.execution.options import Options
 from bench.execution.output_sources import MethodOutputs, Outputs
 from bench.execution.pipeline import Pipeline
@@ -89,7 +90,18 @@ def open_setup(plan: Plan, session: Session) -> Iterator[Setup]:
             raise UsageError(
                 f"{outputs.record.name} needs the whole dataset in one place. Use --engine local."
             )
+        if isinstance(outputs, MethodOutputs) and (finder := session.suite.models.finder):
+            _search_further(outputs, finder, observer)
         yield Setup(session, outputs, observer, Scorer(observer, session.wanted, plugins))
+
+
+def _search_further(outputs: MethodOutputs, finder: str, observer: Observer) -> None:
+    """Not for a method that pools the dataset's faces, whose every output would change."""
+    method = outputs.record
+    edits_faces = outputs.is_built_in and method.name != "none" and not method.new_layout
+    if edits_faces and not method.needs_dataset and method.parameters.get("frame") != "whole":
+        outputs.faces_of = further = FurtherFaces(finder, observer)
+        outputs.version = hash_values(outputs.version, further.fingerprint)
 
 
 @contextmanager

@@ -227,7 +227,7 @@ def _unpaired(old: Metric, new: Metric) -> Difference | None:
 
 
 def _narrowing(key: str, metric: Metric, run: Run) -> Callable[[float], Bounds | None]:
-    people = _people(run) * metric.n / len(run.counted)
+    people = _people(run) * metric.n / max(len(run.counted), 1)
 
     def bounds(growth: float) -> Bounds | None:
         value, low, high = metric.value, metric.low, metric.high
@@ -252,15 +252,18 @@ def _people(run: Run) -> int:
 def _judged(
     check: Check, bounds: Callable[[float], Bounds | None], limit: float, higher: bool, run: Run
 ) -> Check:
+    of_photos = not check.figure.startswith("video.")  # more images settle nothing about clips
     if (interval := bounds(1)) is None:
-        too_few = check.candidate is not None and (people := _people(run)) < FEWEST_GROUPS
+        too_few = (
+            of_photos and check.candidate is not None and (people := _people(run)) < FEWEST_GROUPS
+        )
         needed = math.ceil(run.counts.total * FEWEST_GROUPS / people) if too_few else None
         return check.model_copy(update={"images_needed": needed})
     good = [end >= limit if higher else end <= limit for end in interval]
     verdict, needed, remark = "pass" if all(good) else "fail", None, None
     if good[0] != good[1]:
         verdict, remark = "inconclusive", "it lies too near the limit for more images to settle"
-        if growth := growth_to_settle(bounds, limit):
+        if of_photos and (growth := growth_to_settle(bounds, limit)):
             needed = _rounded_up(growth * run.counts.total)
             remark = f"about {needed:,} images would settle it"
     update = {"interval": interval, "verdict": verdict, "images_needed": needed, "remark": remark}

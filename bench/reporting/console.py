@@ -6,7 +6,9 @@ from tabulate import tabulate
 
 from bench.reporting import tables
 from bench.reporting.tables import QUALITY, SEEN, TABLE_1, number
-from bench.results.schema import Metric, Run
+from bench.reporting.video import video_table
+from bench.results.clips import ClipRecord
+from bench.results.schema import Metric, Run, Sample
 from bench.scoring.aggregation import undefined
 from bench.scoring.declared.attribute_shift import read_distributions
 from bench.util.table_formats import one_line
@@ -116,6 +118,13 @@ def _further_tables(run: Run) -> Iterator[str]:
 
 
 def run_summary(run: Run) -> str:
+    if not run.clips:
+        return _photo_summary(run)
+    clips = video_table({run.method.name: run}).text()
+    return f"{clips}\n\n" + (_photo_summary(run) if run.samples else f"Saved in {run.folder}")
+
+
+def _photo_summary(run: Run) -> str:
     scores = [run.metrics[name] for name in TABLE_1]
     rows = [
         [run.method.name, *(number(each.value) + "*" * each.seen for each in scores)],
@@ -164,9 +173,8 @@ def run_summary(run: Run) -> str:
 
 def problems(run: Run) -> str:
     """The images that are in no metric, what that means for the run, and the warnings."""
-    lines = [
-        one_line(f"{s.file}: {s.status} ({s.reason})") for s in run.samples if s.reason is not None
-    ]
+    listed: list[Sample | ClipRecord] = [*run.samples, *(run.clips.files if run.clips else ())]
+    lines = [one_line(f"{s.file}: {s.status} ({s.reason})") for s in listed if s.reason is not None]
     if len(lines) > LISTED_IMAGES:
         lines[LISTED_IMAGES:] = [f"... and {len(lines) - LISTED_IMAGES} more in samples.csv"]
     if not run.complete:

@@ -21,6 +21,7 @@ MARKER = ".run.json"
 SOURCE = ".source"
 CHECKSUMS = ".checksums"
 SET_ASIDE = ".unverified"
+CLIPS = "clips"
 RECORDS = "records"
 WARNINGS = "warnings.txt"
 

@@ -8,6 +8,8 @@ from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from bench.results.clips import Clips
+
 Status = Literal["scored", "no_output_face", "no_source_face", "unreadable", "missing", "failed"]
 Direction = Literal["higher", "lower"]
 IN_THE_FIGURES: tuple[Status, ...] = ("scored", "no_output_face")
@@ -214,6 +216,12 @@ class Counts(_Record):
         return self.scored + self.no_output_face > 0 and lost == 0
 
 
+def is_complete(counts: Counts, clips: Clips | None) -> bool:
+    if clips is None:
+        return counts.complete
+    return clips.is_whole and (counts.complete if counts.total else bool(clips.tracks))
+
+
 class OtherFaces(_Record):
     """The faces in the sources beside each photo's subject. No metric covers them."""
 
@@ -254,6 +262,8 @@ class Result(_Record):
     plugin_metrics: dict[str, PluginRecord] = {}
     other_faces: OtherFaces | None = None
     """Null in a result of release 0.1.0."""
+    clips: Clips | None = None
+    """Null if there were none. `counts` and the rows are of the photos."""
 
 
 class Run(Result):

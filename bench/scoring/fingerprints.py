@@ -20,6 +20,9 @@ def _parts(key: str, result: Result) -> Iterator[tuple[str, object]]:
         yield f"the rule {rule}", result.rules.get(rule)
     # They choose the face that every model looks at.
     yield "the detectors", sorted(fingerprints[name] for name in lineup.detectors)
+    if key.startswith("video.") and result.clips:
+        yield "the clips", result.clips.hash
+        yield "the finder", result.clips.finder_fingerprint
     for role in declared.roles:
         yield f"the {role} model", fingerprints.get(lineup.roles.get(role, ""))
     for file in (f for name in declared.models for choice in entry_of(name).files for f in choice):

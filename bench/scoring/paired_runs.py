@@ -89,7 +89,7 @@ def same_rows(first: Run, second: Run) -> bool:
     """Whether the method did the same to every image. There is then nothing left to estimate."""
     shared = (key for key in first.metrics if key in second.metrics)
     remeasured = {key for key in shared if what_differs_in(key, first, second)}
-    return all(
+    return first.clips == second.clips and all(
         one.status == other.status
         and all(
             abs(value - other.figures[name])

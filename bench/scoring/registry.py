@@ -18,6 +18,7 @@ MODULES = (  # in `declared/`, each with a list `METRICS`
     "gallery_attacks",
     "attribute_shift",
     "faceless",
+    "video",
     "graded_utility",
 )
 BUILT_IN: dict[str, Declaration] = {

@@ -36,6 +36,8 @@ class Roles(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    finder: str | None = None
+    """The search that gives built-in methods further faces, and that tracks faces in clips."""
     sid: str | None = None
     demographics: str | None = None
     emotion: str | None = None

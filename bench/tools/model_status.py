@@ -43,7 +43,10 @@ def needs_of(suite: Suite, attackers: Sequence[str], only: Sequence[str]) -> Nee
             raise UsageError(unknown_name("model", name, known))
         models = [name for name in only if name in MODELS]
     else:
-        models = [*scoring_models(suite), *roles.filling("identity_loss", "attribute_loss")]
+        models = [
+            *scoring_models(suite),
+            *roles.filling("finder", "identity_loss", "attribute_loss"),
+        ]
     prior, generator = (
         n if n in only or not only else None for n in (roles.get("prior"), roles.get("generator"))
     )

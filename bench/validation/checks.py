@@ -9,7 +9,7 @@ from bench.observation.cache import Cache
 from bench.observation.observer import Observer, scoring_models
 from bench.suites.extra_attackers import parse_attackers
 from bench.suites.suite import Suite, UnfilledRole
-from bench.validation import angles, appearance, identity, samples
+from bench.validation import angles, appearance, finding, identity, samples
 from bench.validation.examiner import Examiner, NoData, find_dataset
 from bench.validation.report import Report
 from facemodels.loader import ModelLoader
@@ -18,6 +18,7 @@ from facemodels.util.suggestions import unknown_name
 
 CHECKS = {
     "identity": identity.identity,
+    "finder": finding.finder,
     "attributes": appearance.attributes,
     "mask": appearance.mask,
     "demographics": appearance.demographics,

@@ -32,8 +32,8 @@ class BuiltIn:
         self._hog = dlib.get_frontal_face_detector()
         self.fingerprint = hash_values(version("facenet-pytorch"), dlib.__version__)
 
-    def candidates(self, image: Image.Image) -> list[Found]:
-        small = max(image.size) <= SMALL_VIEW_PX
+    def candidates(self, image: Image.Image, quickly: bool = False) -> list[Found]:
+        small = max(image.size) <= SMALL_VIEW_PX and not quickly
         self._mtcnn.thresholds = LENIENT_THRESHOLDS if small else THRESHOLDS
         boxes, chances, landmarks = self._mtcnn.detect(image, landmarks=True)
         finds = [

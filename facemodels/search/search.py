@@ -55,7 +55,8 @@ class Proposer(Protocol):
     reach: Reach
     fingerprint: str
 
-    def candidates(self, image: Image.Image) -> list[Found]: ...
+    def candidates(self, image: Image.Image, quickly: bool = False) -> list[Found]:
+        """`quickly` allows it to pass over hard faces, if those cost it much time."""
 
 
 class FaceSearch:
@@ -73,7 +74,9 @@ class FaceSearch:
         finds = self._in_detail(finest)
         lifted = [brightened(view) for view in self._scales(finest.zoomed(0.5))]
         for turn in TURNS_DEG:
-            finds += [found for view in lifted for found in self._look(view.turned(turn))]
+            finds += [
+                found for view in lifted for found in self._look(view.turned(turn), quickly=True)
+            ]
         if len(finds) > MOST_FINDS:
             raise ImageError("it shows too many faces to search; cut it into parts")
         turns = Counter(found.turn_deg for found in distinct(finds) if found.certain)
@@ -84,21 +87,21 @@ class FaceSearch:
 
     def glance(self, image: Image.Image, brighten: bool) -> list[Found]:
         """Upright, and with no vote: a tenth of the work of `find`."""
-        views = self._scales(View(image))
-        return distinct(f for v in views for f in self._look(brightened(v) if brighten else v))
+        views = (brightened(view) if brighten else view for view in self._scales(View(image)))
+        return distinct(found for view in views for found in self._look(view, quickly=True))
 
     def follow(self, image: Image.Image, earlier: Found) -> Found | None:
         """The face near where a neighbouring frame showed it, however doubtful."""
         view = close_up(image, earlier.face, earlier.turn_deg, FOLLOWED_FACE_PX, CLOSE_UP_PX)
         return self._look_closely(brightened(view), earlier.face, MOVED_FACE_OVERLAP)
 
-    def _look(self, view: View) -> list[Found]:
+    def _look(self, view: View, quickly: bool = False) -> list[Found]:
         """One view's finds, the doubtful ones too, in the picture's pixels."""
         tiles = list(view.tiles(self._reach.tile_px))
         finds = [
             tile.in_picture(found)
             for tile, uncut in tiles
-            for found in self._detector.candidates(tile.image)
+            for found in self._detector.candidates(tile.image, quickly)
             if found.face.share_inside(uncut) > 0.999
         ]
         return distinct(finds) if len(tiles) > 1 else finds

@@ -39,7 +39,7 @@ class YuNet:
         except Exception as error:  # ONNX Runtime's errors share no other base
             raise ModelError(f"{weights.name} can't be loaded: {error}") from error
 
-    def candidates(self, image: Image.Image) -> list[Found]:
+    def candidates(self, image: Image.Image, quickly: bool = False) -> list[Found]:
         width, height = (-(-side // STRIDES[-1]) * STRIDES[-1] for side in image.size)
         bgr = np.zeros((1, 3, height, width), np.float32)
         bgr[0, :, : image.height, : image.width] = np.asarray(image).transpose(2, 0, 1)[::-1]

@@ -16,9 +16,9 @@ from PIL import Image
 
 from facemodels.errors import ImageError
 from facemodels.imaging.faces import Size
+from facemodels.video import VIDEO_SUFFIXES as VIDEO_SUFFIXES
 from facemodels.video.completeness import is_cut_off
 
-VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm"})
 # A file of any name can be a playlist, which would have FFmpeg open other files and addresses.
 ONLY_THIS_FILE = {"format_whitelist": "mov,matroska,gif", "protocol_whitelist": "file"}
 MOST_PIXELS = 8192 * 4320

@@ -19,6 +19,7 @@ from facemodels.errors import ImageError
 from facemodels.imaging.images import SUFFIXES, as_image, encode_png
 from facemodels.util.config_files import load_settings
 from facemodels.util.suggestions import unknown_name
+from facemodels.video import VIDEO_SUFFIXES
 from methods.base import Context, ParameterError, Photo
 from methods.external.base import Declaration, ExternalMethod, Made
 from methods.external.processes import (
@@ -43,6 +44,8 @@ class CommandFile(Declaration):
     """Seconds for each image."""
     batch_size: int = Field(64, ge=1)
     """Images for each start of the program."""
+    clips: bool = False
+    """Whether the program takes a clip as a file. Otherwise it is shown the clip's faces."""
 
     @model_validator(mode="after")
     def _placeholders_fit(self) -> Self:
@@ -107,6 +110,26 @@ class Command(ExternalMethod):
                 if path.suffix.lower() in SUFFIXES and written.get(path) != path.stat().st_mtime_ns:
                     made.get("".join(re.findall(r"\d{6,}", path.stem)[:1]), []).append(path)
             return [_read(paths) for paths in made.values()]
+
+    def make_clip(self, source: Path, target: Path, frames: int) -> None:
+        """The program has its time for an image for each frame."""
+        with tempfile.TemporaryDirectory() as scratch:
+            inputs, outputs = Path(scratch, "input"), Path(scratch, "output")
+            inputs.mkdir()
+            outputs.mkdir()
+            given = Path(shutil.copyfile(source, inputs / f"000000{source.suffix.lower()}"))
+            written = {given: given.stat().st_mtime_ns}
+            self._run(inputs, outputs, Path(scratch, "log"), frames)
+            place = outputs if "{output}" in " ".join(self.declared.command) else inputs
+            made = [
+                path
+                for path in sorted(place.rglob("*"))
+                if path.suffix.lower() in VIDEO_SUFFIXES | {".gif"}
+                and written.get(path) != path.stat().st_mtime_ns
+            ]
+            if len(made) != 1:
+                raise ExternalError(f"the command wrote {len(made)} clips; it must write one")
+            shutil.move(made[0], target)
 
     def _run(self, inputs: Path, outputs: Path, log: Path, count: int) -> None:
         context = self._context

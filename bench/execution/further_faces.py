@@ -1,0 +1,44 @@
+"""The faces that a built-in method covers in a run: the detectors', and then the search's."""
+
+import json
+from dataclasses import astuple
+
+from bench.observation.detection import Scene
+from bench.observation.observer import Observer
+from facemodels.imaging.alignment import HEAD, PORTRAIT, Frame, Placement
+from facemodels.imaging.faces import Face, in_same_place
+from facemodels.protocols import Finder
+from facemodels.util.fingerprint import hash_values
+
+
+class FurtherFaces:
+    def __init__(self, name: str, observer: Observer) -> None:
+        self._finder, self._cache = observer.model(name, Finder), observer.cache
+        self.fingerprint = self._finder.fingerprint
+
+    def __call__(self, scene: Scene) -> list[Face]:
+        """None that reaches into the subject's head, where it would move the subject's metrics."""
+        further = [face for face in self._certain(scene) if not in_same_place(face, scene.faces)]
+        for subject in scene.faces[:1]:
+            further = [
+                f for f in further if not _bounds(f, PORTRAIT).overlap(_bounds(subject, HEAD))
+            ]
+        return [*scene.faces, *further]
+
+    def _certain(self, scene: Scene) -> list[Face]:
+        """Beside a subject, a false find would cost the method image quality."""
+
+        def search() -> bytes:
+            finds = self._finder.model.find(scene.image)
+            faces = [found.face for found in finds if found.certain or not scene.faces]
+            return json.dumps([astuple(face) for face in faces]).encode()
+
+        key = hash_values("certain faces", scene.pixel_hash, bool(scene.faces), self.fingerprint)
+        return [
+            Face(tuple(box), landmarks and tuple(map(tuple, landmarks)))
+            for box, landmarks in json.loads(self._cache.get_or_make(key, search))
+        ]
+
+
+def _bounds(face: Face, frame: Frame) -> Face:
+    return Face(Placement.fit(face.points, frame).bounds())
