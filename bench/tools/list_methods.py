@@ -8,7 +8,6 @@ from pathlib import Path
 from tabulate import tabulate
 
 from bench.execution.method_loader import unknown_method
-from bench.scoring import registry
 from bench.suites.suite import BUILT_IN, Suite
 from facemodels.util.config_files import load_settings
 from methods.external.plugins import (
@@ -35,6 +34,8 @@ def method_list() -> str:
 
 
 def _metric_list() -> str:
+    from bench.scoring import registry  # it imports SciPy, which listing parameters can do without
+
     rows = [
         [
             name + (f".{each.per.upper()}" if each.per else ""),
