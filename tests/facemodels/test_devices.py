@@ -56,7 +56,7 @@ def test_the_gpu_build_of_onnx_runtime_is_among_the_recorded_versions(tmp_path, 
     (installed := tmp_path / "onnxruntime_gpu-1.2.3.dist-info").mkdir()
     (installed / "METADATA").write_text("Name: onnxruntime-gpu\nVersion: 1.2.3\n")
     monkeypatch.syspath_prepend(tmp_path)
-    assert versions()["onnxruntime-gpu"] == "1.2.3"
+    assert versions.__wrapped__()["onnxruntime-gpu"] == "1.2.3"
 
 
 def failing_on_two(message):
