@@ -11,7 +11,7 @@ from pathlib import Path
 from bench.audit import faces, matching, other_files, tally
 from bench.audit.photos import PhotoChecker
 from bench.audit.report import ANY, Audit, Files
-from bench.data.boxes import Correction, load_boxes
+from bench.data.boxes import Correction
 from bench.data.datasets import Dataset, Item, load_dataset
 from bench.data.output_pairing import pair
 from bench.errors import UsageError
@@ -45,7 +45,7 @@ class Policy:
     allow_faceless: bool = False
     allow_doubtful: bool = False
     allow_text_files: bool = False
-    boxes: Path | None = None
+    corrections: Sequence[Correction] = ()
 
 
 def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> Audit:
@@ -55,7 +55,7 @@ def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> A
     pairing, choice = pair(dataset, outputs), best_finder(session.loader)
     finder, files = choice.load(session.loader), Files()
     files.missing = [item.file for item in dataset.items if item.file not in pairing.outputs]
-    checker = PhotoChecker(outputs, finder, _corrections(policy.boxes), policy.new_layout, files)
+    checker = PhotoChecker(outputs, finder, policy.corrections, policy.new_layout, files)
     pairs = [(item, path) for item in dataset.items if (path := pairing.outputs.get(item.file))]
     observer, photos = _examine(pairs, checker, session)
     comparable = [each for each in photos if each.compared]
@@ -86,6 +86,7 @@ def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> A
         verdict="fail" if failures else "inconclusive" if reasons else "pass",
         reasons=reasons or [passed],
         photos=len(dataset.items),
+        left_out=len(dataset.left_out),
         max_reid=policy.max_reid,
         search=choice.name,
         notes=[choice.caveat] if choice.caveat else [],
@@ -106,10 +107,6 @@ def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> A
         outputs={item.file: path.relative_to(outputs).as_posix() for item, path in pairs},
         files=files,
     )
-
-
-def _corrections(boxes: Path | None) -> list[Correction]:
-    return load_boxes(boxes).boxes if boxes else []
 
 
 def _examine(

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import ImageChops
+from PIL import Image, ImageChops
 
 from bench.audit import faces, metadata, search
 from bench.audit.containers.accounting import account
+from bench.audit.containers.ledger import Ledger
 from bench.audit.layers import hidden_layers
 from bench.audit.report import Files
 from bench.data.boxes import Correction
@@ -28,6 +29,14 @@ class Photo:
     output_sketch: Row
 
 
+def output_views(source: Image.Image, path: Path, ledger: Ledger) -> list[faces.View]:
+    """The output as it is shown, and its hidden layers; turned back, as anyone could."""
+    views: list[faces.View] = [(None, ledger.picture or load_image(path))]
+    views += [] if ledger.unreadable else hidden_layers(path, ledger.samples)
+    turn = turn_that_restores(search.reduced(source), search.reduced(views[0][1]))
+    return views if turn is None else [(name, view.transpose(turn)) for name, view in views]
+
+
 @dataclass(frozen=True)
 class PhotoChecker:
     """It needs no recogniser, and notes in `files` all that it finds without one."""
@@ -44,11 +53,7 @@ class PhotoChecker:
         try:
             source = load_image(item.path)
             side = "the output"
-            views: list[faces.View] = [(None, ledger.picture or load_image(path))]
-            views += [] if ledger.unreadable else hidden_layers(path, ledger.samples)
-            old, new = search.reduced(source), search.reduced(views[0][1])
-            if (turn := turn_that_restores(old, new)) is not None:  # as anyone could
-                views, new = [(n, view.transpose(turn)) for n, view in views], new.transpose(turn)
+            views = output_views(source, path, ledger)
             own = [each for each in self.corrections if each.file == item.file]
             examined = faces.examine(source, views, self.finder, own, self.new_layout)
         except ImageError as error:
@@ -62,6 +67,7 @@ class PhotoChecker:
             files,
             lambda small: faces.shows_only_the_output(small, source, output, found),
         )
+        old, new = search.reduced(source), search.reduced(output)
         if old.size == new.size and not ImageChops.difference(old, new).getbbox():
             files.unchanged += [item.file] if source.tobytes() == output.tobytes() else []
         if not (self.new_layout or faces.same_shape(source, output)):

@@ -25,12 +25,18 @@ class RecognisedFace(BaseModel):
     """Whether its pixels are the original's, but for levels and compression."""
     seen_in: str | None = None
     """Where it shows, if not in the picture as it is."""
+    time_s: float | None = None
+    """In a clip: of the frame that the box is in."""
+    frames: int | None = None
+    """In a clip: in how many frames it is unchanged."""
 
     def __str__(self) -> str:
         causes = ["unchanged"] if self.unchanged else []
         causes += [f"matched by {', '.join(self.matched_by)}"] if self.matched_by else []
         where = f", in {self.seen_in}" if self.seen_in else ""
-        return f"the face at {self.box} is {' and '.join(causes)}{where}"
+        when = "" if self.time_s is None else f" at {self.time_s:.2f} s"
+        frames = f" ({self.frames} frames)" if self.frames else ""
+        return f"the face at {self.box}{when} is {' and '.join(causes)}{where}{frames}"
 
 
 class Files(BaseModel):
@@ -66,6 +72,8 @@ class Audit(BaseModel):
     verdict: Literal["pass", "fail", "inconclusive"]
     reasons: list[str]
     photos: int
+    left_out: int = 0
+    """By `--limit`."""
     max_reid: float
     search: str = ""
     """The model that looked for faces."""

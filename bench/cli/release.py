@@ -58,6 +58,12 @@ def audit(
     boxes: Annotated[
         Path | None, Option(metavar="FILE", help="Faces to add or to spare, as for bench apply.")
     ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Also write a page for a person to review.")
+    ] = None,
+    no_images: Annotated[
+        bool, Option("--no-images", help="Leave the pictures out of the report.")
+    ] = False,
     as_json: AsJson = False,
     suite: SuiteName = defaults.SUITE,
     attackers: Attackers = None,
@@ -74,14 +80,25 @@ def audit(
     """Check every face and file before a release. Exit 1 unless the audit passes."""
     with one_message_on_error():
         from bench.audit import auditor
+        from bench.audit.html_report import page
+        from bench.data.boxes import load_boxes
         from bench.execution.session import open_session
 
         options = options_among(locals())
+        if report:
+            page.check_place(report, outputs)
+        corrections = load_boxes(boxes).boxes if boxes else []
         policy = auditor.Policy(
-            max_reid, new_layout, allow_faceless, allow_doubtful, allow_text_files, boxes
+            max_reid, new_layout, allow_faceless, allow_doubtful, allow_text_files, corrections
         )
         with open_session(options) as session:
             found = auditor.audit(session, originals, outputs, policy)
+        if report:
+            has_pictures = page.write_report(
+                found, report, originals, outputs, policy, not no_images
+            )
+            warning = " It may show identifiable faces." if has_pictures else ""
+            typer.echo(f"Saved the report as {report}.{warning}", err=True)
     echo(found.model_dump_json(indent=2) if as_json else found.as_text(), as_json)
     if found.verdict != "pass":
         raise typer.Exit(1)
