@@ -8,7 +8,7 @@ backwards in the same way.
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, pairwise
 
@@ -18,7 +18,7 @@ from PIL import Image
 from facemodels.protocols import Finder
 from facemodels.search.found import Found
 from facemodels.video.reading import Clip, Frame
-from facemodels.video.tracks import SIGHTING, Track, as_sighting
+from facemodels.video.tracks import SIGHTING, Track, as_sighting, joined
 
 VERSION = 1  # raise it with any change to the tracks
 SEARCH_EVERY = 24  # frames
@@ -32,6 +32,7 @@ CONTINUING_SCORE = 0.3
 # Over many frames a face shows clearly at some time, and a hand or a pattern seldom does.
 KEPT_SCORE_ONCE, KEPT_SCORE_OF_FIVE = 0.8, 0.65
 SAME_TRACK_OVERLAP = 0.2
+FAST_OVERLAP = 0.7
 LONGEST_GAP_S = 1.0
 HELD_S = 0.3  # before the first sighting, and after the last
 SMOOTHING_S = 0.07
@@ -69,8 +70,10 @@ class _Growing:
     last: Found
     last_s: float
     packed: bytearray = field(default_factory=bytearray)
+    before: Found | None = None
 
     def add(self, frame: Frame, found: Found) -> None:
+        self.before = self.last
         self.last, self.last_s = found, frame.time_s
         self.packed += as_sighting(frame.index, found)
 
@@ -133,7 +136,9 @@ class _Shot:
         for track in self._live:
             if found := pairs.get(track):
                 track.add(frame, found)
-            elif (found := self._follow(picture, track.last)) and not _is_among(found, taken):
+            elif (found := self._follow(picture, track.last, track.before)) and not _is_among(
+                found, taken
+            ):
                 track.add(frame, found)  # unless another has it: two would stay on one face
                 taken.append(found)
         self._live = [t for t in self._live if frame.time_s - t.last_s <= LONGEST_GAP_S]
@@ -143,8 +148,8 @@ class _Shot:
 
     def tracks(self, stop: int, rate: float) -> Iterator[Track]:
         held, smoothing = math.ceil(HELD_S * rate), max(1, round(SMOOTHING_S * rate))
-        for growing in self._all:
-            rows = np.sort(np.frombuffer(growing.packed, SIGHTING), order="frame")
+        pieces = (np.sort(np.frombuffer(t.packed, SIGHTING), order="frame") for t in self._all)
+        for rows in joined(pieces, math.ceil(LONGEST_GAP_S * rate), rate):
             best = np.sort(rows["score"])[-5:]
             if best[-1] >= KEPT_SCORE_ONCE or best.mean() >= KEPT_SCORE_OF_FIVE:
                 first, last = rows["frame"][[0, -1]].tolist()
@@ -155,16 +160,26 @@ class _Shot:
         new = [_Growing(f, frame.time_s, bytearray(as_sighting(frame.index, f))) for f in finds]
         self._all += new
         self._live += new
-        sought = {track: (track.last, 0) for track in new}
+        sought: dict[_Growing, tuple[Found, Found | None, int]] = {
+            track: (track.last, None, 0) for track in new
+        }
         for picture in reversed(self._recent):
-            for track, (later, misses) in list(sought.items()):
-                if found := self._follow(picture, later):
+            for track, (later, latest, misses) in list(sought.items()):
+                if found := self._follow(picture, later, latest):
                     track.packed += as_sighting(picture.frame.index, found)
-                sought[track] = (found, 0) if found else (later, misses + 1)
-            sought = {track: each for track, each in sought.items() if each[1] < LOST_BACKWARDS}
+                sought[track] = (found, later, 0) if found else (later, latest, misses + 1)
+            sought = {track: each for track, each in sought.items() if each[2] < LOST_BACKWARDS}
             picture.let_go()
 
-    def _follow(self, picture: _Picture, near: Found) -> Found | None:
+    def _follow(self, picture: _Picture, last: Found, before: Found | None) -> Found | None:
+        """Where it was last seen or, if it was moving fast, where it was heading."""
+        if before is None or last.face.overlap(before.face) > FAST_OVERLAP:
+            return self._look_near(picture, last)
+        moved = np.subtract(last.face.box, before.face.box).reshape(2, 2).mean(axis=0)
+        ahead = replace(last, face=last.face.shifted(*moved.tolist()))
+        return self._look_near(picture, ahead) or self._look_near(picture, last)
+
+    def _look_near(self, picture: _Picture, near: Found) -> Found | None:
         is_large = math.sqrt(near.face.area) * picture.zoom >= LARGE_FACE_PX
         image, zoom = (picture.small, picture.zoom) if is_large else (picture.whole, 1)
         found = self._finder.follow(image, near.scaled(zoom))

@@ -1,6 +1,7 @@
 """One face's way through a clip: where it was seen, and the smooth box that holds it throughout."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from facemodels.search.found import Found
 SIGHTING = np.dtype(
     [("frame", "i4"), ("score", "f4"), ("turn", "i2"), ("box", "f4", 4), ("points", "f4", (5, 2))]
 )
+FACES_A_SECOND, MOST_FACES_AWAY = 7, 4  # in face heights: a brisk walk
 OUTWARDS = np.array([-1, -1, 1, 1], np.float32)
 
 
@@ -33,9 +35,11 @@ class Track:
 
     @classmethod
     def through(cls, sightings: NDArray[Any], frames: range, smoothing: int) -> "Track":
-        """Gaps are interpolated, and the ends held. `smoothing` is in frames to each side."""
+        """Gaps are interpolated, and the ends extended. `smoothing` is in frames to each side."""
         sides = sightings["box"].T
         boxes = np.stack([np.interp(frames, sightings["frame"], side) for side in sides], axis=1)
+        for end, inner in ((0, 1), (-1, -2)) if len(sightings) > 1 else ():
+            boxes += _swept(sightings[end], sightings[inner], np.array(frames))
 
         def windows(rows: NDArray[Any]) -> NDArray[Any]:
             padded = np.pad(rows, [(smoothing, smoothing), (0, 0)], mode="edge")
@@ -60,6 +64,37 @@ class Track:
         """Where the face is clearest and largest."""
         width = self.sightings["box"][:, 2] - self.sightings["box"][:, 0]
         return int(self.sightings["frame"][(self.sightings["score"] ** 4 * width).argmax()])
+
+
+def _swept(end: np.void, inner: np.void, frames: NDArray[Any]) -> NDArray[Any]:
+    """What to add to the boxes beyond an end, so that they hold the face if it stays or goes on."""
+    steps = ((frames - end["frame"]) / (end["frame"] - inner["frame"])).clip(0)
+    moved = steps[:, None] * (end["box"] - inner["box"]).reshape(2, 2).mean(axis=0)
+    return np.hstack([moved.clip(max=0), moved.clip(min=0)])
+
+
+def joined(pieces: Iterable[NDArray[Any]], longest_gap: int, rate: float) -> list[NDArray[Any]]:
+    """Sightings that begin soon after others end, and within a walker's reach, are one face's."""
+    done, open_ = list[NDArray[Any]](), list[NDArray[Any]]()
+    for piece in sorted(pieces, key=lambda rows: int(rows["frame"][0])):
+        start = piece["frame"][0]
+        done += [rows for rows in open_ if start - rows["frame"][-1] > longest_gap]
+        open_ = [rows for rows in open_ if start - rows["frame"][-1] <= longest_gap]
+        strains = [_strain(rows[-1], piece[0], rate) for rows in open_]
+        if strains and min(strains) <= 1:
+            piece = np.concatenate([open_.pop(int(np.argmin(strains))), piece])
+        open_.append(piece)
+    return done + open_
+
+
+def _strain(last: np.void, first: np.void, rate: float) -> float:
+    """The way between two sightings, as a share of what a face could travel."""
+    gap = int(first["frame"] - last["frame"])
+    heights = [float(row["box"][3] - row["box"][1]) for row in (last, first)]
+    if gap <= 0 or max(heights) > 2 * min(heights):
+        return math.inf
+    way = float(np.linalg.norm((first["box"] - last["box"]).reshape(2, 2).mean(axis=0)))
+    return way / (max(heights) * min(MOST_FACES_AWAY, 0.5 + FACES_A_SECOND * gap / rate))
 
 
 def by_frame(tracks: Sequence[Track]) -> Iterator[list[Track]]:
