@@ -40,7 +40,7 @@ class Encoding:
             alpha = None
             if image.has_transparency_data:
                 alpha = ImageOps.exif_transpose(image).convert("RGBA").getchannel("A")
-            is_grey = image.mode[0] in "1LI"
+            is_grey = image.mode in ("1", "L", "LA") or image.mode.startswith("I")
             return cls("JPEG" if kind == "MPO" else kind, _options(image, path), is_grey, alpha)
 
     def encode(self, image: Image.Image, covered: Sequence[Region]) -> bytes:
