@@ -54,20 +54,24 @@ class Downloader:
 
         log.info("Downloading %s of %s", file.path, file.repository)
         folder = self._hub_scratch / file.repository
-        try:
-            path = hf_hub_download(
-                file.repository, file.path, revision=file.revision, local_dir=folder
-            )
-        except Exception as error:  # the hub's client raises its HTTP library's errors too
-            response = getattr(error, "response", getattr(error.__cause__, "response", None))
-            if response is not None:
-                cause = f"HTTP {response.status_code}"
-            elif isinstance(error, LocalEntryNotFoundError):
-                cause = self._unreachable[HUB] = f"{HUB} can't be reached"
-            else:
+        for pause in SECONDS_BEFORE_ATTEMPT:  # older clients resume only when called again
+            time.sleep(pause)
+            try:
+                path = hf_hub_download(
+                    file.repository, file.path, revision=file.revision, local_dir=folder
+                )
+            except Exception as error:  # the hub's client raises its HTTP library's errors too
+                for each in (error, error.__cause__):
+                    if (response := getattr(each, "response", None)) is not None:
+                        raise DownloadError(f"HTTP {response.status_code}") from error
+                if isinstance(error, LocalEntryNotFoundError):
+                    self._unreachable[HUB] = f"{HUB} can't be reached"
+                    raise DownloadError(self._unreachable[HUB]) from error
                 cause = f"the transfer failed ({type(error).__name__}: {error})"
-            raise DownloadError(cause) from error
-        Path(path).replace(target)
+            else:
+                Path(path).replace(target)
+                return
+        raise DownloadError(cause)
 
     def _from_url(self, url: str, host: str, target: Path) -> None:
         for pause in SECONDS_BEFORE_ATTEMPT:
