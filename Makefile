@@ -12,7 +12,7 @@ QUICK = tests/release tests/metrics tests/facemodels/imaging tests/facemodels/st
 	tests/bench/data/test_datasets.py tests/bench/data/test_properties.py tests/bench/results \
 	tests/bench/scoring/test_scoring_rules.py tests/bench/suites/test_suites.py
 
-.PHONY: demo test test-quick test-slow speed lint schema
+.PHONY: demo test test-quick test-slow test-floors speed lint schema
 
 demo: .venv/core-installed
 	$(BIN)/bench run --method fluid-tangent
@@ -25,6 +25,25 @@ test-quick: .venv/all-installed
 
 test-slow: .venv/all-installed
 	$(BIN)/pytest -m slow
+
+# An extra raises some of the core's floors, so the core is tested first, by itself.
+# Stored baselines and the published schema are left out: they depend on the packages' versions.
+FLOORS := .venv-floors
+INSTALL_IN_FLOORS := $(FLOORS)/bin/uv pip install --quiet --python $(FLOORS)
+INSTALL_FLOORS := $(INSTALL_IN_FLOORS) --resolution lowest-direct --only-binary :all: -r pyproject.toml
+TEST_FLOORS := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 $(FLOORS)/bin/pytest
+test-floors:
+	$(PYTHON) -m venv --clear $(FLOORS)
+	$(FLOORS)/bin/python -m pip install --quiet uv
+	$(INSTALL_FLOORS)
+	$(INSTALL_IN_FLOORS) --no-deps --editable . face-recognition-models
+	$(INSTALL_IN_FLOORS) hypothesis psutil pytest
+	$(TEST_FLOORS) tests/metrics tests/bench/cli tests/bench/data/test_labels.py \
+		tests/facemodels/imaging tests/facemodels/store tests/facemodels/test_d*.py \
+		tests/release/test_format_1.py -k 'not published_schema'
+	$(INSTALL_FLOORS) --all-extras
+	$(TEST_FLOORS) tests/facemodels/test_generators.py tests/facemodels/test_published_models.py \
+		tests/bench/execution/test_ray_cluster.py
 
 speed: .venv/all-installed
 	$(BIN)/pytest tests/speed -m speed --benchmark-columns=min,max,rounds --benchmark-time-unit=s $(ARGS)

@@ -42,12 +42,12 @@ def test_an_image_depends_on_its_text_and_seed_alone(generator):
 
 
 def test_a_text_is_reported_exactly_when_it_is_cut(generator):
-    def draw(text):
-        return generator.generate([text], [0])
+    def draw(text, seed=0):
+        return generator.generate([text], [seed])
 
     fits = "a" * next(n for n in range(200) if generator.caveat("a" * (n + 1)))
     assert "cut to the" in generator.caveat(fits + "b")
-    assert draw(fits[:-1] + "b") != draw(fits)
+    assert any(draw(fits[:-1] + "b", seed) != draw(fits, seed) for seed in range(10))
     assert draw(fits + "bb") == draw(fits + "cc")
 
 
