@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
     from PIL import Image
-    from torch import Tensor
+    from torch import Tensor, nn
 
     from facemodels.imaging.faces import Face, FaceInImage
     from facemodels.search.found import Found
@@ -69,6 +69,22 @@ class OperatingPoint:
 @runtime_checkable
 class Attacker(Recogniser, Protocol):
     def operating_point(self) -> OperatingPoint: ...
+
+
+@runtime_checkable
+class Tunable(Recogniser, Protocol):
+    """A recogniser whose last layers an attacker can train."""
+
+    def features(self, faces: Sequence[FaceInImage]) -> Tensor: ...
+
+    def trainable_head(self) -> nn.Module:
+        """A copy of the layers from `features` to embeddings."""
+
+
+@runtime_checkable
+class PictureEncoder(Model, Protocol):
+    def encode(self, pictures: Sequence[FaceInImage]) -> Rows:
+        """General features of each whole `image`. All are of one size."""
 
 
 @runtime_checkable

@@ -16,6 +16,10 @@ class Entry:
     packages: tuple[str, ...] = ()
     """The optional packages that it needs."""
     cpu_only: bool = False
+    lineage: tuple[str, ...] = ()
+    """The models that it started from or learnt to imitate."""
+    averages_mirror: bool = False
+    """Whether its embedding is already the mean over a crop and its mirror image."""
     uses_torch: bool = True
     """If not, the factory gets the device's name, which spares it seconds of importing."""
 
@@ -41,8 +45,15 @@ MODELS = {
         "facemodels.search.yunet:search", ((manifest.YUNET,),), cpu_only=True, uses_torch=False
     ),
     "mtcnn-hog": Entry("facemodels.search.built_in:search"),
-    "embedded-recogniser": Entry("facemodels.embedded.models:EmbeddedRecogniser"),
-    "embedded-recogniser-2": Entry("facemodels.embedded.models:SecondEmbeddedRecogniser"),
+    "embedded-recogniser": Entry(
+        "facemodels.embedded.models:EmbeddedRecogniser", averages_mirror=True
+    ),
+    "embedded-recogniser-2": Entry(
+        "facemodels.embedded.models:SecondEmbeddedRecogniser", averages_mirror=True
+    ),
+    "embedded-recogniser-3": Entry(
+        "facemodels.embedded.models:ThirdEmbeddedRecogniser", lineage=("dlib",)
+    ),
     "embedded-judge": Entry("facemodels.embedded.models:EmbeddedJudge"),
     "embedded-reagent": Entry("facemodels.embedded.models:EmbeddedReagent"),
     "embedded-prior": Entry("facemodels.prior:UNetPrior.embedded"),
@@ -71,6 +82,7 @@ MODELS = {
     "deepface-dlib": _deepface("Dlib", manifest.DLIB_RESNET, cpu_only=True),
     "deepface-vgg-face": _deepface("VggFace", manifest.DEEPFACE_VGG_FACE),
     "deepface-arcface": _deepface("ArcFace", manifest.DEEPFACE_ARCFACE),
+    "dinov2-small": _published("dinov2:Dinov2", manifest.DINOV2_SMALL, packages=()),
     "lpips": _published("quality:Lpips", manifest.ALEXNET, packages=QUALITY),
     "inception": _published("quality:Inception", manifest.INCEPTION, packages=QUALITY),
 }

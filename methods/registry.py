@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from pydantic import ValidationError
 
 from facemodels.util.suggestions import unknown_name
-from methods import baselines
+from methods import baselines, controls
 from methods.base import Context, Method, ParameterError, Parameters
 from methods.faces.parameters import RepaintParameters
 from methods.fluid.parameters import (
@@ -48,6 +48,12 @@ class Entry:
                 key = ".".join(map(str, problem["loc"]))
                 message = f"Parameter {key}={problem['input']}: {message}"
             raise ParameterError(message) from None
+
+
+def _control(change: str, parameters: type[Parameters], factory: str) -> Entry:
+    return Entry(
+        f"A control that hides no one: {change}", parameters, f"methods.controls:{factory}"
+    )
 
 
 _FLUID = "methods.fluid.method:Fluid"
@@ -91,6 +97,14 @@ METHODS = {
         "methods.k_same:KSame",
         needs_dataset=True,
     ),
+    "stretch": _control("a wider, paler picture", controls.StretchParameters, "stretch"),
+    "low-contrast": _control("less contrast", controls.ContrastParameters, "low_contrast"),
+    "noise": _control("Gaussian noise", controls.NoiseParameters, "noise"),
+    "hue-shift": _control("other hues", controls.HueParameters, "hue_shift"),
+    "block-shuffle": _control(
+        "blocks in a fixed order", controls.ShuffleParameters, "block_shuffle"
+    ),
+    "negative": _control("the negative", Parameters, "negative"),
 }
 
 

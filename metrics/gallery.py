@@ -22,7 +22,7 @@ def placed(embeddings: ArrayLike, distance: Distance) -> Floats:
     return unit_rows(embeddings) if distance == "cosine" else finite("rows", embeddings)
 
 
-def _blocks(rows: int, columns: int) -> Iterator[slice]:
+def blocks(rows: int, columns: int) -> Iterator[slice]:
     step = max(DISTANCES_AT_ONCE // columns, FEWEST_ROWS_AT_ONCE)
     return (slice(start, start + step) for start in range(0, rows, step))
 
@@ -55,7 +55,7 @@ class Gallery:
         # Ties are broken at random, so that identical outputs score at chance level.
         luck = np.random.default_rng(0).permutation(len(points))
         ranks, tie = np.zeros(len(self.probes), np.intp), TIE * float(lengths.mean())
-        for part in _blocks(len(self.probes), len(points)):
+        for part in blocks(len(self.probes), len(points)):
             rows = self.probes[part]
             block = lengths - 2 * (asked[rows] @ points.T)
             for index, (row, scores) in enumerate(zip(rows, block, strict=True), part.start):
@@ -81,7 +81,7 @@ class Gallery:
         people, points = self.people[::step], self.points[::step]
         apart = np.triu(people[:, None] != people)
         distances, filled = np.empty(np.count_nonzero(apart)), 0
-        for rows in _blocks(len(people), len(people)):
+        for rows in blocks(len(people), len(people)):
             block = all_distances(points[rows], points, self._distance)[apart[rows]]
             distances[filled : filled + len(block)] = block
             filled += len(block)

@@ -61,11 +61,13 @@ def resampled_means(totals: Floats, seed: int) -> Floats:
     return np.asarray(sums[:, :-1] / sums[:, -1:])
 
 
-def percentile_interval(resampled: Floats, group_count: int) -> tuple[float, float]:
+def percentile_interval(
+    resampled: Floats, group_count: int, tail: float = TAIL
+) -> tuple[float, float]:
     """Hesterberg's expanded percentiles: plain ones are too narrow for small samples."""
     widening = np.sqrt(group_count / (group_count - 1))
-    tail = stats.norm.cdf(widening * stats.t.ppf(TAIL, group_count - 1))
-    low, high = np.quantile(resampled, [tail, 1 - tail])
+    widened = stats.norm.cdf(widening * stats.t.ppf(tail, group_count - 1))
+    low, high = np.quantile(resampled, [widened, 1 - widened])
     return float(low), float(high)
 
 
@@ -102,9 +104,9 @@ def as_first_released() -> Iterator[None]:
         _BOUND_STEADY_SHARES.reset(token)
 
 
-def exact_interval(rate: float, trials: float) -> tuple[float, float]:
+def exact_interval(rate: float, trials: float, tail: float = TAIL) -> tuple[float, float]:
     """Clopper and Pearson's bounds. A rate over groups may stand for a fractional count."""
     hits, misses = rate * trials, (1 - rate) * trials
-    low = stats.beta.ppf(TAIL, hits, misses + 1) if hits > 0 else 0.0
-    high = stats.beta.ppf(1 - TAIL, hits + 1, misses) if misses > 0 else 1.0
+    low = stats.beta.ppf(tail, hits, misses + 1) if hits > 0 else 0.0
+    high = stats.beta.ppf(1 - tail, hits + 1, misses) if misses > 0 else 1.0
     return float(low), float(high)

@@ -61,6 +61,14 @@ GroupBy = Annotated[
     Option(metavar="COLUMN", help="Metrics for each group in this column of the labels."),
 ]
 Quality = Annotated[list[str] | None, Option(metavar="METRIC", help="Add lpips, fid or kid.")]
+Attacks = Annotated[
+    list[str] | None,
+    Option("--attack", metavar="NAME|all", help="Add an attack that learns: reversal or trained."),
+]
+AttackData = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Photos of other people, for those attacks to learn on."),
+]
 Metrics = Annotated[
     list[str] | None,
     Option("--metric", metavar="NAME", help="Add one from `bench list`, or FILE.py:FUNCTION."),

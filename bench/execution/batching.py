@@ -55,16 +55,16 @@ def _open_for_ray(opener: PipelineOpener) -> Iterator[Callable[[list[Item]], Out
 
 
 def process_all(
-    pipeline: Pipeline, items: Sequence[Item], session: Session, opener: PipelineOpener
+    pipeline: Pipeline, items: Sequence[Item], session: Session, opener: PipelineOpener | None
 ) -> Outcome:
-    """`opener` makes the same pipeline in another process."""
+    """`opener` makes the same pipeline in another process. Without one, this process works."""
     whole, options = Outcome(timing=load_timing(pipeline.folder.path)), session.options
     parts = list(batches(items, pipeline.outputs.batch_size or pipeline.batch_size))
     pipeline.prepare(items)
     with progress_display(
         pipeline.outputs.record.name, len(items), session.options.progress
     ) as show:
-        if session.options.engine == "ray":
+        if opener and options.engine == "ray":
             on_gpus = session.loader.device_name != "cpu"
             pool = ray_engine.Pool(options.workers, on_gpus, session.suite.worker_memory_gb)
             outcomes = ray_engine.map_batches(partial(_open_for_ray, opener), parts, pool)

@@ -40,6 +40,8 @@ class Options:
     suite: PathLike = defaults.SUITE
     attackers: Sequence[Plugin] = ()
     metrics: Sequence[Plugin] = ()
+    attacks: Sequence[str] = ()
+    attack_data: PathLike | None = None
     labels: PathLike | None = None
     group_by: str | None = None
     quality: Sequence[str] = ()
@@ -94,6 +96,8 @@ class Options:
             ("--suite", Path(self.suite).name),
             *(("--attacker", _as_typed(each)) for each in self.attackers),
             *(("--metric", _as_typed(each)) for each in self.metrics),
+            *(("--attack", each) for each in self.attacks),
+            ("--attack-data", self.attack_data and Path(self.attack_data).absolute().name),
             ("--labels", self.labels and Path(self.labels).name),
             ("--group-by", self.group_by),
             *(("--quality", each) for each in self.quality),

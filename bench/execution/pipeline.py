@@ -107,7 +107,15 @@ class Pipeline:
         after = self._observe([(saved[i], look.face) for i, look in looks.items()])
         pairs = {
             item: Pair(
-                item.file, sources[item], saved[item], look, old, new, new_layout, self.observer
+                item.file,
+                (item.path, self.folder.image_path(item.file)),
+                sources[item],
+                saved[item],
+                look,
+                old,
+                new,
+                new_layout,
+                self.observer,
             )
             for (item, look), old, new in zip(looks.items(), before, after, strict=True)
         }

@@ -1,7 +1,7 @@
 """From what the batches gave to a run's result: its metrics, and what they were measured with."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -21,18 +21,34 @@ from bench.results.schema import (
     is_complete,
 )
 from bench.scoring.aggregate import marked
+from bench.scoring.attacks.embeddings import Example
 from bench.scoring.declaration import Evidence
 from bench.scoring.declared.reidentification import panel_findings
 from bench.scoring.declared.video import video_metrics
 from bench.scoring.fairness import by_group
 from bench.scoring.fingerprints import fingerprinted
 from bench.scoring.protocol import RULES
+from bench.scoring.scorer import Scores
+
+
+def scored(setup: Setup, outcome: Outcome, attack_data: Sequence[Example]) -> Scores:
+    """It adds the values that depend on the whole run to the samples."""
+    counted = [sample for sample in outcome.samples if sample.status in IN_THE_FIGURES]
+    observer, attacks = setup.observer, setup.session.attacks
+    observer.set_thresholds([old for old, _ in outcome.observed], [s.person for s in counted])
+    new_layout = setup.outputs.record.new_layout
+    return setup.scorer.finish(
+        Evidence(
+            counted, outcome.observed, outcome.kept, new_layout, observer, attacks, attack_data
+        )
+    )
 
 
 def record(
     dataset: Dataset,
     setup: Setup,
     outcome: Outcome,
+    scores: Scores,
     recipe: Mapping[str, str],
     folder: Path,
     command: str,
@@ -41,10 +57,6 @@ def record(
     session, observer, method = setup.session, setup.observer, setup.outputs.record
     samples, loader, lineup = outcome.samples, session.loader, setup.scorer.lineup
     counted = [sample for sample in samples if sample.status in IN_THE_FIGURES]
-    observer.set_thresholds([old for old, _ in outcome.observed], [s.person for s in counted])
-    scores = setup.scorer.finish(
-        Evidence(counted, outcome.observed, outcome.kept, method.new_layout, observer)
-    )
     found, groups, counts = scores.metrics, None, Counts.of(samples)
     if column := session.options.group_by:
         group_of = {item.file: item.group for item in dataset.items}
@@ -93,6 +105,7 @@ def record(
         clips=clips,
         reidentification=panel_findings(counted, attackers, observer.panel),
         groups=groups,
+        lineage={name: list(each) for name, each in lineup.lineage.items()},
         plugin_metrics=dict(lineup.plugins),
         **scores.records,
         folder=folder,

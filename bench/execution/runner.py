@@ -6,18 +6,20 @@ from pathlib import Path
 
 from bench.data.datasets import Dataset
 from bench.errors import UsageError
+from bench.execution import attack_data
 from bench.execution.batching import process_all
 from bench.execution.clip_runs import score_clips, without_unmade_clips
 from bench.execution.pipeline import Outcome
-from bench.execution.record import record
+from bench.execution.record import record, scored
 from bench.execution.screening import screen
 from bench.execution.setup import People, Plan, Setup, open_in_worker
-from bench.results.run_folder import SET_ASIDE, RunFolder, claim, file_name, load_result
+from bench.results.run_folder import RECOVERED, SET_ASIDE, RunFolder, claim, file_name, load_result
 from bench.results.samples_csv import samples_csv
 from bench.results.schema import Run
 from bench.scoring import attribute_means
 from bench.scoring.declared import attribute_shift
 from facemodels.errors import FileError
+from facemodels.imaging.images import encode_png
 from facemodels.util.fingerprint import hash_values
 
 log = logging.getLogger("deidbench")
@@ -30,6 +32,7 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
         "images": dataset.content_hash(),
         "identities": hash_values([people.get(item.identity) for item in dataset.items]),
     }
+    to_learn_from = attack_data.prepared(setup, dataset)
     default = Path("runs") / f"{file_name(setup.outputs.record.name)}-{hash_values(recipe)[:8]}"
     with claim(out or default, recipe) as folder:
         _take_up(folder, dataset)
@@ -39,7 +42,13 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
             outcome = process_all(setup.pipeline(folder, people), dataset.items, session, opener)
         outcome = screen(outcome, setup.outputs, setup.observer)
         clips = score_clips(dataset, setup, folder.path)
-        run = record(dataset, setup, outcome, recipe, folder.path, command, clips)
+        others = (
+            attack_data.examples_of(*to_learn_from, outcome, folder.path) if to_learn_from else []
+        )
+        scores = scored(setup, outcome, others)
+        for file, face in scores.recovered.items():
+            folder.save_private(file, RECOVERED, encode_png(face))
+        run = record(dataset, setup, outcome, scores, recipe, folder.path, command, clips)
         _save(run, outcome, setup, folder)
     return run
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from bench import defaults
 from bench.data.datasets import Dataset, load_dataset
-from bench.errors import as_usage_errors
+from bench.errors import UsageError, as_usage_errors
 from bench.execution.options import Options, PathLike, as_path
 from bench.observation.cache import Cache
 from bench.observation.observer import Observer, scoring_models
+from bench.scoring.attacks.registry import ATTACKS, chosen_attacks
 from bench.scoring.plugin_metrics import sort_metrics
 from bench.scoring.registry import BUILT_IN
 from bench.suites.extra_attackers import parse_attackers
@@ -28,6 +29,9 @@ class Session:
         self.batch_size = options.batch_size or self.suite.batch_size
         self.extras = parse_attackers(options.attackers, self.suite)
         self.wanted, self.plugin_metrics = sort_metrics(options.metrics, options.quality)
+        self.attacks = chosen_attacks(options.attacks)
+        if options.attack_data and not any(ATTACKS[name].learns for name in self.attacks):
+            raise UsageError("--attack-data is for the attacks that learn. Add --attack all.")
         self.loader = ModelLoader(options.device, options.offline, options.allow_mismatched_weights)
 
     def dataset(

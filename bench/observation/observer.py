@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import astuple, dataclass
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,10 +23,13 @@ from facemodels import protocols
 from facemodels.errors import ModelError
 from facemodels.imaging.faces import Face, FaceInImage
 from facemodels.imaging.images import load_image
+from facemodels.lineage import origins
 from facemodels.loader import ModelLoader, Role
+from facemodels.registry import MODELS
 from facemodels.util.adaptive_batch import AdaptiveBatch
 from facemodels.util.fingerprint import hash_values
 from methods.external.hosted import Hosted
+from metrics.reidentification import Distance
 
 Row = NDArray[np.float32]
 NO_DISTANCE = 1e-10
@@ -37,7 +42,23 @@ QUESTIONS: dict[str, tuple[type[protocols.Model], str]] = {
     "pose": (protocols.PoseEstimator, "pose_deg"),
     "gaze": (protocols.GazeEstimator, "gaze_deg"),
     "attributes": (protocols.AttributeClassifier, "attributes"),
+    "features": (protocols.PictureEncoder, "encode"),
 }
+OF_VIEWS = ("features",)
+"""These roles are asked about the views that a metric prepares, and not about every face."""
+
+
+@dataclass(frozen=True)
+class View:
+    """A face as a model is to see it. It is made only if the cache lacks an answer."""
+
+    key: tuple[object, ...]
+    """All that it depends on."""
+    make: Callable[[], FaceInImage]
+
+    @cached_property
+    def shown(self) -> FaceInImage:
+        return self.make()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -59,7 +80,8 @@ class Observation:
 
 
 def scoring_models(suite: Suite, extras: Sequence[ExtraAttacker] = ()) -> list[str]:
-    return [*suite.detectors, *suite.roles.filling(*QUESTIONS), *suite.panel, *loadable(extras)]
+    recognisers = [*suite.panel, *suite.ladder, *loadable(extras)]
+    return [*suite.detectors, *suite.roles.filling(*QUESTIONS), *recognisers]
 
 
 class Observer:
@@ -78,12 +100,17 @@ class Observer:
         self._batching: dict[str, AdaptiveBatch] = {}
         self.fingerprints = {name: model.fingerprint for name, model in finder.detectors.items()}
         """Of the suite's own models."""
-        self.panel = list(suite.panel)
+        self.panel, self._extras = list(suite.panel), extras
         self.attackers: dict[str, protocols.OperatingPoint] = {}
         """The panel, and then the extra ones."""
         for each in (*(ExtraAttacker(name, name, None) for name in self.panel), *extras):
             point = self._add_attacker(each)
             self.attackers[each.name] = with_strength(point, self.judges[each.name].fingerprint)
+        self._observed = [key for key in self.judges if key not in OF_VIEWS]
+        self.recognisers = list(dict.fromkeys([*self.attackers, *suite.ladder]))
+        """The attackers, and those that only the ladder uses."""
+        for name in (name for name in suite.ladder if name not in self.attackers):
+            self.judges[name] = self.model(name, protocols.Attacker)
         self.fingerprints |= {
             self._name(key): self.judges[key].fingerprint
             for key in (*self.judge_names, *self.panel)
@@ -132,39 +159,39 @@ class Observer:
 
     @property
     def lineup(self) -> Lineup:
-        return Lineup(self.detector_names, self.judge_names, self.panel, list(self.attackers))
+        return Lineup(
+            self.detector_names,
+            self.judge_names,
+            self.panel,
+            list(self.attackers),
+            self.recognisers,
+            self._lineage(),
+        )
+
+    def distance(self, recogniser: str) -> Distance:
+        if recogniser in self.attackers:
+            return self.attackers[recogniser].distance
+        return self.model(recogniser, protocols.Attacker).operating_point().distance
+
+    def averages_mirror(self, recogniser: str) -> bool:
+        return recogniser in MODELS and MODELS[recogniser].averages_mirror
 
     def observe(self, subjects: Sequence[tuple[Scene, Face]]) -> list[Observation]:
-        shown = [self._shown(*subject) for subject in subjects]  # the models share their memos
-        tables = {key: np.array(self._ask(key, subjects, shown)) for key in self.judges}
+        views = [self._view(*subject) for subject in subjects]  # the models share their memos
+        tables = {key: np.array(self.see(key, views)) for key in self._observed}
         return [Observation(tables, index) for index in range(len(subjects))]
 
     def ask(self, key: str, subjects: Sequence[tuple[Scene, Face]]) -> list[Row]:
         """One of `judges`."""
         if key not in self.judges:
             key = self._roles[key]  # raises, and names the role
-        return self._ask(key, subjects, [self._shown(*subject) for subject in subjects])
+        return self.see(key, [self._view(*subject) for subject in subjects])
 
-    def _shown(self, scene: Scene, face: Face) -> FaceInImage:
-        shown = FaceInImage(scene.image, face)
-        shown.memo.update({self.fingerprints[n]: found for n, found in scene.detections.items()})
-        return shown
-
-    def _ask(
-        self, key: str, subjects: Sequence[tuple[Scene, Face]], shown: Sequence[FaceInImage]
-    ) -> list[Row]:
-        judge, (_, question) = (
-            self.judges[key],
-            QUESTIONS[key if key in self.judge_names else "sid"],
-        )
-        hashes = [
-            hash_values(scene.pixel_hash, astuple(face), judge.cache_key, question)
-            for scene, face in subjects
-        ]
+    def see(self, key: str, views: Sequence[View]) -> list[Row]:
+        judge, question = self.judges[key], QUESTIONS[key if key in self.judge_names else "sid"][1]
+        hashes = [hash_values(*view.key, judge.cache_key, question) for view in views]
         stored = {each: value for each in hashes if (value := self.cache.get(each)) is not None}
-        unseen = {
-            each: face for each, face in zip(hashes, shown, strict=True) if each not in stored
-        }
+        unseen = {h: view.shown for h, view in zip(hashes, views, strict=True) if h not in stored}
         if unseen:
             ask: Callable[[Sequence[FaceInImage]], Row] = getattr(judge.model, question)
             batching = self._batching.setdefault(key, AdaptiveBatch(self._name(key)))
@@ -175,6 +202,24 @@ class Observer:
             self.cache.put(fresh)
             stored |= fresh
         return [np.frombuffer(stored[each], "<f4") for each in hashes]
+
+    def _view(self, scene: Scene, face: Face) -> View:
+        return View((scene.pixel_hash, astuple(face)), partial(self._shown, scene, face))
+
+    def _shown(self, scene: Scene, face: Face) -> FaceInImage:
+        shown = FaceInImage(scene.image, face)
+        shown.memo.update({self.fingerprints[n]: found for n, found in scene.detections.items()})
+        return shown
+
+    def _lineage(self) -> dict[str, list[str]]:
+        """Of the models that are more than their names."""
+        found = {name: origins(name) for name in (*self.judge_names.values(), *self.recognisers)}
+        for each in self._extras:
+            judge = self.judges[each.name]
+            file = self._loader.weights.get(Path(str(each.model)).name)
+            declared = judge.declared.lineage if isinstance(judge, PluginRecogniser) else ()
+            found[each.name] = origins(each.name, declared, [file.sha256] if file else ())
+        return {name: sorted(each - {name}) for name, each in found.items() if len(each) > 1}
 
     def _name(self, key: str) -> str:
         return self.judge_names.get(key, key)

@@ -15,6 +15,9 @@ class Lineup:
     panel: Sequence[str]
     attackers: Sequence[str]
     """The panel, and then the extra ones."""
+    recognisers: Sequence[str]
+    """The attackers, and those that only the ladder of attacks uses."""
+    lineage: Mapping[str, Sequence[str]]
     plugins: Mapping[str, PluginRecord] = field(default_factory=dict)
     """The user's own metrics."""
 
@@ -22,4 +25,13 @@ class Lineup:
     def of(cls, result: Result) -> Self:
         suite, found = result.suite, result.reidentification
         attackers = [*found.panel, *found.extra]
-        return cls(suite.detectors, suite.judges, [*found.panel], attackers, result.plugin_metrics)
+        recognisers = list(result.ladder.recognisers) if result.ladder else attackers
+        return cls(
+            suite.detectors,
+            suite.judges,
+            [*found.panel],
+            attackers,
+            recognisers,
+            result.lineage,
+            result.plugin_metrics,
+        )

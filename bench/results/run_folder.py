@@ -23,6 +23,7 @@ CHECKSUMS = ".checksums"
 SET_ASIDE = ".unverified"
 CLIPS = "clips"
 RECORDS = "records"
+RECOVERED = "reversed.png"
 WARNINGS = "warnings.txt"
 
 
@@ -174,8 +175,12 @@ class RunFolder:
             **notes,
             **({WARNINGS: "\n".join(warnings)} if warnings else {}),
         }.items():
-            (self.path / RECORDS).mkdir(mode=0o700, exist_ok=True)
-            write_atomically(folder / name, f"{text}\n".encode())
+            self.save_private(file, name, f"{text}\n".encode())
+
+    def save_private(self, file: str, name: str, content: bytes) -> None:
+        """Among an image's records, which only the run's owner can open."""
+        (self.path / RECORDS).mkdir(mode=0o700, exist_ok=True)
+        write_atomically(notes_folder(self.path, file) / name, content)
 
     def finish(self, result: Result, files: Mapping[str, str]) -> None:
         """`result.json` goes first and comes last, so that it never stands beside other rows."""

@@ -67,6 +67,8 @@ class Metric(_Record):
     """For an agreement or a re-identification rate: how many of the `n` pairs match."""
     band: str | None = None
     """For a JSD or a Wasserstein distance: the template paper's name for its size."""
+    set_by: str | None = None
+    """For `privacy`: the key of the worst attack."""
     fingerprint: str | None = None
     """Of its rules and models. Values are compared only where these are equal."""
 
@@ -178,6 +180,23 @@ class GalleryRecord(_Record):
     clean_cmc: list[float]
 
 
+class LadderRecord(_Record):
+    """What the `risk` metrics rest on."""
+
+    attacks: dict[str, str]
+    """For each that was tried, a hash of its rules and of its `--attack-data`."""
+    recognisers: dict[str, str]
+    """Their fingerprints."""
+    gallery: Literal["other photos", "originals"]
+    """What the attacker behind `risk` holds."""
+    photos: int
+    """In that gallery."""
+    attack_data: int | None
+    """The pairs that the attacks learnt from; null if they used folds of the run's own people."""
+    least_similar: list[str]
+    """The metrics for which the least similar photo named more people than the most similar."""
+
+
 class Group(_Record):
     images: int
     metrics: dict[str, Metric]
@@ -259,6 +278,10 @@ class Result(_Record):
     """By attacker. Empty unless some person has two photos."""
     groups: Groups | None
     """Those of `--group-by`."""
+    ladder: LadderRecord | None = None
+    """Null if no search was possible."""
+    lineage: dict[str, list[str]] = {}
+    """For each model, the weight files and models that it comes from. `seen` follows these."""
     plugin_metrics: dict[str, PluginRecord] = {}
     other_faces: OtherFaces | None = None
     """Null in a result of release 0.1.0."""

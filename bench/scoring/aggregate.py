@@ -6,8 +6,9 @@ from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Sample
 from bench.scoring.aggregation import undefined
 from bench.scoring.declaration import Declaration
-from bench.scoring.registry import declaration, declarations
+from bench.scoring.registry import declarations, with_parts
 from bench.scoring.rows import Rows
+from facemodels.lineage import origins
 
 
 def from_rows(
@@ -33,7 +34,12 @@ def left_out(lineup: Lineup) -> dict[str, Metric]:
 
 
 def marked(found: Mapping[str, Metric], lineup: Lineup, seen: Sequence[str]) -> dict[str, Metric]:
+    """A model is seen if it shares weights or a teacher with one that the method has seen."""
+    known = set(seen).union(*map(origins, seen))
+
     def is_seen(key: str) -> bool:
-        return not declaration(key, lineup).behind(key, lineup).isdisjoint(seen)
+        parts = with_parts(key, lineup).items()
+        models = (name for part, each in parts for name in each.behind(part, lineup))
+        return any(known & {name, *lineup.lineage.get(name, ())} for name in models)
 
     return {key: metric.model_copy(update={"seen": is_seen(key)}) for key, metric in found.items()}

@@ -43,7 +43,7 @@ class Mean:
 
     def estimates(self, declared: "Declaration", rows: Rows) -> dict[str, Metric]:
         found = {}
-        for key, column in self._columns(declared, rows).items():
+        for key, column in self.columns_of(declared, rows).items():
             known = ~np.isnan(column)
             if rows.samples and not known.any():
                 found[key] = undefined(self.if_empty)
@@ -56,7 +56,7 @@ class Mean:
     def difference(
         self, declared: "Declaration", key: str, old: Rows, new: Rows
     ) -> Difference | None:
-        before, after = (self._columns(declared, side).get(key) for side in (old, new))
+        before, after = (self.columns_of(declared, side).get(key) for side in (old, new))
         if before is None or after is None:
             return None
         known = ~np.isnan(before)
@@ -67,7 +67,7 @@ class Mean:
             key
         ]
 
-    def _columns(self, declared: "Declaration", rows: Rows) -> Mapping[str, Floats]:
+    def columns_of(self, declared: "Declaration", rows: Rows) -> Mapping[str, Floats]:
         if self.columns:
             return self.columns(rows)
         return {name: rows.column(name) for name in rows.names if declared.covers(name)}

@@ -1,9 +1,12 @@
 """What is declared about a metric, and what its functions are given."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
+from pathlib import Path
 from typing import Any, Literal
+
+from PIL import Image
 
 from bench.observation.detection import Scene
 from bench.observation.observer import Observation, Observer
@@ -21,6 +24,7 @@ class Pair:
     """A source and its output, with what the suite's models say about the subject of each."""
 
     file: str
+    paths: tuple[Path, Path]
     source: Scene
     output: Scene
     look: Look
@@ -42,6 +46,11 @@ class Evidence:
     kept: Mapping[Keep, Sequence[Any]]
     new_layout: bool
     observer: Observer
+    attacks: Sequence[str]
+    attack_data: Sequence[Any]
+    """What the ladder keeps of the pairs of `--attack-data`."""
+    memo: dict[Hashable, Any] = field(default_factory=dict)
+    """For work that several metrics share."""
 
 
 @dataclass
@@ -52,6 +61,8 @@ class Findings:
     """Those that no row holds. One that the rows determine takes precedence."""
     records: dict[str, Any] = field(default_factory=dict)
     """Fields of the result."""
+    recovered: dict[str, Image.Image] = field(default_factory=dict)
+    """By file, the faces that an attack brought back."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,15 +77,17 @@ class Declaration:
     range: tuple[float, float] = (0, 1)
     is_share: bool = False
     """A share of images or pairs gets exact bounds near 0 and 1."""
-    per: Literal["detector", "recogniser", "attribute"] | None = None
+    per: Literal["detector", "recogniser", "attribute", "attack"] | None = None
     """For a family, whose keys are NAME.MEMBER."""
 
     roles: tuple[str, ...] = ()
     """The suite's roles that it needs. Without one of them it is null."""
     models: tuple[str, ...] = ()
     """Other models that it needs. It is then computed only when `--metric` names it."""
-    uses: Literal["detectors", "panel", "attackers"] | None = None
+    uses: Literal["detectors", "panel", "recognisers"] | None = None
     """The models that it asks beside those. In a family, a member that is a model stands alone."""
+    parts: tuple[str, ...] = ()
+    """The metrics that it combines. Their rules and models are its own too."""
     rules: tuple[str, ...] = ()
     """The constants among a result's `rules` that it depends on."""
     version: int | str = 1
@@ -87,7 +100,7 @@ class Declaration:
     per_run: Callable[[Evidence], Findings] | None = None
     aggregation: Aggregation | None = field(default_factory=Mean)
 
-    table: Literal["ranking", "paper", "gallery", "quality", "further"] | None = "further"
+    table: Literal["paper", "gallery", "quality", "further"] | None = "further"
     gated: bool = False
     """Whether `bench compare` checks it by default."""
     by_group: bool = False
@@ -100,9 +113,9 @@ class Declaration:
 
     def behind(self, key: str, lineup: Lineup) -> set[str]:
         """The names of the models that the value under `key` comes from."""
-        member = key.removeprefix(f"{self.name}.")
+        member = key.rpartition(".")[2]
         asked: Sequence[str] = getattr(lineup, self.uses) if self.uses else ()
-        if self.per and member in (*lineup.detectors, *lineup.attackers):
+        if self.per and member in (*lineup.detectors, *lineup.recognisers):
             asked = [member]
         filled = (lineup.roles[role] for role in self.roles if role in lineup.roles)
         return {*asked, *filled, *self.models}

@@ -5,7 +5,7 @@ from math import isclose
 
 from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Result
-from bench.scoring.registry import OVER_GROUPS, declaration
+from bench.scoring.registry import OVER_GROUPS, declaration, with_parts
 from facemodels.registry import entry_of
 from facemodels.util.fingerprint import hash_values
 
@@ -15,24 +15,32 @@ FIRST_VERSION = 1
 
 def _parts(key: str, result: Result) -> Iterator[tuple[str, object]]:
     lineup, fingerprints = Lineup.of(result), result.suite.fingerprints
-    declared = declaration(key, lineup)
-    for rule in ("version", *declared.rules):
-        yield f"the rule {rule}", result.rules.get(rule)
+    yield "the rule version", result.rules.get("version")
     # They choose the face that every model looks at.
     yield "the detectors", sorted(fingerprints[name] for name in lineup.detectors)
     if key.startswith("video.") and result.clips:
         yield "the clips", result.clips.hash
         yield "the finder", result.clips.finder_fingerprint
-    for role in declared.roles:
-        yield f"the {role} model", fingerprints.get(lineup.roles.get(role, ""))
-    for file in (f for name in declared.models for choice in entry_of(name).files for f in choice):
-        yield f"the weights {file.name}", (used := result.weights.get(file.name)) and used.sha256
-    attackers = result.reidentification.panel | result.reidentification.extra
-    for name in sorted(declared.behind(key, lineup) & attackers.keys()):
-        if declared.uses in ("panel", "attackers"):
-            record = attackers[name]
-            yield f"the weights of {name}", record.fingerprint
-            yield f"the threshold of {name}", record.threshold_from or record.threshold
+    for part, declared in with_parts(key, lineup).items():
+        if part != key:
+            yield f"the definition of {part}", declared.version
+        for rule in declared.rules:
+            yield f"the rule {rule}", result.rules.get(rule)
+        for role in declared.roles:
+            yield f"the {role} model", fingerprints.get(lineup.roles.get(role, ""))
+        for file in (f for name in declared.models for each in entry_of(name).files for f in each):
+            yield f"the weights {file.name}", (w := result.weights.get(file.name)) and w.sha256
+    declared, found = declaration(key, lineup), result.reidentification
+    behind = declared.behind(key, lineup)
+    for name, each in sorted((found.panel | found.extra).items()):
+        if declared.uses == "panel" and name in behind:
+            yield f"the weights of {name}", each.fingerprint
+            yield f"the threshold of {name}", each.threshold_from or each.threshold
+    if declared.uses == "recognisers" and (ladder := result.ladder):
+        named = ladder.attacks.keys() & set(key.split(".")) if declared.per else ladder.attacks
+        yield from ((f"the attack {name}", ladder.attacks[name]) for name in sorted(named))
+        for name in sorted(behind & ladder.recognisers.keys()):
+            yield f"the recogniser {name}", ladder.recognisers[name]
     if key.partition(".")[0] in OVER_GROUPS and result.groups:
         yield "the groups", [result.groups.column, *result.groups.groups]
 

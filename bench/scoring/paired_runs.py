@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from bench.data.discovery import pairing_key
@@ -9,6 +10,7 @@ from bench.errors import UsageError
 from bench.results.lineup import Lineup
 from bench.results.run_folder import load_run
 from bench.results.schema import Result, Run, Sample
+from bench.scoring.attacks.ladder import DISTINCTIVE
 from bench.scoring.fingerprints import what_differs_in
 from bench.scoring.registry import declaration
 from bench.scoring.rows import Rows
@@ -57,16 +59,20 @@ def require_same_images(first: Run, second: Run) -> None:
 
 
 def require_same_measures(runs: Iterable[Run]) -> None:
-    """For runs that share a table."""
+    """For runs that share a table. They may have faced different attacks, which it must say."""
     first_with: dict[str, Run] = {}
     for run in runs:
-        for key in run.metrics:
+        for key in (key for key in run.metrics if not _of_the_ladder(run, key)):
             first = first_with.setdefault(key, run)
             if first is not run and (changed := what_differs_in(key, first, run)):
                 raise UsageError(
                     f"{first.folder} and {run.folder} can't share a column for {key}, as they "
                     f"differ in {' and '.join(changed)}. Score both in the same way."
                 )
+
+
+def _of_the_ladder(run: Run, key: str) -> bool:
+    return declaration(key, Lineup.of(run)).uses == "recognisers"
 
 
 def _protocol_changes(first: Result, second: Result) -> list[str]:
@@ -89,6 +95,8 @@ def same_rows(first: Run, second: Run) -> bool:
     """Whether the method did the same to every image. There is then nothing left to estimate."""
     shared = (key for key in first.metrics if key in second.metrics)
     remeasured = {key for key in shared if what_differs_in(key, first, second)}
+    # Rounding can flip a search's near tie, and the other columns show whether an image changed.
+    remeasured |= {DISTINCTIVE, *filter(partial(_of_the_ladder, first), first.metrics)}
     return first.clips == second.clips and all(
         one.status == other.status
         and all(

@@ -17,7 +17,15 @@ from methods.external.hosted import Hosted, name_of
 from methods.external.plugins import METRICS_GROUP, Target, find_target, plugins
 from methods.external.processes import ExternalError
 
-OTHER_NAMES = (*OVER_GROUPS, *ROLE_OF, *RESERVED, "distance", "default", "seconds_per_image")
+OTHER_NAMES = (
+    *OVER_GROUPS,
+    *ROLE_OF,
+    *RESERVED,
+    "distance",
+    "distinctive",
+    "default",
+    "seconds_per_image",
+)
 Given = str | os.PathLike[str] | Callable[..., object]
 Source = Target | Callable[..., object]
 

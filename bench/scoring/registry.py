@@ -20,6 +20,10 @@ MODULES = (  # in `declared/`, each with a list `METRICS`
     "faceless",
     "video",
     "graded_utility",
+    "risk",
+    "context",
+    "realism",
+    "ranking",
 )
 BUILT_IN: dict[str, Declaration] = {
     each.name: each
@@ -62,6 +66,15 @@ def declaration(key: str, lineup: Lineup) -> Declaration:
     while name and not (name in BUILT_IN and BUILT_IN[name].covers(key)):
         name = name.rpartition(".")[0]
     return BUILT_IN.get(name) or _unknown(key)
+
+
+def with_parts(key: str, lineup: Lineup) -> dict[str, Declaration]:
+    """Its declaration, and those of the metrics that it combines in this suite."""
+    declared = declaration(key, lineup)
+    parts = {name: BUILT_IN[name] for name in declared.parts}
+    return {key: declared} | {
+        name: each for name, each in parts.items() if not each.unfilled(lineup)
+    }
 
 
 def _unknown(key: str) -> Declaration:

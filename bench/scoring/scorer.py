@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from math import isnan
 from typing import Any
 
+from PIL import Image
+
 from bench.observation.observer import Observer
 from bench.results.lineup import Lineup
 from bench.results.schema import Metric
@@ -21,6 +23,7 @@ from metrics.summary import ANGLES
 class Scores:
     metrics: dict[str, Metric]
     records: dict[str, Any]
+    recovered: dict[str, Image.Image]
 
 
 class Scorer:
@@ -63,16 +66,19 @@ class Scorer:
     def finish(self, evidence: Evidence) -> Scores:
         """It adds the columns that depend on the whole run to the samples."""
         beside_rows, records = left_out(self.lineup), dict[str, Any]()
+        recovered: dict[str, Image.Image] = {}
         for function in _distinct(self._declared, "per_run"):
             found = function(evidence)
             for name, column in found.columns.items():
                 for sample, value in zip(evidence.samples, column.tolist(), strict=True):
                     if not isnan(value):
                         sample.figures[name] = value
-            beside_rows |= found.metrics
+            beside_rows |= {k: m for k, m in found.metrics.items() if k not in beside_rows}
+            recovered |= found.recovered
             records |= found.records
         metrics = from_rows(evidence.samples, self.lineup)
-        return Scores(metrics | {k: m for k, m in beside_rows.items() if k not in metrics}, records)
+        metrics |= {key: each for key, each in beside_rows.items() if key not in metrics}
+        return Scores(metrics, records, recovered)
 
 
 def _distinct(declared: Iterable[Declaration], hook: str) -> dict[Any, Declaration]:

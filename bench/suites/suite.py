@@ -44,6 +44,7 @@ class Roles(BaseModel):
     pose: str | None = None
     gaze: str | None = None
     attributes: str | None = None
+    features: str | None = None
     identity_loss: str | None = None
     attribute_loss: str | None = None
     prior: str | None = None
@@ -55,15 +56,30 @@ class Suite(BaseModel):
 
     format_version: Literal[1]
     name: str
+    extends: str | None = None
+    """A built-in suite, which gives the keys and the models that this one doesn't."""
     detectors: list[str] = Field(min_length=1)
     panel: list[str] = Field(min_length=1)
     """The recognisers that try to re-identify."""
+    ladder: list[str] = ["embedded-recogniser-3"]
+    """Further recognisers, which only the ladder of attacks uses."""
     batch_size: int = Field(8, ge=1)
     """The default of --batch-size."""
     worker_memory_gb: float = Field(0, ge=0, allow_inf_nan=False)
     """What each worker of --engine ray reserves."""
     models: Roles = Roles()
     methods: dict[str, dict[str, Any]] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_base(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or (name := values.get("extends")) is None:
+            return values
+        if not isinstance(name, str) or name not in BUILT_IN:
+            raise ValueError(unknown_name("suite", str(name), BUILT_IN))
+        base = load_suite(name).model_dump(exclude={"name", "format_version"}, exclude_none=True)
+        tables = (key for key in ("models", "methods") if isinstance(values.get(key), dict))
+        return base | values | {key: base[key] | values[key] for key in tables}
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
@@ -102,7 +118,7 @@ def _check_names(suite: Suite) -> None:
         raise ValueError("panel names a recogniser twice, which would agree with itself.")
     folders = {"prior", "generator"}  # those may be any folder
     roles = suite.models.model_dump(exclude=folders, exclude_none=True)
-    for model in (*suite.detectors, *suite.panel, *roles.values()):
+    for model in (*suite.detectors, *suite.panel, *suite.ladder, *roles.values()):
         if model not in MODELS:
             raise ValueError(unknown_name("model", model, MODELS))
     known: dict[str, list[str]] = {}

@@ -90,6 +90,15 @@ def crop(image: Image.Image, placement: Placement, size: int) -> Image.Image:
     return region.transform((size, size), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)
 
 
+def upright_crop(image: Image.Image, placement: Placement, size: int) -> Image.Image:
+    """As `crop`, and faster for a square that is not turned and lies within the photo."""
+    left, top, side = placement.corner.real, placement.corner.imag, placement.edge.real
+    box = (left, top, left + side, top + side)
+    if abs(placement.edge.imag) > 1e-6 or min(box) < 0 or max(box) > min(image.size):
+        return crop(image, placement, size)
+    return image.resize((size, size), Image.Resampling.BICUBIC, box)
+
+
 def paste(image: Image.Image, patch: Image.Image, alpha: Image.Image, at: Placement) -> Image.Image:
     """Undo `crop`: a copy of the photo with the patch blended in. Where alpha is 0 it is intact."""
     left, top, right, bottom = at.bounds()

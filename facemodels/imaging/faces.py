@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from facemodels.imaging.alignment import Frame, Placement, Points, crop
+from facemodels.imaging.alignment import Frame, Placement, Points, crop, upright_crop
 
 Box = tuple[float, float, float, float]
 Region = tuple[int, int, int, int]
@@ -94,6 +94,8 @@ class Face:
 class FaceInImage:
     image: Image.Image
     face: Face
+    located: bool = False
+    """Whether the face is already aligned, so that a model needs no detector of its own."""
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
     """What several models need, so that it is computed once: crops, features and, under a
     detector's fingerprint, all that it found in the image."""
@@ -103,7 +105,8 @@ class FaceInImage:
 
     def aligned(self, frame: Frame, size: int) -> Image.Image:
         if (frame, size) not in self.memo:
-            self.memo[frame, size] = crop(self.image, self.placement(frame), size)
+            cut_out = upright_crop if self.located else crop
+            self.memo[frame, size] = cut_out(self.image, self.placement(frame), size)
         cut: Image.Image = self.memo[frame, size]
         return cut.copy()
 

@@ -42,7 +42,7 @@ class DlibResNet:
 
     def _chip(self, subject: FaceInImage) -> NDArray[np.uint8]:
         if (found := subject.memo.get(self._detector.fingerprint)) is None:
-            found = self._detector.detect(subject.image)
+            found = [] if subject.located else self._detector.detect(subject.image)
         own = in_same_place(subject.face, found)
         left, top, right, bottom = map(round, (own or usual_box(subject, *HOG_BOX)).box)
         rgb = np.array(subject.image)

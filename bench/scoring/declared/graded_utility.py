@@ -47,6 +47,7 @@ METRICS = [
         uses="detectors",
         rules=("pose_tau_deg", "gaze_tau_deg"),
         per_image=graded_utility,
+        table=None,
         by_group=True,
     )
 ]

@@ -1,0 +1,124 @@
+"""From an output's face box to its source's: a colour map, a ridge filter and a small network."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import fft
+from torch import Tensor, nn
+
+from metrics.fluid import Floats
+
+READ, WRITTEN = (22, 18), (36, 30)  # the lowest cosine terms, down and across
+PENALTIES = np.logspace(-9, 1, 21)  # in mean eigenvalues
+INNER_FOLDS = 4
+WIDTH, CELL, STEPS, BATCH, LEARNING_RATE = 48, 4, 80, 12, 2e-3
+Faces = NDArray[np.float32]
+"""N x height x width x RGB, from 0 to 1."""
+
+
+class Restorer:
+    def __init__(self, outputs: Faces, sources: Faces) -> None:
+        self._colours = _colour_map(outputs, sources)
+        recoloured = self._recoloured(outputs)
+        self._ridge = _Ridge(recoloured, sources - recoloured)
+        # The network must see the filter's errors on faces that the filter has not seen.
+        self._network = _trained(recoloured + self._ridge.held_out, recoloured, sources)
+
+    def __call__(self, outputs: Faces) -> Faces:
+        recoloured = self._recoloured(outputs)
+        filtered = _tensor(recoloured + self._ridge(recoloured))
+        with torch.no_grad():
+            restored: Tensor = filtered + self._network(
+                torch.cat([filtered, _tensor(recoloured)], 1)
+            )
+        return np.asarray(restored.permute(0, 2, 3, 1) + 0.5)
+
+    def _recoloured(self, outputs: Faces) -> Faces:
+        return np.asarray(outputs @ self._colours[:3] + self._colours[3])
+
+
+def _colour_map(outputs: Faces, sources: Faces) -> Faces:
+    given, wanted = (each[:, ::7, ::7].reshape(-1, 3) for each in (outputs, sources))
+    known = np.column_stack([given, np.ones(len(given))])
+    return np.asarray(np.linalg.lstsq(known, wanted, rcond=1e-3)[0], np.float32)
+
+
+def _terms(faces: Faces, lowest: tuple[int, int]) -> Floats:
+    """N x RGB x terms. One filter serves the three channels."""
+    terms = fft.dctn(faces, axes=(1, 2), norm="ortho")[:, : lowest[0], : lowest[1]]
+    return np.asarray(terms.reshape(len(faces), -1, 3).transpose(0, 2, 1), float)
+
+
+class _Ridge:
+    def __init__(self, faces: Faces, changes: Faces) -> None:
+        self._shape = faces.shape[1:]
+        given, wanted = (
+            np.concatenate([_terms(side, lowest), _terms(side[:, :, ::-1], lowest)], axis=1)
+            for side, lowest in ((faces, READ), (changes, WRITTEN))
+        )
+        self._centres = given.mean(axis=(0, 1)), wanted.mean(axis=(0, 1))
+        given, wanted = given - self._centres[0], wanted - self._centres[1]
+        # Neighbours in a dataset often show one person, so the folds are runs of rows.
+        folds = np.arange(len(faces)) * INNER_FOLDS // len(faces)
+        solvers = [_Solver(given[folds != k], wanted[folds != k]) for k in range(INNER_FOLDS)]
+
+        def predicted(penalty: float) -> Floats:
+            parts = (given[folds == k, :3] @ s.weights(penalty) for k, s in enumerate(solvers))
+            return np.concatenate(list(parts))
+
+        best = min(PENALTIES, key=lambda p: float(np.square(predicted(p) - wanted[:, :3]).sum()))
+        self.held_out = self._pixels(predicted(best))
+        self._weights = _Solver(given, wanted).weights(best)
+
+    def __call__(self, faces: Faces) -> Faces:
+        return self._pixels((_terms(faces, READ) - self._centres[0]) @ self._weights)
+
+    def _pixels(self, terms: Floats) -> Faces:
+        grid = (terms + self._centres[1]).transpose(0, 2, 1).reshape(-1, *WRITTEN, 3)
+        return np.asarray(
+            fft.idctn(grid.astype(np.float32), s=self._shape[:2], axes=(1, 2), norm="ortho")
+        )
+
+
+class _Solver:
+    def __init__(self, given: Floats, wanted: Floats) -> None:
+        given, wanted = (each.reshape(-1, each.shape[-1]) for each in (given, wanted))
+        self._values, self._vectors = np.linalg.eigh(given.T @ given)
+        self._projected = self._vectors.T @ (given.T @ wanted)
+        self._unit = max(self._values.mean(), 1e-6)
+
+    def weights(self, penalty: float) -> Floats:
+        return np.asarray(self._vectors / (self._values + penalty * self._unit) @ self._projected)
+
+
+def _tensor(faces: Faces) -> Tensor:
+    return torch.from_numpy(faces - 0.5).permute(0, 3, 1, 2)
+
+
+def _trained(filtered: Faces, recoloured: Faces, sources: Faces) -> nn.Module:
+    """It starts as no change, and learns what the filter can't: noise, blocks' edges, tone."""
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.default_generator.manual_seed(0)
+        last = nn.Conv2d(WIDTH, 3 * CELL**2, 3, padding=1)
+        network = nn.Sequential(
+            nn.PixelUnshuffle(CELL),
+            nn.Conv2d(6 * CELL**2, WIDTH, 3, padding=1),
+            nn.GELU(),
+            nn.Conv2d(WIDTH, WIDTH, 3, padding=2, dilation=2),
+            nn.GELU(),
+            last,
+            nn.PixelShuffle(CELL),
+        )
+        for parameter in last.parameters():
+            nn.init.zeros_(parameter)
+        optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE)
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
+        for _ in range(STEPS):
+            rows = torch.randint(len(sources), (BATCH,)).numpy()
+            start, given, wanted = (_tensor(each[rows]) for each in (filtered, recoloured, sources))
+            loss = nn.functional.mse_loss(start + network(torch.cat([start, given], 1)), wanted)
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+    return network

@@ -1,0 +1,144 @@
+"""`privacy`, from the worst attack of the ladder, and `score`, which orders the leaderboards."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.results.schema import Metric
+from bench.scoring.aggregation import undefined
+from bench.scoring.attacks.ladder import CHANCE, ONE_PERSON
+from bench.scoring.declaration import Declaration, Evidence, Findings
+from bench.scoring.declared.realism import DISTANCE
+from bench.scoring.declared.risk import attack_columns
+from bench.scoring.rows import Rows
+from metrics import intervals
+from metrics.fluid import Floats
+from metrics.paired import Difference, differences
+from metrics.privacy import advantage, interval_of_maximum, score
+from metrics.realism import realism
+from metrics.summary import TOO_FEW, groups_of
+
+UTILITY, TRIED = "utility_graded", "tried"
+NO_SKILL = "no attacker names enough people from the unprotected photos: check the labels"
+Means = Mapping[str, Floats]
+
+
+def _columns(rows: Rows) -> dict[str, Floats]:
+    """With 0 for an image that was not searched for, so that all columns are resampled together."""
+    found = {CHANCE: rows.column(CHANCE), TRIED: ~np.isnan(rows.column(CHANCE)) * 1.0}
+    for kind in ("risk", "clean_risk"):
+        found |= {f"{kind}.{key}": column for key, column in attack_columns(rows, kind).items()}
+    found |= {name: rows.column(name) for name in (UTILITY, DISTANCE) if name in rows.names}
+    return {name: np.nan_to_num(column) for name, column in found.items()}
+
+
+def _advantages(means: Means) -> dict[str, Floats]:
+    return {
+        key: advantage(risk, means[f"clean_{key}"], means[CHANCE], means[TRIED])
+        for key, risk in means.items()
+        if key.startswith("risk.")
+    }
+
+
+def _formulas(means: Means, privacy: Floats | float | None = None) -> dict[str, Floats]:
+    if privacy is None:
+        privacy = 1 - np.nan_to_num(list(_advantages(means).values())).max(axis=0)
+    found = {"privacy": np.asarray(privacy)}
+    if UTILITY in means:
+        looks = [realism(means[DISTANCE])] if DISTANCE in means else []
+        found["score"] = score(privacy, means[UTILITY], *looks)
+    return found
+
+
+def _estimates(rows: Rows) -> dict[str, Metric]:
+    columns, count = _columns(rows), len(rows.samples)
+    means = {name: column.mean() for name, column in columns.items()}
+    able = {key: float(each) for key, each in _advantages(means).items() if not np.isnan(each)}
+    if not able:
+        return dict.fromkeys(("privacy", "score"), undefined(NO_SKILL))
+    tried, groups = columns[TRIED] > 0, groups_of(rows.people(), count)
+    totals = intervals.group_totals(np.column_stack(list(columns.values())), groups)
+    people, samples, spread = len(set(groups[tried].tolist())), None, None
+    if people >= intervals.FEWEST_GROUPS:
+        samples = dict(zip(columns, intervals.resampled_means(totals, 0).T, strict=True))
+        each = _advantages(samples)
+        spread = np.column_stack([np.nan_to_num(each[key], nan=able[key]) for key in able])
+    # An attacker can show its advantage only on the people whom it would name unprotected.
+    trials = np.array([people * means[f"clean_{key}"] / means[TRIED] for key in able])
+    least, most = interval_of_maximum(np.array(list(able.values())), spread, trials, people)
+    values, worst = _formulas(means), max(able, key=able.__getitem__)
+    found = {
+        "privacy": Metric(
+            value=float(values["privacy"]), low=1 - most, high=1 - least, n=int(tried.sum()),
+            set_by=worst,
+        )
+    }  # fmt: skip
+    if "score" in values:
+        value = float(values["score"])
+        found["score"] = Metric(value=value, low=None, high=None, n=count, reason=TOO_FEW)
+        if samples is not None:
+            low, high = (
+                intervals.percentile_interval(_formulas(samples, end)["score"], len(totals))[side]
+                for side, end in enumerate((1 - most, 1 - least))
+            )
+            found["score"] = Metric(
+                value=value, low=min(low, value), high=max(high, value), n=count
+            )
+    return found
+
+
+@dataclass(frozen=True)
+class _FromTheWorstAttack:
+    def estimates(self, declared: Declaration, rows: Rows) -> dict[str, Metric]:
+        found = rows.once(self, lambda: _estimates(rows)) if CHANCE in rows.names else {}
+        return {key: each for key, each in found.items() if key == declared.name}
+
+    def difference(
+        self, declared: Declaration, key: str, old: Rows, new: Rows
+    ) -> Difference | None:
+        before, after = _columns(old), _columns(new)
+        if not all(
+            side[TRIED].any()
+            and not np.isnan(
+                list(_advantages({k: c.mean() for k, c in side.items()}).values())
+            ).all()
+            for side in (before, after)
+        ):
+            return None
+        # An attack that one run lacks has no skill there, and so takes no part.
+        zeros = dict.fromkeys([*before, *after], np.zeros(len(old.samples)))
+        shares = [name for name in zeros if name.startswith("risk.")]
+        return differences(zeros | before, zeros | after, shares, old.people(), _formulas).get(key)
+
+
+def _null_without_a_search(evidence: Evidence) -> Findings:
+    return Findings(metrics=dict.fromkeys(("privacy", "score"), undefined(ONE_PERSON)))
+
+
+METRICS = [
+    Declaration(
+        name="score",
+        label="Score",
+        meaning="Privacy times the geometric mean of utility and realism, or times utility alone "
+        "in a suite that doesn't measure realism.",
+        better="higher",
+        roles=("emotion", "demographics", "pose", "gaze"),
+        uses="recognisers",
+        parts=("privacy", UTILITY, "realism"),
+        aggregation=_FromTheWorstAttack(),
+        table=None,
+    ),
+    Declaration(
+        name="privacy",
+        label="Privacy",
+        meaning="1 less the worst attack's advantage: 1 if no attack beats chance, and 0 if one "
+        "names as many people as it does from unprotected photos.",
+        better="higher",
+        uses="recognisers",
+        per_run=_null_without_a_search,
+        aggregation=_FromTheWorstAttack(),
+        table=None,
+        by_group=True,
+    ),
+]

@@ -1,0 +1,53 @@
+"""Privacy as the worst attacker's advantage, and the score that ranks methods."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metrics import intervals
+from metrics.fluid import Floats
+
+LEAST_SKILL = 0.2
+"""An attacker must get this far from chance towards 1 on unprotected photos to count."""
+PRIVACY_FLOOR = 0.01
+
+
+def advantage(risk: ArrayLike, clean: ArrayLike, chance: ArrayLike, tried: ArrayLike = 1) -> Floats:
+    """From 0 at chance to 1 at the rate on unprotected photos. NaN for an attacker without skill.
+
+    The rates may be over all images, of which the share `tried` was searched for.
+    """
+    skill = np.subtract(clean, chance)
+    able = (skill >= LEAST_SKILL * np.subtract(tried, chance)) & (skill > 0)
+    gain = np.subtract(risk, chance) / np.where(able, skill, 1)
+    return np.where(able, gain.clip(0, 1), np.nan)
+
+
+def interval_of_maximum(
+    values: Floats, resampled: Floats | None, trials: Floats, people: int
+) -> tuple[float, float]:
+    """For the largest of several rates, each with a column of `resampled` and a number of trials.
+
+    The largest of many is too large by luck, so the lower bound holds for all at once (Bonferroni).
+    The true maximum is one of the rates, so the largest upper bound needs no such correction.
+    """
+    lows, highs, strict = values.copy(), values.copy(), intervals.TAIL / len(values)
+    for index, value in enumerate(values):
+        methods = []
+        if resampled is not None:
+            methods.append(partial(intervals.percentile_interval, resampled[:, index], people))
+        if resampled is None or intervals.is_rare(value, trials[index]):
+            methods.append(partial(intervals.exact_interval, value, trials[index]))
+        lows[index] = min(value, *(bounds(strict)[0] for bounds in methods))
+        highs[index] = max(value, *(bounds(intervals.TAIL)[1] for bounds in methods))
+    return float(lows.max()), float(highs.max())
+
+
+def score(privacy: ArrayLike, *qualities: ArrayLike) -> Floats:
+    """Privacy times the geometric mean of the qualities, so that no quality makes up for a leak.
+
+    The floor keeps methods without any privacy in the order of their quality, below 0.01.
+    """
+    quality = np.prod(np.broadcast_arrays(*qualities), axis=0) ** (1 / len(qualities))
+    return np.asarray((PRIVACY_FLOOR + (1 - PRIVACY_FLOOR) * np.asarray(privacy)) * quality)
