@@ -39,14 +39,21 @@ class FaceBank:
 
     def cut(self, rows: NDArray[np.intp], frame: Frame, size: int, jitter: float = 0) -> Tensor:
         """`jitter` is the standard deviation of the log scale and of the turn in radians."""
-        pixels = torch.tensor(self._crops[rows]).permute(0, 3, 1, 2) / 127.5 - 1
         growth, turn, x, y = torch.randn(4, len(rows)) * jitter
-        scale = growth.exp() * frame.side / STORED.side
-        y = y + (2 * (frame.top - STORED.top) + frame.side) / STORED.side - 1
-        cos, sin = scale * turn.cos(), scale * turn.sin()
-        transform = torch.stack([cos, -sin, x, sin, cos, y], dim=1).view(-1, 2, 3)
+        cos, sin = growth.exp() * turn.cos(), growth.exp() * turn.sin()
+        warps = torch.stack([cos, -sin, x, sin, cos, y], dim=1).view(-1, 2, 3)
+        return self.warped(rows, frame, size, warps)
+
+    def warped(
+        self, rows: NDArray[np.intp], frame: Frame, size: int, warps: Tensor, mode: str = "bilinear"
+    ) -> Tensor:
+        """`warps` holds a 2 x 3 matrix for each face, as `affine_grid` takes them."""
+        pixels = torch.tensor(self._crops[rows]).permute(0, 3, 1, 2) / 127.5 - 1
+        transform = warps.clone()
+        transform[..., :2] *= frame.side / STORED.side
+        transform[:, 1, 2] += (2 * (frame.top - STORED.top) + frame.side) / STORED.side - 1
         grid = functional.affine_grid(transform, [len(rows), 3, size, size], align_corners=False)
-        return functional.grid_sample(pixels, grid, padding_mode="border", align_corners=False)
+        return functional.grid_sample(pixels, grid, mode, "border", align_corners=False)
 
 
 def varied(pixels: Tensor) -> Tensor:

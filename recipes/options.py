@@ -32,8 +32,14 @@ def holdout_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def parse_training(description: str | None, steps: int, rate: float) -> argparse.Namespace:
+def parse_training(
+    description: str | None, steps: int, rate: float, offers_bfloat16: bool = False
+) -> argparse.Namespace:
     parser = holdout_parser(description)
+    if offers_bfloat16:
+        parser.add_argument(
+            "--bfloat16", action="store_true", help="faster where the processor has it, else slower"
+        )
     parser.add_argument("--out", type=Path, help="default: the package's own weights folder")
     parser.add_argument("--steps", type=int, default=steps)
     parser.add_argument("--rate", type=float, default=rate)

@@ -9,6 +9,7 @@ from facemodels.embedded.models import (
     THRESHOLDS,
     EmbeddedRecogniser,
     SecondEmbeddedRecogniser,
+    ThirdEmbeddedRecogniser,
     Thresholds,
 )
 from facemodels.protocols import OperatingPoint
@@ -31,7 +32,7 @@ def main() -> None:
     measured_on = f"{len(photos)} photos of {len(set(people))} CelebA validation identities"
 
     points = {}
-    for kind in (EmbeddedRecogniser, SecondEmbeddedRecogniser):
+    for kind in (EmbeddedRecogniser, SecondEmbeddedRecogniser, ThirdEmbeddedRecogniser):
         recogniser = kind(torch.device("cpu"))
         embeddings = np.concatenate([recogniser.embed(faces) for faces in in_batches(photos)])
         fitted = fit_threshold(embeddings, people, FALSE_MATCH_RATE)

@@ -1,6 +1,7 @@
 """The embedded networks with their preprocessing, behind the role protocols."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from facemodels.embedded.networks import (
     ReagentNetwork,
     RecogniserNetwork,
 )
+from facemodels.embedded.resnet29 import CHIP, CHIP_SIZE, ResNet29
 from facemodels.errors import ModelError
 from facemodels.imaging.alignment import EYES, FACE, HEAD, INNER, Frame
 from facemodels.imaging.faces import FaceInImage
@@ -66,16 +68,8 @@ class Thresholds(BaseModel):
     points: dict[str, OperatingPoint]
 
 
-class EmbeddedRecogniser(_Embedded[RecogniserNetwork]):
-    NAME, FRAME, SIZE = "recogniser", FACE, INPUT_SIZE
-
-    def __init__(self, device: torch.device) -> None:
-        super().__init__(self.NAME, lambda: RecogniserNetwork(self.SIZE), device)
-
-    def embed(self, faces: Sequence[FaceInImage]) -> Rows:
-        pixels = self._crops(faces, self.FRAME, self.SIZE)
-        both_ways = self._network(pixels) + self._network(pixels.flip(-1))
-        return functional.normalize(both_ways).cpu().numpy()
+class _Attacker(_Embedded[Network]):
+    NAME: str
 
     def operating_point(self) -> OperatingPoint:
         points = load_settings(THRESHOLDS, Thresholds).points
@@ -87,10 +81,42 @@ class EmbeddedRecogniser(_Embedded[RecogniserNetwork]):
         return points[self.fingerprint]
 
 
+class EmbeddedRecogniser(_Attacker[RecogniserNetwork]):
+    NAME, FRAME, SIZE = "recogniser", FACE, INPUT_SIZE
+
+    def __init__(self, device: torch.device) -> None:
+        super().__init__(self.NAME, lambda: RecogniserNetwork(self.SIZE), device)
+
+    def embed(self, faces: Sequence[FaceInImage]) -> Rows:
+        pixels = self._crops(faces, self.FRAME, self.SIZE)
+        both_ways = self._network(pixels) + self._network(pixels.flip(-1))
+        return functional.normalize(both_ways).cpu().numpy()
+
+
 class SecondEmbeddedRecogniser(EmbeddedRecogniser):
     """It sees from the brows to the chin, where the first also sees the face's outline."""
 
     NAME, FRAME, SIZE = "recogniser-2", INNER, SECOND_RECOGNISER_SIZE
+
+
+class ThirdEmbeddedRecogniser(_Attacker[ResNet29]):
+    """Distilled from dlib's recogniser, and trained to see through distortions."""
+
+    NAME, FRAME, SIZE = "recogniser-3", CHIP, CHIP_SIZE
+
+    def __init__(self, device: torch.device) -> None:
+        super().__init__(self.NAME, ResNet29, device)
+
+    def embed(self, faces: Sequence[FaceInImage]) -> Rows:
+        return functional.normalize(self._network.head(self.features(faces))).cpu().numpy()
+
+    def features(self, faces: Sequence[FaceInImage]) -> Tensor:
+        """What the head reads, so that it can be fine-tuned on features that are computed once."""
+        return self._network.features(self._crops(faces, self.FRAME, self.SIZE))
+
+    def trainable_head(self) -> nn.Sequential:
+        """A copy of the layers from `features` to embeddings, which are not of unit length."""
+        return deepcopy(self._network.head).requires_grad_()
 
 
 class EmbeddedJudge(_Embedded[JudgeNetwork]):
