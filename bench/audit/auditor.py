@@ -8,14 +8,15 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-from bench.audit import faces, matching, other_files, tally
+from bench.audit import clips, faces, matching, other_files, tally
 from bench.audit.photos import PhotoChecker
+from bench.audit.release_files import Release, pair_release
 from bench.audit.report import ANY, Audit, Files
 from bench.data.boxes import Correction
-from bench.data.datasets import Dataset, Item, load_dataset
-from bench.data.output_pairing import pair
+from bench.data.datasets import load_dataset
 from bench.errors import UsageError
 from bench.execution.session import Session
+from bench.observation.clip_tracks import reference_tracks
 from bench.observation.observer import Observer
 from bench.results.run_folder import is_run_folder
 from bench.results.schema import AttackerRecord
@@ -51,18 +52,15 @@ class Policy:
 def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> Audit:
     if not 0 <= policy.max_reid <= 1:
         raise UsageError(f"--max-reid is a share from 0 to 1, not {policy.max_reid}.")
-    dataset = session.dataset(originals, without=outputs)
-    pairing, choice = pair(dataset, outputs), best_finder(session.loader)
-    finder, files = choice.load(session.loader), Files()
-    files.missing = [item.file for item in dataset.items if item.file not in pairing.outputs]
+    release, choice = pair_release(session, originals, outputs), best_finder(session.loader)
+    finder, files = choice.load(session.loader), Files(missing=[i.file for i in release.missing])
     checker = PhotoChecker(outputs, finder, policy.corrections, policy.new_layout, files)
-    pairs = [(item, path) for item in dataset.items if (path := pairing.outputs.get(item.file))]
-    observer, photos = _examine(pairs, checker, session)
+    observer, photos = _examine(release, checker, session, choice.name)
     comparable = [each for each in photos if each.compared]
     for own, other in mixups.find(comparable, observer.attackers).items():
         reason = f"its output seems to be made from {comparable[other].item.file}; check the names"
         files.unchecked[comparable[own].item.file] = reason
-    other_files.check(outputs, {*pairing.outputs.values(), *pairing.left_out}, files)
+    other_files.check(outputs, release.known, files)
 
     names, strong = list(observer.attackers), _strong_attackers(session, observer)
     sample = cache(partial(_sample_faces, finder, observer))
@@ -74,7 +72,7 @@ def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> A
     matched[ANY] = tally.rate([(each.item, each.is_matched) for each in outcomes])
 
     failures = _failures(outcomes, files, policy)
-    reasons = [*failures, *_doubts(photos, outcomes, strong, dataset, files, policy)]
+    reasons = [*failures, *_doubts(photos, outcomes, strong, release, files, policy)]
     if (unread := _text_files(outputs, files)) and not policy.allow_text_files:
         reasons.append(
             f"{len(unread)} text files lie among the outputs. Remove them, or read them and pass "
@@ -85,8 +83,8 @@ def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> A
     return Audit(
         verdict="fail" if failures else "inconclusive" if reasons else "pass",
         reasons=reasons or [passed],
-        photos=len(dataset.items),
-        left_out=len(dataset.left_out),
+        photos=len(release.items),
+        left_out=release.left_out,
         max_reid=policy.max_reid,
         search=choice.name,
         notes=[choice.caveat] if choice.caveat else [],
@@ -98,30 +96,41 @@ def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> A
         matched=matched,
         strangers=tally.strangers(comparable, matcher, names),
         false_alarms=tally.false_alarms(comparable, matcher, strong, limit) if strong else {},
-        identities_known=all(item.identity for item in dataset.items),
+        identities_known=all(item.identity for item in release.items),
         groups={
             group: tally.rate([(o.item, o.is_matched) for o in outcomes if o.item.group == group])
             for group in sorted({each.item.group for each in outcomes})
             if session.options.group_by
         },
-        outputs={item.file: path.relative_to(outputs).as_posix() for item, path in pairs},
+        outputs={
+            item.file: path.relative_to(outputs).as_posix()
+            for item, path in (*release.photos, *release.clips)
+        },
         files=files,
     )
 
 
 def _examine(
-    pairs: Sequence[tuple[Item, Path]], checker: PhotoChecker, session: Session
+    release: Release, checker: PhotoChecker, session: Session, finder_name: str
 ) -> tuple[Observer, list[matching.Embedded]]:
     """A thread reads and searches the next photos, while the recognisers load and work."""
-    thread, photos = ThreadPoolExecutor(1), []
+    thread, photos, pairs = ThreadPoolExecutor(1), [], release.photos
     jobs = (thread.submit(checker.check, *each) for each in pairs)
     try:
         ahead = deque(islice(jobs, PHOTOS_AHEAD))
         observer = session.observer()
-        with progress_display("audit", len(pairs), session.options.progress) as show:
+        with progress_display(
+            "audit", len(pairs) + len(release.clips), session.options.progress
+        ) as show:
             for done in range(1, len(pairs) + 1):
                 ahead.extend(islice(jobs, 1))
                 if photo := ahead.popleft().result():
+                    photos.append(matching.embedded(photo, observer))
+                show(done)
+            for done, (item, path) in enumerate(release.clips, start=len(pairs) + 1):
+                finder = observer.model(finder_name, Finder)
+                tracks_of = partial(reference_tracks, finder=finder, cache=observer.cache)
+                if photo := clips.check(item, path, checker, tracks_of):
                     photos.append(matching.embedded(photo, observer))
                 show(done)
     finally:
@@ -159,7 +168,7 @@ def _doubts(
     photos: Sequence[matching.Embedded],
     outcomes: Sequence[tally.Outcome],
     strong: Sequence[str],
-    dataset: Dataset,
+    release: Release,
     files: Files,
     policy: Policy,
 ) -> list[str]:
@@ -177,7 +186,7 @@ def _doubts(
         ),
         f"No face was found in {len(files.no_face)} photos. Look at them, and then pass "
         "--allow-faceless.": files.no_face and not policy.allow_faceless,
-        f"--limit left out {len(dataset.left_out)} photos.": dataset.left_out,
+        f"--limit left out {release.left_out} photos.": release.left_out,
     }
     return [doubt for doubt, holds in doubts.items() if holds]
 

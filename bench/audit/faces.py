@@ -38,6 +38,9 @@ class SourceFace:
     seen_in: str | None = None
     crop: Image.Image | None = None
     """None if it is too small or too doubtful for a recogniser."""
+    time_s: float | None = None
+    frames: int | None = None
+    """In a clip: when the box holds, and in how many frames the face is unchanged."""
 
 
 @dataclass(frozen=True)
@@ -89,26 +92,26 @@ def examine(
         there = face.scaled(source.width / view.width, source.height / view.height)
         if is_comparable and is_spared(there, corrections):
             continue
-        if _is_large_enough(face):
-            examined.candidates += _attacked(aligned(view, face), None, name)
+        if is_large_enough(face):
+            examined.candidates += attacked(aligned(view, face), None, name)
         # A face that the search missed in the original may be there all the same.
         if is_comparable and not new_layout and not any(there.overlap(f.face) for f in faces):
             examined.faces.append(SourceFace(there, True))
     if new_layout or not is_comparable:
         centre = Face.central(output.size)  # hiding from the search earns nothing
         if not examined.candidates and not pixels.is_plain(output, centre):
-            examined.candidates += _attacked(aligned(output, centre), None, None)
+            examined.candidates += attacked(aligned(output, centre), None, None)
 
     resized = source.resize(output.size, Image.Resampling.LANCZOS) if is_comparable else None
     for index, each in enumerate(examined.faces):
-        if each.is_sure and _is_large_enough(each.face):
+        if each.is_sure and is_large_enough(each.face):
             each.crop = aligned(source, each.face)
         if resized is not None:
             place = each.face.scaled(*scale)
             shown = _compare(each, place, resized, views)
             if each.crop and (each.cover == "unchanged" or not new_layout):
                 for name, view in shown:
-                    examined.candidates += _attacked(aligned(view, place), index, name)
+                    examined.candidates += attacked(aligned(view, place), index, name)
     return examined
 
 
@@ -118,7 +121,7 @@ def _is_sure(found: Found, finds: Sequence[Found], image: Image.Image) -> bool:
     return found.certain or (found is finds[0] and is_large)
 
 
-def _is_large_enough(face: Face) -> bool:
+def is_large_enough(face: Face) -> bool:
     left, top, right, bottom = face.box
     return min(right - left, bottom - top) >= SMALLEST_RECOGNISED_PX
 
@@ -148,7 +151,7 @@ def _compare(
     return [(name, view) for result, name, view in results if result.cover != "empty"]
 
 
-def _attacked(face: Image.Image, place_of: int | None, seen_in: str | None) -> list[Candidate]:
+def attacked(face: Image.Image, place_of: int | None, seen_in: str | None) -> list[Candidate]:
     """The face as it is and, if it is dark or faint, with its levels restored."""
     candidates = [Candidate(face, place_of, seen_in)]
     low, high = np.percentile(np.asarray(face.crop(IN_CROP.box)), (1, 99), axis=(0, 1))

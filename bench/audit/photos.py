@@ -72,8 +72,11 @@ class PhotoChecker:
             files.unchanged += [item.file] if source.tobytes() == output.tobytes() else []
         if not (self.new_layout or faces.same_shape(source, output)):
             files.unchecked[item.file] = "it has another shape; pass --new-layout if that is meant"
-        if examined.spared:
-            files.spared[item.file] = examined.spared
-        elif not examined.faces:
-            files.no_face.append(item.file)
+        self.note_faces(item, examined)
         return Photo(item, examined, sketch(old), sketch(new))
+
+    def note_faces(self, item: Item, examined: faces.Examined) -> None:
+        if examined.spared:
+            self.files.spared[item.file] = examined.spared
+        elif not examined.faces:
+            self.files.no_face.append(item.file)

@@ -37,6 +37,8 @@ class Comparison:
     cover: Cover
     is_faint: bool = False
     """Whether it has much less contrast than the original."""
+    sharpness: float = 0
+    """The output's fine detail, as a share of its contrast."""
 
 
 def compare(
@@ -57,14 +59,14 @@ def compare(
         or _is_only_compressed(source, output, face)
         or (is_sure and any(_unchanged_share(old, new, s) >= UNCHANGED_SHARE for s in sigmas))
     ):
-        return Comparison("unchanged", is_faint)
+        return Comparison("unchanged", is_faint, _sharpness(new))
     keeps_outline = _outline_correlation(old, new) >= SAME_OUTLINE
     if _spread(new) < RIPPLE_LEVELS:
         return Comparison("other" if keeps_outline else "empty", is_faint)
     is_blurred = keeps_outline and any(
         measure(new) < BLURRED_DETAIL * measure(old) for measure in (_roughness, _sharpness)
     )
-    return Comparison("blurred" if is_blurred else "other", is_faint)
+    return Comparison("blurred" if is_blurred else "other", is_faint, _sharpness(new))
 
 
 def is_plain(image: Image.Image, face: Face) -> bool:

@@ -67,6 +67,8 @@ def _listed(face: SourceFace, matches: Sequence[Match]) -> RecognisedFace:
         box=(left, top, right, bottom),
         matched_by=list(dict.fromkeys(match.attacker for match in matches)),
         unchanged=is_unchanged,
+        time_s=face.time_s,
+        frames=face.frames,
         seen_in=places[0] if places and all(places) else None,
     )
 

@@ -38,7 +38,7 @@ def describe(face: RecognisedFace, is_failure: bool) -> str:
     if face.seen_in:
         text += f" It is hidden from a first look, and shows in {face.seen_in}."
     if face.frames:
-        text += f" That is so in {count(face.frames, 'frame')}."
+        text += f" It is uncovered in {count(face.frames, 'frame')}."
     return text
 
 
