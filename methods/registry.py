@@ -30,6 +30,8 @@ class Entry:
     """Whether it makes a new picture, whose face is not where the source's was."""
     needs_dataset: bool = False
     """Whether its outputs depend on the other photos. It is then a `NeedsDataset`."""
+    is_control: bool = False
+    """Whether it hides no one, and is there to show that the metrics can't be fooled."""
 
     def build(self, parameters: Parameters, context: Context) -> Method:
         method: Method = resolve_name(self.factory)(parameters, context)
@@ -51,9 +53,8 @@ class Entry:
 
 
 def _control(change: str, parameters: type[Parameters], factory: str) -> Entry:
-    return Entry(
-        f"A control that hides no one: {change}", parameters, f"methods.controls:{factory}"
-    )
+    summary = f"A control that hides no one: {change}"
+    return Entry(summary, parameters, f"methods.controls:{factory}", is_control=True)
 
 
 _FLUID = "methods.fluid.method:Fluid"
@@ -82,7 +83,7 @@ METHODS = {
         "methods.template.method:template_llm",
         new_layout=True,
     ),
-    "none": Entry("The photo unchanged", Parameters, "methods.baselines:none"),
+    "none": Entry("The photo unchanged", Parameters, "methods.baselines:none", is_control=True),
     "blur": Entry("Gaussian blur", baselines.BlurParameters, "methods.baselines:blur"),
     "pixelate": Entry("Coarse blocks", baselines.PixelateParameters, "methods.baselines:pixelate"),
     "mask": Entry("A filled box", baselines.MaskParameters, "methods.baselines:mask"),

@@ -36,15 +36,15 @@ class Board:
         return next(iter(self.runs.values()))
 
 
-def _subfolders(folder: Path) -> list[Path]:
+def subfolders(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("[!.]*") if path.is_dir())
 
 
 def load_boards(root: Path) -> list[Board]:
     boards = []
-    for folder in _subfolders(root):
+    for folder in subfolders(root):
         board = Board(folder, {})
-        for entry in _subfolders(folder):
+        for entry in subfolders(folder):
             run = load_run(entry)
             name = load_settings(entry / ABOUT, About).name
             if name in board.runs:

@@ -8,9 +8,11 @@ from urllib.parse import quote
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from bench.boards.entries import PROMPTS, Board
-from bench.boards.ranking import UNRANKED, ranks
-from bench.reporting.plots import UTILITIES, cmc_charts, pareto_front, tradeoff_chart
-from bench.reporting.tables import further_tables, metric_rows, score_table
+from bench.reporting.drawing import as_svg
+from bench.reporting.paper_table import paper_table
+from bench.reporting.plots import cmc_charts, tradeoff_charts
+from bench.reporting.ranking import standings
+from bench.reporting.tables import further_tables, ladder, metric_rows
 from bench.reporting.video import video_table
 from bench.results.run_folder import file_name
 from bench.results.schema import Run
@@ -20,7 +22,7 @@ from facemodels.util.config_files import load_settings
 
 REPORTED = "reported.toml"
 GENERATED = "<!-- Written by `bench leaderboard`. Change the entries, and not this file. -->"
-LAYOUT = "<!-- Layout 2 -->"
+LAYOUT = "<!-- Layout 3 -->"
 """Raise it when the same entries give other pages, so that `--check` accepts the earlier ones."""
 NOT_THE_PAPERS = (
     "These evaluation models are not the papers', so the scores can't be compared with the papers'."
@@ -56,22 +58,6 @@ def title(board: Board) -> str:
     return f"{run.counts.total:,} images of {run.dataset.name}, {run.suite.name} suite"
 
 
-def standings(board: Board) -> tuple[dict[str, Run], Table]:
-    """The runs in their order, and the table of their ranks and scores."""
-    first, second = (ranks(board.runs, key) for key in ("overall", "overall_no_angles"))
-    runs = {name: board.runs[name] for name in first}
-    scores, front = score_table(runs), pareto_front(runs)
-    rows = [[first[row[0]], *row, second[row[0]], "yes" * (row[0] in front)] for row in scores.rows]
-    notes = [
-        "Ranked by Overall. = marks a tie: the 95% interval of the paired difference from the "
-        "first of that rank holds 0. Pareto: no other method has both more SID and more utility.",
-        *["A method that optimised against the SID recogniser is not ranked."]
-        * (UNRANKED in first.values()),
-        *scores.notes,
-    ]
-    return runs, Table("Scores", ["Rank", *scores.header, "Rank, no angles", "Pareto"], rows, notes)
-
-
 def _prompt_analyses(runs: dict[str, Run]) -> Iterator[Table]:
     paths = {name: path for name, run in runs.items() if (path := run.folder / PROMPTS).is_file()}
     if paths:
@@ -104,15 +90,20 @@ def _clip_board_files(board: Board) -> dict[str, str]:
     return {"README.md": "\n\n".join(page) + "\n", "tables.tex": table.latex()}
 
 
+def _definitions(table: Table) -> str:
+    return "\n".join(f"- **{markdown(term)}**: {markdown(text)}" for term, text in table.terms)
+
+
 def _board_files(board: Board) -> dict[str, str]:
     require_same_measures(board.runs.values())
     if not board.first.samples:
         return _clip_board_files(board)
-    runs, scores = standings(board)
+    runs, (ranking, *papers) = standings(board.runs)
     run = board.first
-    tables = [scores, *further_tables(runs), *_prompt_analyses(runs)]
-    plots = {f"{utility}.svg": tradeoff_chart(runs, utility) for utility in UTILITIES}
-    plots |= {f"cmc-{file_name(attacker)}.svg": svg for attacker, svg in cmc_charts(runs)}
+    leading = [ranking, *ladder(runs)]
+    rest = [*papers, *further_tables(runs), *_prompt_analyses(runs)]
+    plots = {f"{name}.svg": as_svg(chart) for name, chart in tradeoff_charts(runs).items()}
+    plots |= {f"cmc-{file_name(name)}.svg": as_svg(chart) for name, chart in cmc_charts(runs)}
     people = f", of {run.dataset.identities:,} people" if run.dataset.identities else ""
     mismatched = any(each.trust == "mismatched" for each in run.weights.values())
     about = [
@@ -125,17 +116,20 @@ def _board_files(board: Board) -> dict[str, str]:
         f"{GENERATED}\n{LAYOUT}",
         f"# {markdown(title(board))}",
         markdown(" ".join(about)),
-        *(table.markdown() for table in tables),
+        *(f"{table.markdown()}\n\n{_definitions(table)}" for table in leading),
+        *(table.markdown() for table in rest),
         "## Plots",
         "\n".join(f"![{Path(name).stem}]({quote(name)})" for name in plots),
         "## Commands",
         markdown_code([each.command for each in runs.values()]),
-        "Also as [CSV](figures.csv) and [LaTeX](tables.tex).",
+        "Also as [CSV](figures.csv), as [one LaTeX table for a paper](table.tex), and as "
+        "[all of these tables in LaTeX](tables.tex).",
     ]
     return plots | {
         "README.md": "\n\n".join(page) + "\n",
         "figures.csv": as_csv(metric_rows(runs)),
-        "tables.tex": "\n".join(table.latex() for table in tables),
+        "tables.tex": "\n".join(table.latex() for table in (*leading, *rest)),
+        "table.tex": paper_table(runs),
     }
 
 

@@ -10,6 +10,11 @@ from bench.boards.recompute import mismatches
 from bench.errors import UsageError
 from bench.results.run_folder import write_atomically
 
+PATTERNS = (
+    "cmc-*.svg", "utility*.svg", "privacy.svg", "figures.csv", "table.tex", "tables.tex",
+    "README.md",
+)  # fmt: skip
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -34,8 +39,7 @@ def _text(path: Path) -> str | None:
 def _left_over(root: Path, files: Sequence[Path]) -> list[Path]:
     """The generated files of an attacker or a whole board that has no entry any more."""
     boards = [page.parent for page in root.glob("*/README.md") if _is_ours(page)]
-    patterns = ("cmc-*.svg", "utility*.svg", "figures.csv", "tables.tex", "README.md")
-    found = (path for board in boards for pattern in patterns for path in board.glob(pattern))
+    found = (path for board in boards for pattern in PATTERNS for path in board.glob(pattern))
     return [path for path in found if path not in files]
 
 

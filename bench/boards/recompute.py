@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from math import isclose
 
+from bench.reporting.tables import HEADLINE
 from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Run, is_complete
 from bench.scoring.aggregate import from_rows, marked
+from bench.scoring.attacks.ladder import CHANCE
 from bench.scoring.declared.reidentification import panel_findings
 from bench.scoring.declared.video import video_metrics
 from metrics.intervals import as_first_released
+
+RISKS = ("risk", "clean_risk")
 
 
 def mismatches(run: Run) -> tuple[list[str], list[str]]:
@@ -35,6 +39,7 @@ def _mismatches(run: Run) -> tuple[list[str], list[str]]:
             said, given = getattr(stated, key), getattr(found, key)
             wrong.append(f"{name} states {key} {said}, and its rows give {given}")
     rest = [name for name, m in run.metrics.items() if name not in computed and m.value is not None]
+    wrong += [f"{name} is stated, and its rows don't give it" for name in rest if name in HEADLINE]
     return wrong, rest
 
 
@@ -43,7 +48,18 @@ def _first_difference(stated: Metric, found: Metric) -> str | None:
         one, other = getattr(stated, key), getattr(found, key)
         if one != other and (None in (one, other) or not isclose(one, other, abs_tol=1e-6)):
             return key
-    return None
+    return None if stated.set_by == found.set_by else "set_by"
+
+
+def _ladder_contradictions(run: Run) -> Iterator[str]:
+    """A rank depends on the attacks that an entry says it faced, so its rows must hold them."""
+    attacks, recognisers = (run.ladder.attacks, run.ladder.recognisers) if run.ladder else ({}, {})
+    claimed = {f"{kind}.{a}.{r}" for kind in RISKS for a in attacks for r in recognisers}
+    for sample in run.counted:
+        held = {k for k in sample.figures if k.count(".") > 1 and k.partition(".")[0] in RISKS}
+        if odd := held ^ (claimed if CHANCE in sample.figures else set()):
+            yield f"`ladder` and the row of {sample.file} disagree about {min(odd)}"
+            return
 
 
 def _contradictions(run: Run, lineup: Lineup) -> Iterator[str]:
@@ -52,6 +68,7 @@ def _contradictions(run: Run, lineup: Lineup) -> Iterator[str]:
         yield "`complete` contradicts the statuses"
     if panel_findings(run.counted, points, lineup.panel) != run.reidentification:
         yield "`reidentification` contradicts the rows' matches"
+    yield from _ladder_contradictions(run)
     for sample in run.counted:
         figures = sample.figures
         if any(figures[f"detect.{name}"] for name in lineup.detectors) != (

@@ -10,6 +10,7 @@ import unicodedata
 import typer
 
 IN_ASCII = {"≥": ">=", "≤": "<=", "×": "x", "–": "-", "·": ".", "±": "+-", "“": '"', "”": '"'}
+IN_ASCII |= {"↑": "^", "↓": "v"}
 
 
 def _spelt_out(character: str) -> str:

@@ -14,6 +14,9 @@ from bench.errors import UsageError
 Limits = Annotated[
     list[str] | None, Option(metavar="METRIC=X", help="A limit on the metric's confidence bound.")
 ]
+Runs = Annotated[
+    list[Path], Argument(help="Runs, entries, or a board's or a sweep's folder. The same images.")
+]
 
 
 def compare(
@@ -124,7 +127,7 @@ def leaderboard(
 
 
 def report(
-    runs: Annotated[list[Path], Argument(help="Runs or leaderboard entries on the same images.")],
+    runs: Runs,
     out: Annotated[Path, Option(metavar="HTML")] = Path("report.html"),
     data: SourcePhotos = None,
     faces: Annotated[int, Option(metavar="N", min=1, help="Pairs to show of each run.")] = 24,
@@ -132,10 +135,60 @@ def report(
 ) -> None:
     """Write a self-contained HTML report on one or more runs."""
     with one_message_on_error():
+        from bench.boards.exports import gather
         from bench.reporting.html_report.page import write_report
 
-        if write_report(runs, out, data, 0 if no_images else faces):
+        if write_report(gather(runs), out, data, 0 if no_images else faces):
             typer.echo(
-                f"Warning: {out} holds original faces. --no-images leaves them out.", err=True
+                f"Warning: {out} holds original faces, so only you can read it. "
+                "--no-images leaves them out.",
+                err=True,
             )
     typer.echo(f"Saved in {out}")
+
+
+def table(
+    runs: Runs,
+    columns: Annotated[
+        str | None,
+        Option(
+            metavar="KEY,KEY",
+            help="Keys of `metrics`. Default: score, privacy, utility_graded and realism.",
+        ),
+    ] = None,
+    caption: Annotated[
+        str | None, Option(metavar="TEXT", help="The caption's first sentence, as plain text.")
+    ] = None,
+    no_intervals: Annotated[bool, Option("--no-intervals", help="Give the values alone.")] = False,
+    out: Annotated[Path | None, Option(metavar="TEX", help="Default: print it.")] = None,
+) -> None:
+    """Write one LaTeX table for a paper."""
+    with one_message_on_error():
+        from bench.boards import exports
+
+        text = exports.table(exports.gather(runs), columns, caption, not no_intervals, out)
+    typer.echo(f"Saved in {out}" if out else text.rstrip())
+
+
+def plot(
+    runs: Runs,
+    x: Annotated[
+        str | None, Option("--x", metavar="KEY", help="A key of `metrics`. Default: privacy.")
+    ] = None,
+    y: Annotated[str | None, Option("--y", metavar="KEY", help="Default: utility_graded.")] = None,
+    out: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="A PDF, PNG or SVG. Default: plot.pdf and plot.png."),
+    ] = None,
+) -> None:
+    """Plot privacy against utility, or any two metrics, for a paper."""
+    outs = out or [Path("plot.pdf"), Path("plot.png")]
+    with one_message_on_error():
+        from bench.boards import exports
+        from bench.util.table_formats import one_line
+
+        if absent := exports.plot(exports.gather(runs), x, y, outs):
+            typer.echo(
+                one_line(f"Warning: left out for lack of a value: {', '.join(absent)}."), err=True
+            )
+    typer.echo(f"Saved in {' and '.join(map(str, outs))}")

@@ -1,21 +1,26 @@
 """What a finished run prints."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from textwrap import fill
 
 from tabulate import tabulate
 
 from bench.reporting import tables
-from bench.reporting.tables import QUALITY, SEEN, TABLE_1, number
+from bench.reporting.eligibility import value_of
+from bench.reporting.tables import HEADLINE, QUALITY, SEEN, TABLE_1, number
+from bench.reporting.verdict import percent, strongest, verdict
 from bench.reporting.video import video_table
 from bench.results.clips import ClipRecord
 from bench.results.schema import Metric, Run, Sample
 from bench.scoring.aggregation import undefined
 from bench.scoring.declared.attribute_shift import read_distributions
+from bench.scoring.registry import BUILT_IN
 from bench.util.table_formats import one_line
 from metrics.summary import ANGLES
 
 LISTED_IMAGES = 10
 WIDEST = 12  # columns
+LINE_LENGTH = 100
 IMPOSTORS = ("stranger_outputs", "strangers")
 NO_CLASSIFIER = undefined("impostors need a model for the role demographics")
 UNMEASURED = "`bench validate` has not measured this attacker's true-match rate here"
@@ -105,7 +110,11 @@ def _quality(run: Run) -> list[str]:
 def _further_tables(run: Run) -> Iterator[str]:
     """Turned on their side where need be, to fit a terminal."""
     runs = {run.method.name: run}
-    for table in (*tables.attacks(runs), *tables.other_metrics(runs), *tables.groups(runs)):
+    # Of the panel, the one that finds the most will do.
+    panel = [name for name in run.reidentification.panel if name in run.galleries]
+    best = sorted(panel, key=lambda name: -(value_of(run, f"rank1.{name}") or 0))[:1]
+    searches = tables.attacks(runs, [*best, *run.reidentification.extra])
+    for table in (*searches, *tables.other_metrics(runs), *tables.groups(runs)):
         header, *rows = zip(table.header, *table.rows, strict=True)
         if len(header) > WIDEST:
             header, rows = tuple(table.header), [tuple(row) for row in table.rows]
@@ -121,26 +130,57 @@ def run_summary(run: Run) -> str:
     if not run.clips:
         return _photo_summary(run)
     clips = video_table({run.method.name: run}).text()
-    return f"{clips}\n\n" + (_photo_summary(run) if run.samples else f"Saved in {run.folder}")
+    return _photo_summary(run, clips) if run.samples else f"{clips}\n\nSaved in {run.folder}"
 
 
-def _photo_summary(run: Run) -> str:
-    scores = [run.metrics[name] for name in TABLE_1]
+def _score_table(run: Run, titles: Mapping[str, str]) -> str:
+    scores = [run.metrics[name] for name in titles]
     rows = [
         [run.method.name, *(number(each.value) + "*" * each.seen for each in scores)],
         ["  95% from", *(number(each.low) for each in scores)],
         ["  95% to", *(number(each.high) for each in scores)],
     ]
-    table = tabulate(
+    return tabulate(
         rows,
-        ["Method", *TABLE_1.values()],
+        ["Method", *titles.values()],
         disable_numparse=True,
         preserve_whitespace=True,
-        colalign=["left", *["right"] * len(TABLE_1)],
+        colalign=["left", *["right"] * len(titles)],
     )
+
+
+def _ladder(run: Run) -> Iterator[str]:
+    """A line for each attack, with the recogniser that names the most."""
+    if not run.ladder:
+        return
+    rows = []
+    for attack in run.ladder.attacks:
+        if key := strongest(run, "risk", attack):
+            risk = run.metrics[f"risk.{attack}"]
+            interval = f" ({percent(risk.low)}-{percent(risk.high)})" * (risk.low is not None)
+            rows.append([
+                attack,
+                percent(risk.value) + "*" * risk.seen + interval,
+                percent(value_of(run, f"clean_{key}")),
+                percent(value_of(run, f"risk_distinctive.{attack}")),
+                key.split(".", 2)[2],
+            ])  # fmt: skip
+    header = ["Attack", "Named", "Unprotected", "Distinctive tenth", "Best recogniser"]
+    yield tabulate(rows, header, disable_numparse=True)
+
+
+def _opening(run: Run) -> list[str]:
+    said = (fill(one_line(each), LINE_LENGTH, break_on_hyphens=False) for each in verdict(run))
+    titles = {key: BUILT_IN[key].label for key in HEADLINE if value_of(run, key) is not None}
+    return ["\n".join(said), *([_score_table(run, titles)] if titles else []), *_ladder(run)]
+
+
+def _photo_summary(run: Run, clips: str = "") -> str:
+    scores = [run.metrics[name] for name in TABLE_1]
     counts = run.counts.model_dump(exclude={"total", "unchanged"})
     lines = [
-        table,
+        *(f"{block}\n" for block in (*_opening(run), clips) if block),
+        _score_table(run, TABLE_1),
         "",
         f"Higher is better. Metrics over {len(run.counted)} of {run.counts.total} images of "
         f"{run.dataset.name}: "

@@ -1,74 +1,80 @@
-"""Privacy against utility: the Pareto front, and the plots of it and of gallery searches."""
+"""The plots of one metric against another, and of gallery searches."""
 
 from collections.abc import Iterator
 
-from bench.reporting.svg import Line, Marker, Point, chart
-from bench.reporting.tables import Runs, attackers
+from bench.reporting.chart import Line, Marker, chart
+from bench.reporting.drawing import Drawing, Point
+from bench.reporting.eligibility import Runs, has_value, is_control, objections, value_of
+from bench.reporting.ranking import default_axes, pareto_front
+from bench.reporting.styles import GREY, REFERENCE, Style, nth_style
+from bench.reporting.tables import ARROWS, attackers, declared, heading
 from bench.results.schema import Metric
 
-PRIVACY = "Privacy: SID"
-UTILITIES = {
-    "utility": "Utility: detectability and all four attributes",
-    "utility_no_angles": "Utility, no angles: detectability, emotion, gender",
-}
+MARKS = {"†": "control", "‡": "not ranked", "*": "has seen a model behind an axis"}
 
 
-def _points(runs: Runs, utility: str) -> dict[str, Point]:
-    values = {
-        name: (run.metrics["sid"].value, run.metrics[utility].value) for name, run in runs.items()
-    }
-    return {name: (x, y) for name, (x, y) in values.items() if x is not None and y is not None}
+def _styles(runs: Runs) -> dict[str, Style]:
+    """A method looks the same in all the plots of these runs, whatever their order."""
+    names = sorted(runs, key=lambda name: (is_control(runs[name]), name))
+    return {name: nth_style(index) for index, name in enumerate(names)}
 
 
-def pareto_front(runs: Runs, utility: str = "utility") -> list[str]:
-    """By rising SID. A run whose SID is seen takes no part."""
-    points = {k: p for k, p in _points(runs, utility).items() if not runs[k].metrics["sid"].seen}
-    return [
-        name
-        for name, own in sorted(points.items(), key=lambda item: item[1])
-        if not any(p != own and p[0] >= own[0] and p[1] >= own[1] for p in points.values())
-    ]
+def _axis(runs: Runs, key: str) -> str:
+    """In words, since an arrow turns with its axis."""
+    better = declared(runs, key).better
+    return heading(runs, key).removesuffix(ARROWS[better]) + f" ({better} is better)" * bool(better)
 
 
 def _range(metric: Metric) -> Point | None:
     return None if metric.low is None or metric.high is None else (metric.low, metric.high)
 
 
-def tradeoff_chart(runs: Runs, utility: str = "utility", as_curve: bool = False) -> str:
-    """`as_curve` joins the runs in their order, and not along the front."""
-    points, front = _points(runs, utility), pareto_front(runs, utility)
-    markers = [
-        Marker(
-            name + " (SID seen)" * runs[name].metrics["sid"].seen,
-            point,
-            _range(runs[name].metrics["sid"]),
-            _range(runs[name].metrics[utility]),
-            colour=0 if as_curve or name in front else -1,
-        )
-        for name, point in points.items()
-    ]
+def tradeoff_chart(runs: Runs, x: str, y: str, as_curve: bool = False) -> Drawing:
+    """`as_curve` joins the runs in their order, and not along the Pareto front."""
+    styles, barred, markers, used = _styles(runs), objections(runs), {}, ""
+    for name, run in runs.items():
+        across, up = value_of(run, x), value_of(run, y)
+        if across is not None and up is not None:
+            seen = run.metrics[x].seen or run.metrics[y].seen
+            marks = "†" * is_control(run) + "‡" * (name in barred) + "*" * seen
+            ranges = (_range(run.metrics[key]) for key in (x, y))
+            markers[name] = Marker(name + marks, (across, up), styles[name], *ranges)
+            used += marks
     line = (
-        Line("", list(points.values()))
+        Line("", [each.at for each in markers.values()], Style(GREY))
         if as_curve
-        else Line("The Pareto front", [points[name] for name in front], dashed=True)
+        else Line("Pareto front", [markers[n].at for n in pareto_front(runs, x, y)], REFERENCE)
     )
-    return chart(PRIVACY, UTILITIES[utility], markers, [line] * (len(line.points) > 1))
+    notes = [
+        *["Bars are 95% intervals."] * any(m.x_range or m.y_range for m in markers.values()),
+        "   ".join(f"{mark} {meaning}" for mark, meaning in MARKS.items() if mark in used),
+    ]
+    lines = [line] * (len(set(line.points)) > 1)
+    labels = _axis(runs, x), _axis(runs, y)
+    return chart(*labels, list(markers.values()), lines, list(filter(None, notes)))
 
 
-def cmc_charts(runs: Runs) -> Iterator[tuple[str, str]]:
+def tradeoff_charts(runs: Runs) -> dict[str, Drawing]:
+    """By the stems of their files."""
+    axes = {"privacy": default_axes(runs)} if has_value(runs, "score") else {}
+    axes |= {key: ("sid", key) for key in ("utility", "utility_no_angles")}
+    return {stem: tradeoff_chart(runs, *each) for stem, each in axes.items()}
+
+
+def cmc_charts(runs: Runs) -> Iterator[tuple[str, Drawing]]:
     """By attacker."""
+    styles = _styles(runs)
     for attacker in attackers(runs):
         found = {
             name: run.galleries[attacker] for name, run in runs.items() if attacker in run.galleries
         }
         if found:
-            lines = [
-                Line(name, list(enumerate(each.cmc, start=1)), colour)
-                for colour, (name, each) in enumerate(found.items())
-            ]
             clean = list(enumerate(next(iter(found.values())).clean_cmc, start=1))
-            lines.append(Line("Unprotected", clean, -1, dashed=True))
-            yield (
-                attacker,
-                chart(f"Nearest photos tried, by {attacker}", "Share found (CMC)", (), lines),
-            )
+            lines = [
+                Line(name + "†" * is_control(runs[name]), [*enumerate(each.cmc, 1)], styles[name])
+                for name, each in found.items()
+            ]
+            lines.append(Line("Unprotected", clean, REFERENCE))
+            notes = [f"† {MARKS['†']}"] * any(is_control(runs[name]) for name in found)
+            labels = f"Nearest photos tried, by {attacker}", "Share found, CMC (lower is better)"
+            yield attacker, chart(*labels, (), [line for line in lines if line.points], notes)

@@ -1,14 +1,21 @@
 """The tables that runs, boards, sweeps and reports share. Each has a row for each named run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
+from bench.reporting.eligibility import Runs, has_value, value_of
 from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Result
+from bench.scoring.attacks.ladder import CHANCE
+from bench.scoring.attacks.registry import ATTACKS as LADDER
+from bench.scoring.declaration import Declaration
 from bench.scoring.declared.gallery_attacks import CLEAN
-from bench.scoring.registry import BUILT_IN, declarations, labels
+from bench.scoring.registry import BUILT_IN, OVER_GROUPS, declaration, declarations, labels
 from bench.util.table_formats import Table
 
-Runs = Mapping[str, Result]
+HEADLINE = ("score", "privacy", "utility_graded", "realism")
+CONTEXT = "risk.context"
+ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 TABLE_1, ATTACKS, QUALITY = labels("paper"), labels("gallery"), labels("quality")
 SCORES = {name: BUILT_IN[name].label for name in (*TABLE_1, "overall_no_angles")}
 BY_GROUP = (
@@ -22,30 +29,107 @@ def number(value: float | None, digits: int = 3) -> str:
     return "n/a" if value is None else f"{value:.{digits}f}"
 
 
+def digits_for(value: float) -> int:
+    return 1 if abs(value) >= 10 else 3
+
+
 def cell(metric: Metric | None) -> str:
     if metric is None or metric.value is None:
         return "n/a"
-    digits = 1 if abs(metric.value) >= 10 else 3
+    digits = digits_for(metric.value)
     low, high = (number(end, digits) for end in (metric.low, metric.high))
     return number(metric.value, digits) + "*" * metric.seen + f" ({low}–{high})" * (low != "n/a")
 
 
 def _with_seen(table: Table) -> Table:
     seen = any("*" in each for row in table.rows for each in row[1:])
-    return Table(table.title, table.header, table.rows, [*table.notes, *[SEEN] * seen])
+    return replace(table, notes=[*table.notes, *[SEEN] * seen])
+
+
+def declared(runs: Runs, key: str) -> Declaration:
+    holder = next((run for run in runs.values() if key in run.metrics), next(iter(runs.values())))
+    return declaration(key, Lineup.of(holder))
+
+
+def heading(runs: Runs, key: str) -> str:
+    """Its label, its place in a family or over groups, and an arrow towards the better end."""
+    found = declared(runs, key)
+    kind = key.partition(".")[0]
+    over = [kind] * (kind in OVER_GROUPS and key != kind)
+    member = key[len(found.name) + 1 :].split(".")
+    return ", ".join(filter(None, [found.label, *member, *over])) + ARROWS[found.better]
+
+
+def terms(runs: Runs, keys: Iterable[str]) -> list[tuple[str, str]]:
+    found = (declared(runs, key) for key in keys)
+    return list({each.label + ARROWS[each.better]: each.meaning for each in found}.items())
 
 
 def _table(title: str, runs: Runs, columns: Mapping[str, str], notes: Sequence[str]) -> Table:
     rows = [[name, *(cell(run.metrics.get(c)) for c in columns)] for name, run in runs.items()]
-    return _with_seen(Table(title, ["Method", *columns.values()], rows, notes))
-
-
-def _has(runs: Runs, key: str) -> bool:
-    return any(key in run.metrics and run.metrics[key].value is not None for run in runs.values())
+    return _with_seen(
+        Table(title, ["Method", *columns.values()], rows, notes, terms(runs, columns))
+    )
 
 
 def attackers(runs: Runs) -> list[str]:
     return list({name: 0 for run in runs.values() for name in Lineup.of(run).attackers})
+
+
+def headline_table(runs: Runs) -> Table:
+    columns = {key: heading(runs, key) for key in HEADLINE if has_value(runs, key)}
+    table = _table("Ranking", runs, columns, ["Brackets hold 95% intervals."])
+    worst = (
+        found.set_by.partition(".")[2].replace(".", ", ", 1)
+        if (found := run.metrics.get("privacy")) and found.set_by
+        else "n/a"
+        for run in runs.values()
+    )
+    rows = [[*row, attack] for row, attack in zip(table.rows, worst, strict=True)]
+    return replace(table, header=[*table.header, "Worst attack"], rows=rows)
+
+
+def gallery_of(run: Result) -> str:
+    """What the attacker behind `risk` holds."""
+    assert run.ladder
+    if run.ladder.gallery == "originals":
+        return f"the {run.ladder.photos:,} originals"
+    return f"other photos of each person ({run.ladder.photos:,} in all), and not the original"
+
+
+def ladder(runs: Runs) -> Iterator[Table]:
+    """Each attack's worst recogniser, between the unprotected photos and chance."""
+    tried = {name: run for name, run in runs.items() if run.ladder}
+    if not tried:
+        return
+    first = next(iter(tried.values()))
+    names = list({a: 0 for run in tried.values() if run.ladder for a in run.ladder.attacks})
+    names = [*(a for a in LADDER if a in names), *(a for a in names if a not in LADDER)]
+    columns = {f"risk.{name}": name for name in names}
+    columns |= {CONTEXT: "context"} if has_value(tried, CONTEXT) else {}
+    table = _table("", tried, {key: f"{name} ↓" for key, name in columns.items()}, [])
+
+    def unprotected(key: str) -> str:
+        holders = [run for run in tried.values() if value_of(run, f"clean_{key}") is not None]
+        if not holders:
+            return ""
+        best = max(holders, key=lambda run: value_of(run, f"clean_{key}") or 0)
+        return cell(best.metrics[f"clean_{key}"]).replace("*", "")
+
+    rows = [
+        ["Unprotected", *map(unprotected, columns)],
+        *table.rows,
+        ["Chance", *[number(value_of(first, CHANCE))] * len(columns)],
+    ]
+    notes = [
+        "The share of outputs whose person is named, by each attack's best recogniser. The "
+        f"attacker holds {gallery_of(first)}.",
+        *["n/a: that attack was not run."] * any("n/a" in row[1:] for row in table.rows),
+        *table.notes,
+    ]
+    meanings = [(name, f"It {LADDER[name].meaning}.") for name in names if name in LADDER]
+    meanings += [("context", BUILT_IN[CONTEXT].meaning)] * (CONTEXT in columns)
+    yield Table("The ladder of attacks", table.header, rows, notes, meanings)
 
 
 def score_table(runs: Runs) -> Table:
@@ -53,14 +137,14 @@ def score_table(runs: Runs) -> Table:
         "Higher is better, and brackets hold 95% intervals. “Overall, no angles” leaves out pose "
         "and gaze, which a method that works from text doesn't try to keep."
     )
-    return _table("Scores", runs, SCORES, [note])
+    return _table("The papers' scores", runs, SCORES, [note])
 
 
 def reidentification(runs: Runs) -> Table:
     names = [
         name
         for name in (*attackers(runs), "consensus2", "consensus3")
-        if _has(runs, f"reid.{name}")
+        if has_value(runs, f"reid.{name}")
     ]
     points = {
         (name, each.threshold): each
@@ -87,7 +171,7 @@ def _mean_shift(run: Result, measure: str) -> str:
 
 
 def changes(runs: Runs) -> Table:
-    columns = {name: title for name, title in QUALITY.items() if _has(runs, name)}
+    columns = {name: title for name, title in QUALITY.items() if has_value(runs, name)}
     rows = [
         [
             name,
@@ -110,17 +194,19 @@ def changes(runs: Runs) -> Table:
         },
     ]
     header = ["Method", "JSD", "Wasserstein", *columns.values(), "Seconds per image"]
-    return _with_seen(Table("Distribution shift, image quality and time", header, rows, notes))
+    meanings = terms(runs, ["jsd", "wasserstein", *columns])
+    title = "Distribution shift, image quality and time"
+    return _with_seen(Table(title, header, rows, notes, meanings))
 
 
-def attacks(runs: Runs) -> Iterator[Table]:
-    """One for each attacker that had other photos to try."""
-    for attacker in attackers(runs):
+def attacks(runs: Runs, by: Iterable[str]) -> Iterator[Table]:
+    """One for each of these attackers that had other photos to try."""
+    for attacker in by:
         if not (tried := {name: run for name, run in runs.items() if attacker in run.galleries}):
             continue
         first = next(iter(tried.values()))
         gallery = first.galleries[attacker]
-        kinds = [kind for kind in ATTACKS if _has(tried, f"{kind}.{attacker}")]
+        kinds = [kind for kind in ATTACKS if has_value(tried, f"{kind}.{attacker}")]
         chance = {"verify_fmr1": 0.01, "verify_fmr01": 0.001} | gallery.chance
         table = _table("", tried, {f"{kind}.{attacker}": ATTACKS[kind] for kind in kinds}, [])
         rows = [
@@ -141,7 +227,9 @@ def attacks(runs: Runs) -> Iterator[Table]:
             f"{'; '.join(thresholds)}.",
             *table.notes,
         ]
-        yield Table(f"Attacks with other photos, by {attacker}", table.header, rows, notes)
+        yield Table(
+            f"Attacks with other photos, by {attacker}", table.header, rows, notes, table.terms
+        )
 
 
 def groups(runs: Runs) -> Iterator[Table]:
@@ -163,7 +251,9 @@ def groups(runs: Runs) -> Iterator[Table]:
             "chance."
         )
         header = [run.groups.column, "Images", *titles.values()]
-        yield _with_seen(Table(f"{name}, by {run.groups.column}", header, rows, [note]))
+        yield _with_seen(
+            Table(f"{name}, by {run.groups.column}", header, rows, [note], terms(runs, titles))
+        )
 
 
 def other_metrics(runs: Runs) -> Iterator[Table]:
@@ -172,7 +262,7 @@ def other_metrics(runs: Runs) -> Iterator[Table]:
         each.name: each
         for run in runs.values()
         for each in declarations(Lineup.of(run))
-        if each.table == "further" and _has(runs, each.name)
+        if each.table == "further" and has_value(runs, each.name)
     }
     notes = [
         f"{each.label}: {each.meaning}"
@@ -180,11 +270,12 @@ def other_metrics(runs: Runs) -> Iterator[Table]:
         for each in found.values()
     ]
     if found:
-        yield _table("Other metrics", runs, {key: each.label for key, each in found.items()}, notes)
+        columns = {key: each.label for key, each in found.items()}
+        yield replace(_table("Other metrics", runs, columns, notes), terms=())
 
 
 def further_tables(runs: Runs) -> list[Table]:
-    gallery, shifts = attacks(runs), changes(runs)
+    gallery, shifts = attacks(runs, attackers(runs)), changes(runs)
     return [reidentification(runs), *gallery, *other_metrics(runs), shifts, *groups(runs)]
 
 

@@ -72,10 +72,13 @@ def photos_of(run: Path) -> Path | None:
     return run.resolve() / os.fsdecode(path.read_bytes()) if path.is_file() else None
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, private: bool = False) -> None:
+    """Only its owner can read a `private` file, from its first byte on."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
+        if private:
+            partial.touch(mode=0o600)
         with partial.open("wb") as file:
             file.write(content)
             file.flush()

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -10,8 +11,10 @@ from bench import api
 from bench.errors import UsageError, as_usage_errors
 from bench.execution.method_loader import choose
 from bench.execution.options import Options
+from bench.reporting.drawing import as_svg
+from bench.reporting.eligibility import has_value
 from bench.reporting.plots import tradeoff_chart
-from bench.reporting.tables import further_tables, metric_rows, score_table
+from bench.reporting.tables import further_tables, headline_table, ladder, metric_rows, score_table
 from bench.results.run_folder import file_name, write_atomically
 from bench.results.schema import Run
 from bench.suites.suite import load_suite
@@ -74,16 +77,22 @@ def _run_points(
 
 def _write_tables(sweep: Sweep, runs: dict[str, Run], out: Path) -> list[Table]:
     title = ", with ".join(dict.fromkeys([sweep.title, Path(sweep.method).name]))
-    scores = score_table(runs)
-    tables = [Table(title, scores.header, scores.rows, scores.notes)]
-    tables += further_tables(runs)
-    page = [*(table.markdown() for table in tables), "![Privacy against utility](tradeoff.svg)\n"]
+    scored = has_value(runs, "score")
+    first, *rest = [headline_table(runs), score_table(runs)] if scored else [score_table(runs)]
+    tables = [replace(first, title=title), *rest, *further_tables(runs), *ladder(runs)]
     one_axis = not sweep.variants and len(sweep.grid) + len(sweep.scale) == 1
+    axes = {"privacy.svg": ("privacy", "utility_graded")} if scored else {}
+    plots = {
+        name: tradeoff_chart(runs, x, y, as_curve=one_axis)
+        for name, (x, y) in (axes | {"tradeoff.svg": ("sid", "utility")}).items()
+    }
+    page = [table.markdown() for table in tables]
+    page.append("".join(f"![{plot.title}]({name})\n" for name, plot in plots.items()))
     for name, text in {
         "README.md": "\n\n".join(page),
         "figures.csv": as_csv(metric_rows(runs)),
         "tables.tex": "\n".join(table.latex() for table in tables),
-        "tradeoff.svg": tradeoff_chart(runs, as_curve=one_axis),
+        **{name: as_svg(plot) for name, plot in plots.items()},
     }.items():
         write_atomically(out / name, text.encode())
-    return tables[:2]
+    return tables[: len(rest) + 2]

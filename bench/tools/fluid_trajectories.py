@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from bench.errors import UsageError
 from bench.execution.session import Session
 from bench.observation.detection import FaceFinder
-from bench.reporting.svg import Line, chart
+from bench.reporting.chart import Line, chart
+from bench.reporting.drawing import as_svg
+from bench.reporting.styles import nth_style
 from bench.results.run_folder import write_atomically
 from bench.util.locking import is_vacant, sole_writer
 from bench.util.progress import progress_display
@@ -86,18 +88,21 @@ def trace(
     growth = norms / norms[..., :1]
 
     def lines(points: NDArray[np.floating]) -> list[Line]:
-        return [Line(n, each, i) for i, n in enumerate(EDITS) for each in points[i].tolist()]
+        return [
+            Line(n, each, nth_style(i)) for i, n in enumerate(EDITS) for each in points[i].tolist()
+        ]
 
     titles = [
         f"Component {i + 1} ({share:.0%} of the variance)"
         for i, share in enumerate(shares[:COMPONENTS])
     ]
-    files = {
+    charts = {
         f"pca-{x + 1}-{y + 1}.svg": chart(titles[x], titles[y], (), lines(places[..., [x, y]]))
         for x, y in combinations(range(COMPONENTS), 2)
     }
     by_step = np.stack(np.broadcast_arrays(np.arange(paths.shape[2]), growth), axis=-1)
-    files["norms.svg"] = chart("Optimisation step", "Norm of z / initial norm", (), lines(by_step))
+    charts["norms.svg"] = chart("Optimisation step", "Norm of z / initial norm", (), lines(by_step))
+    files = {name: as_svg(each) for name, each in charts.items()}
     rows: list[list[object]] = [["method", "image", "step", "pc1", "pc2", "pc3", "norm"]]
     for index in np.ndindex(norms.shape):
         rows.append([EDITS[index[0]], *index[1:], *places[index].tolist(), float(norms[index])])

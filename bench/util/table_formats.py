@@ -9,17 +9,31 @@ from dataclasses import dataclass
 from tabulate import tabulate
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", " ", "'")
+GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu xi pi rho sigma tau phi chi psi "
+    "omega Delta Sigma Omega"
+)
 LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
     **{char: f"{{{char}}}" for char in "[]*"},  # after \\ they would be its arguments
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "–": "--",
+    "↑": r"$\uparrow$", "↓": r"$\downarrow$", "†": r"$^\dagger$", "‡": r"$^\ddagger$",
+    "≥": r"$\geq$", "≤": r"$\leq$",
+    **{  # pdfLaTeX has Greek letters only as mathematics
+        letter: rf"$\{name}$"
+        for letter, name in zip("αβγδεζηθκλμξπρστφχψωΔΣΩ", GREEK.split(), strict=True)
+    },
 }  # fmt: skip
 
 
 def one_line(text: str) -> str:
     """Without the control characters that would start a line or steer a terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def inert(text: str) -> str:
@@ -36,7 +50,8 @@ def markdown_code(lines: Sequence[str]) -> str:
 
 
 def latex(text: str) -> str:
-    return "".join(LATEX.get(char, char) for char in one_line(text))
+    apart = re.sub(r"-(?=-)|[!?](?=`)", "\\g<0>\0", one_line(text))  # or TeX would join the pair
+    return "".join(LATEX.get(char, char) for char in apart).replace("\0", "{}")
 
 
 def as_csv(rows: Sequence[Sequence[object]]) -> str:
@@ -53,6 +68,8 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
+    terms: Sequence[tuple[str, str]] = ()
+    """Its metrics' names, each with its meaning."""
 
     def text(self) -> str:
         header, *rows = ([one_line(cell) for cell in row] for row in (self.header, *self.rows))

@@ -94,7 +94,7 @@ def write_report(
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     try:
-        write_atomically(out, page.encode(errors="replace"))
+        write_atomically(out, page.encode(errors="replace"), private=has_pictures)
     except OSError as error:
         raise UsageError(f"Can't write {out}: {error.strerror}.") from None
     return has_pictures

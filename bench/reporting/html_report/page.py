@@ -1,19 +1,21 @@
 """Gather what the page shows, and render it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bench.errors import UsageError
 from bench.reporting import tables
+from bench.reporting.drawing import as_svg
 from bench.reporting.html_report.faces import most_recognisable
-from bench.reporting.plots import UTILITIES, cmc_charts, tradeoff_chart
-from bench.reporting.svg import COLOURS
+from bench.reporting.plots import cmc_charts, tradeoff_charts
+from bench.reporting.ranking import standings
+from bench.reporting.verdict import gist, verdict
 from bench.results.run_folder import write_atomically
+from bench.results.schema import Run
 from bench.scoring import attribute_means
 from bench.scoring.declared.attribute_shift import read_distributions
-from bench.scoring.paired_runs import named_runs
 
 SIGNATURE = b'<meta name="generator" content="deidbench">'
 AGE = "age_years"
@@ -26,11 +28,11 @@ def _bars(series: Sequence[Sequence[int]]) -> list[list[float]]:
     return [[share / tallest for share in each] for each in shares]
 
 
-def write_report(folders: Sequence[Path], out: Path, data: Path | None, faces: int) -> bool:
+def write_report(runs: Mapping[str, Run], out: Path, data: Path | None, faces: int) -> bool:
     """Returns whether the page holds faces. A board entry has no images, histograms or means."""
     if out.exists() and (out.is_dir() or SIGNATURE not in out.read_bytes()[:1000]):
         raise UsageError(f"{out} exists and is no report. Choose another --out.")
-    runs = named_runs(folders)
+    runs, (ranking, *papers) = standings(runs)
     shifts = {
         name: found
         for name, run in runs.items()
@@ -62,18 +64,19 @@ def write_report(folders: Sequence[Path], out: Path, data: Path | None, faces: i
     page = environment.get_template("page.html").render(
         runs=runs,
         run=next(iter(runs.values())),
-        tables=[tables.score_table(runs), *tables.further_tables(runs)],
-        plots=[
-            *(tradeoff_chart(runs, u) for u in UTILITIES),
-            *(svg for _, svg in cmc_charts(runs)),
-        ],
+        contents=[],  # the sections enter themselves
+        verdicts={name: verdict(run) for name, run in runs.items()},
+        gists={name: gist(run) for name, run in runs.items()},
+        leading=[ranking, *tables.ladder(runs)],
+        tables=[*papers, *tables.further_tables(runs)],
+        plots=map(as_svg, [*tradeoff_charts(runs).values(), *dict(cmc_charts(runs)).values()]),
         series=["Originals", *shifts],
-        colours=[COLOURS[-1], *COLOURS[:-1]],
         histograms=histograms,
         ages=averages.pop(AGE, None),
         averages=averages,
         transitions={name: list(each.tables()) for name, each in shifts.items()},
         pairs=pairs,
+        reversed=any("Reversed" in pair.pictures for shown in pairs.values() for pair in shown),
     )
-    write_atomically(out, page.encode())
+    write_atomically(out, page.encode(errors="replace"), private=bool(pairs))
     return bool(pairs)

@@ -34,11 +34,12 @@ def files(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-def test_a_board_ranks_marks_ties_and_says_what_it_is(board):
+def test_a_board_ranks_marks_ties_and_says_what_it_is(cli, runs, board):
+    cli("leaderboard", "--add", runs["blur"], "--name", "twin")
     ranks = {name: row[0] for name, row in rows(board).items()}
-    assert (ranks["blur sigma=0.011"], ranks["blur sigma=0.01"]) == ("1", "2")
-    assert ranks["blur"] == ranks["none"] == "3="
-    assert rows(board)["none"][-1] == rows(board)["blur sigma=0.011"][-1] == "yes"
+    assert (ranks["blur"], ranks["twin"], ranks["none"]) == ("1=", "1=", "3")
+    assert rows(board)["none"][-2:] == ["control", "yes"]
+    assert rows(board)["blur sigma=0.01"][-2:] == ["", ""]
     page = (board / "README.md").read_text()
     assert "# 12 images of celeba-hq, embedded suite" in page
     assert "can't be compared with the papers'" in page
@@ -125,7 +126,7 @@ def test_names_stay_text(cli, runs):
     assert r"\textbackslash{}input\{y\} 5\% \& \$z\$\_" in (board / "tables.tex").read_text()
     with (board / "figures.csv").open() as file:
         assert {row["method"] for row in csv.DictReader(file)} == {f"'{HOSTILE}"}
-    assert HOSTILE in list(ElementTree.parse(board / "utility.svg").getroot().itertext())
+    assert HOSTILE in list(ElementTree.parse(board / "privacy.svg").getroot().itertext())
 
 
 def test_an_entry_of_the_first_release_keeps_the_interval_that_it_had(data):

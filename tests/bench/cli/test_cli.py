@@ -10,6 +10,10 @@ import pytest
 import bench
 
 
+def papers_table(printed):
+    return printed.split("\n\nHigher is better")[0].split("\n\n")[-1].splitlines()
+
+
 def test_run_prints_the_table_and_writes_the_folder(cli, photos, tmp_path):
     done = cli("run", "--method", "blur", "-p", "sigma=0.02", "--data", photos, "--out", "run")
     text = Path("run/result.json").read_text()
@@ -17,7 +21,7 @@ def test_run_prints_the_table_and_writes_the_folder(cli, photos, tmp_path):
     rows = list(csv.DictReader(Path("run/samples.csv").read_text().splitlines()))
 
     assert done.exit_code == 0
-    header, _, figures = done.stdout.splitlines()[:3]
+    header, _, figures = papers_table(done.stdout)[:3]
     names = ["SID", "Detect", "Emotion", "Gender", "Pose", "Gaze", "Overall"]
     assert header.split() == ["Method", *names]
     assert figures.split() == ["blur", *(f"{result.metrics[n.lower()].value:.3f}" for n in names)]
@@ -51,7 +55,7 @@ def test_without_data_the_sample_is_used(cli):
 )
 def test_score_gives_a_table_for_each_published_method(cli, originals, method, status, count):
     done = cli("score", originals, originals.parent / method)
-    name, sid, *_ = done.stdout.splitlines()[2].split()
+    name, sid, *_ = papers_table(done.stdout)[2].split()
     assert (done.exit_code, name) == (status, method)
     assert 0.2 < float(sid) < 1.2
     assert f"over {count} of 8 images" in done.stdout

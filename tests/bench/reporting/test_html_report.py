@@ -1,7 +1,10 @@
 import shutil
 from pathlib import Path
 
+from PIL import Image
+
 import bench
+from bench.results.run_folder import RECOVERED, load_run, notes_folder, photos_of
 from facemodels.imaging.images import load_image
 
 
@@ -11,7 +14,18 @@ def test_the_page_stands_alone_and_fits_a_phone(cli, runs, phone, tmp_path):
     phone.get((tmp_path / "report.html").as_uri())
     ask = phone.execute_script
     assert "This page holds original faces" in ask("return document.body.innerText")
-    assert ask("return [...document.images].map(i => i.naturalWidth)") == [256] * 12
+    assert ask("return [...document.images].map(i => i.naturalWidth > 200)") == [True] * 12
+    assert ask("return [...document.querySelectorAll('h2')].map(h => h.innerText)")[:3] == [
+        "Verdict", "Contents", "Ranking"
+    ]  # fmt: skip
+    assert "names the person in" in ask("return document.querySelector('#verdict').innerText")
+    links = ask(
+        "return [...document.querySelectorAll('nav a')]"
+        ".map(a => a.innerText == document.querySelector(a.hash).innerText)"
+    )
+    assert links == [True] * (ask("return document.querySelectorAll('h2').length") - 2)
+    defined = ask("return [...document.querySelectorAll('dt')].map(t => t.textContent)")
+    assert {"Score ↑", "Privacy ↑", "naive", "SID ↑", "ReID ↓", "SSIM ↑"} <= set(defined)
     assert ask("return performance.getEntriesByType('resource').length") == 0
     assert ask("return document.documentElement.scrollWidth") <= 360
     assert ask("return document.querySelectorAll('.bins').length") == 40 * 3
@@ -34,6 +48,26 @@ def test_the_most_recognisable_come_first_and_names_stay_text(cli, photos, brows
         0,
         6,
     ]
+
+
+def test_the_reversed_face_stands_beside_source_and_output_for_the_owner_alone(
+    cli, runs, browser, tmp_path
+):
+    run = load_run(shutil.copytree(runs["blur"], tmp_path / "run"))
+    for sample in run.samples:
+        (records := notes_folder(run.folder, sample.file)).mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (80, 96)).save(records / RECOVERED)
+    command = ("report", "run", "--data", photos_of(runs["blur"]), "--faces", 1)
+    cli(*command, "--no-images")
+    assert cli(*command).exit_code == 0
+    assert Path("report.html").stat().st_mode & 0o777 == 0o600
+    browser.get((tmp_path / "report.html").as_uri())
+    shown = browser.execute_script(
+        "return [...document.images].map(i => [i.alt.split(':')[0], i.y, i.width])"
+    )
+    assert [each[0] for each in shown] == ["Original", "Output", "Reversed"]
+    assert len({each[1] for each in shown}) == 1
+    assert min(each[2] for each in shown) >= 180
 
 
 def test_no_images_leaves_every_face_out(cli, runs):

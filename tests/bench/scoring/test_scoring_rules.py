@@ -54,7 +54,8 @@ def test_with_no_face_at_all_there_is_no_score(cli, tmp_path):
     save(Image.new("RGB", (200, 200)), tmp_path / "blank/a.png")
     done = cli("run", "--method", "blur", "--data", "blank")
     assert done.exit_code == 1
-    assert done.stdout.splitlines()[2].split() == ["blur", *["n/a"] * 7]
+    assert done.stdout.startswith("Privacy could not be measured: no image was scored.")
+    assert ["blur", *["n/a"] * 7] in [line.split() for line in done.stdout.splitlines()]
 
 
 def test_unreadable_and_missing_files_make_the_run_incomplete(photos, tmp_path):

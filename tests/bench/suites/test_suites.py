@@ -37,7 +37,8 @@ def test_figures_from_a_model_that_the_method_saw_are_marked(photos, cli, monkey
     seen = {name for name, metric in run.metrics.items() if metric.seen}
     assert {"sid", "overall", "reid.embedded-recogniser", "reid.consensus2"} <= seen
     assert not {"gender", "detect", "reid.embedded-recogniser-2"} & seen
-    assert cli("run", "--method", "blur", "--data", photos).stdout.splitlines()[2].count("*") == 2
+    printed = cli("run", "--method", "blur", "--data", photos).stdout.splitlines()
+    assert [line.count("*") for line in printed if line.startswith("blur ")] == [2, 2]
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,8 @@ def test_a_grid_gives_a_table_and_a_curve_and_resumes(cli, photos, monkeypatch):
     sids = [each["metrics"]["sid"]["value"] for each in longer.values()]
     assert sids == sorted(sids)
     assert f"| sigma=0.1 | {sids[2]:.3f} |" in Path("sweep/README.md").read_text()
-    assert Path("sweep/tradeoff.svg").read_text().count("<circle") == 2 * 3
+    for plot in ("privacy", "tradeoff"):
+        assert Path(f"sweep/{plot}.svg").read_text().count(">sigma=0.") == 3
     assert "other than this sweep" in cli(*command, "margin=0.2").stderr
 
 

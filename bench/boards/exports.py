@@ -1,0 +1,78 @@
+"""`bench table` and `bench plot`: runs or a board, in the forms that a paper takes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from bench.boards.entries import ABOUT, About, subfolders
+from bench.errors import UsageError
+from bench.reporting.drawing import MAKER
+from bench.reporting.eligibility import has_value, value_of
+from bench.reporting.paper_table import paper_table
+from bench.reporting.plot_files import encoded
+from bench.reporting.plots import tradeoff_chart
+from bench.reporting.ranking import default_axes
+from bench.results.run_folder import is_run_folder, write_atomically
+from bench.results.schema import Run
+from bench.scoring.paired_runs import named_runs
+from facemodels.util.config_files import load_settings
+from facemodels.util.suggestions import unknown_name
+
+
+def gather(folders: Sequence[Path]) -> dict[str, Run]:
+    """A board's or a sweep's folder stands for the runs in it. An entry keeps its name."""
+
+    def within(folder: Path) -> list[Path]:
+        inner = [] if is_run_folder(folder) else subfolders(folder)
+        return [each for each in inner if is_run_folder(each)] or [folder]
+
+    runs = named_runs([each for folder in folders for each in within(folder)])
+    renamed = {
+        load_settings(about, About).name if (about := run.folder / ABOUT).is_file() else label: run
+        for label, run in runs.items()
+    }
+    return renamed if len(renamed) == len(runs) else runs
+
+
+def _require_values(runs: Mapping[str, Run], keys: Sequence[str]) -> None:
+    known = {key: each for run in runs.values() for key, each in run.metrics.items()}
+    for key in keys:
+        if key not in known:
+            # With no near name it lists them all, and the families have hundreds of members.
+            kinds = [name for name in known if "." not in name]
+            near = unknown_name("metric", key, known)
+            raise UsageError(near if near.endswith("?") else unknown_name("metric", key, kinds))
+        if not has_value(runs, key):
+            raise UsageError(f"No run has a value for {key}: {known[key].reason}. Choose another.")
+
+
+def _save(files: Mapping[Path, bytes]) -> None:
+    for path in files:
+        if path.exists() and (path.is_dir() or MAKER.encode() not in path.read_bytes()):
+            raise UsageError(f"{path} exists, and deidbench didn't write it. Choose another --out.")
+    for path, content in files.items():
+        write_atomically(path, content)
+
+
+def table(
+    runs: Mapping[str, Run], columns: str | None, caption: str | None, intervals: bool,
+    out: Path | None,
+) -> str:  # fmt: skip
+    keys = list(dict.fromkeys((columns or "").replace(",", " ").split()))
+    if not keys and (columns is not None or not has_value(runs, "sid")):
+        raise UsageError("Name the table's metrics, such as --columns privacy,utility_graded.")
+    _require_values(runs, keys)
+    text = paper_table(runs, keys, caption, intervals)
+    _save({out: text.encode(errors="replace")} if out else {})
+    return text
+
+
+def plot(runs: Mapping[str, Run], x: str | None, y: str | None, outs: Sequence[Path]) -> list[str]:
+    """Returns the runs that lack a value, and so are not shown."""
+    x, y = (given or usual for given, usual in zip((x, y), default_axes(runs), strict=True))
+    _require_values(runs, (x, y))
+    absent = [name for name, run in runs.items() if None in (value_of(run, x), value_of(run, y))]
+    if len(absent) == len(runs):
+        raise UsageError(f"No run has both {x} and {y}. Choose other axes.")
+    drawing = tradeoff_chart(runs, x, y)
+    _save({out: encoded(drawing, out) for out in outs})
+    return absent

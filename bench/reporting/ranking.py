@@ -1,0 +1,96 @@
+"""Ranks, with ties where the images can't tell two methods apart, and the table of them."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bench.reporting.eligibility import Runs, has_value, is_control, objections, value_of
+from bench.reporting.tables import declared, headline_table, score_table
+from bench.results.schema import Run
+from bench.scoring.paired_runs import paired
+from bench.util.table_formats import Table
+
+UNRANKED = "unranked"
+TIES = (
+    "= marks a tie: the 95% interval of the paired difference from the first of that rank holds 0."
+)
+CONTROLS = "A control hides no one: it is there to show whether the metrics can be fooled."
+
+
+def ranked_by(runs: Runs) -> str:
+    """A result of release 0.1.0 has no score, and neither has one of a single person."""
+    return "score" if has_value(runs, "score") else "overall"
+
+
+def default_axes(runs: Runs) -> tuple[str, str]:
+    return ("privacy", "utility_graded") if has_value(runs, "score") else ("sid", "utility")
+
+
+def best_first(runs: Runs, key: str) -> list[str]:
+    return sorted(runs, key=lambda name: (-(value_of(runs[name], key) or 0), name))
+
+
+def ranks(runs: Mapping[str, Run], key: str) -> dict[str, str]:
+    """Best first. A run ties with the first of the rank above, unless it is clearly below it."""
+    order, barred = best_first(runs, key), objections(runs)
+    places: dict[str, int] = {}
+    leader = None
+    for name in (name for name in order if name not in barred):
+        if leader is not None and not _clearly_below(runs[name], runs[leader], key):
+            places[name] = places[leader]
+        else:
+            leader, places[name] = name, len(places) + 1
+    sharing = Counter(places.values())
+    ranked = {name: f"{place}{'=' * (sharing[place] > 1)}" for name, place in places.items()}
+    return ranked | {name: UNRANKED for name in order if name in barred}
+
+
+def _clearly_below(run: Run, leader: Run, key: str) -> bool:
+    change = paired(leader, run, [key]).get(key)
+    interval = change.bounds(1) if change else None
+    return interval is not None and interval[1] < 0
+
+
+def pareto_front(runs: Runs, x: str, y: str) -> list[str]:
+    """Along `x`. An unranked run takes no part, and a metric without a direction has no front."""
+    signs = [{"higher": 1, "lower": -1, None: 0}[declared(runs, key).better] for key in (x, y)]
+    barred, points = objections(runs), {}
+    for name, run in runs.items():
+        across, up = value_of(run, x), value_of(run, y)
+        if all(signs) and across is not None and up is not None and name not in barred:
+            points[name] = (signs[0] * across, signs[1] * up)
+    return [
+        name
+        for name, own in sorted(points.items(), key=lambda item: item[1])
+        if not any(p != own and p[0] >= own[0] and p[1] >= own[1] for p in points.values())
+    ]
+
+
+def standings(runs: Mapping[str, Run]) -> tuple[dict[str, Run], list[Table]]:
+    """The runs in their order, the table of their ranks, and the papers' scores if those differ."""
+    key, axes = ranked_by(runs), default_axes(runs)
+    places, front, barred = ranks(runs, key), pareto_front(runs, *axes), objections(runs)
+    runs = {name: runs[name] for name in places}
+    table = headline_table(runs) if key == "score" else score_table(runs)
+    remarks = {
+        name: "; ".join(["control"] * is_control(run) + barred.get(name, []))
+        for name, run in runs.items()
+    }
+    after = {
+        "Rank, no angles": {} if key == "score" else ranks(runs, "overall_no_angles"),
+        "Note": remarks if any(remarks.values()) else {},
+        "Pareto": {name: "yes" * (name in front) for name in runs},
+    }
+    after = {title: column for title, column in after.items() if column}
+    x, y = (declared(runs, each).label for each in axes)
+    notes = [
+        f"Ranked by {declared(runs, key).label}. {TIES}",
+        f"Pareto: no ranked method is ahead in both “{x}” and “{y}”.",
+        *[CONTROLS] * any(map(is_control, runs.values())),
+        *table.notes,
+    ]
+    rows = [
+        [places[row[0]], *row, *(each[row[0]] for each in after.values())] for row in table.rows
+    ]
+    ranking = replace(table, header=["Rank", *table.header, *after], rows=rows, notes=notes)
+    return runs, [ranking, score_table(runs)] if key == "score" else [ranking]

@@ -1,0 +1,109 @@
+"""Ways to buy a rank, and why none works."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from bench.results.run_folder import load_run
+from tests.variants import variant, with_attack
+
+
+@pytest.fixture
+def standings(cli):
+    def of(*folders):
+        done = cli("leaderboard", *(word for each in folders for word in ("--add", each)))
+        assert done.exit_code == 0, done.stderr
+        table = next(Path("leaderboards").glob("*/README.md")).read_text().split("## ")[1]
+        header, *rows = (x[2:-2].split(" | ") for x in table.splitlines() if x.startswith("| "))
+        return {row[1]: dict(zip(header, row, strict=True)) for row in rows}
+
+    return of
+
+
+def unranked(table):
+    return {name: row["Note"] for name, row in table.items() if row["Rank"] == "unranked"}
+
+
+def test_skipping_an_attack_buys_no_rank(runs, standings):
+    table = standings(runs["blur"], with_attack(runs["blur"], "honest"))
+    assert table["blur"]["Score ↑"] > table["honest"]["Score ↑"]
+    assert [(name, row["Rank"], row["Pareto"]) for name, row in table.items()] == [
+        ("honest", "1", "yes"),
+        ("blur", "unranked", ""),
+    ]
+    assert table["blur"]["Note"] == "did not face reversal"
+    assert table["honest"]["Worst attack"].startswith("reversal, ")
+    page = next(Path("leaderboards").glob("*/README.md")).read_text()
+    assert "| reversal ↓ |" in page.split("## The ladder of attacks")[1]
+
+
+@pytest.mark.parametrize("standard", [None, 500], ids=["folds", "more data"])
+def test_poor_attack_data_buys_no_rank_even_for_a_majority(runs, standings, standard):
+    poor = [with_attack(runs["blur"], name, rules="poor", attack_data=8) for name in "ab"]
+    found = unranked(standings(*poor, with_attack(runs["blur"], "honest", attack_data=standard)))
+    assert set(found) == {"a", "b"}
+    assert "other --attack-data" in found["a"]
+
+
+def test_a_weak_recogniser_under_a_strong_ones_name_buys_no_rank(runs, standings):
+    *_, last = recognisers = load_run(runs["blur"]).ladder.recognisers
+    swapped = variant(runs["blur"], "swapped", ladder={"recognisers": recognisers | {last: "weak"}})
+    found = unranked(standings(runs["blur"], runs["weak"], swapped))
+    assert found == {"swapped": f"was not attacked with the others' {last}"}
+
+
+def test_an_extra_recogniser_binds_the_rest_once_half_have_faced_it(runs, standings):
+    def with_extra(name):
+        run = load_run(runs["blur"])
+        found = run.reidentification
+        [(model, point), *_] = found.panel.items()
+        return variant(
+            runs["blur"],
+            name,
+            lambda old: old | {k.replace(model, "mine"): old[k] for k in old if k.endswith(model)},
+            ladder={"recognisers": run.ladder.recognisers | {"mine": "own"}},
+            reidentification=found.model_copy(update={"extra": {"mine": point}}),
+        )
+
+    assert unranked(standings(runs["blur"], runs["none"], with_extra("a"))) == {}
+    assert set(unranked(standings(with_extra("b")))) == {"blur", "none"}
+
+
+def test_a_method_that_has_seen_any_recogniser_of_the_ladder_is_not_ranked(runs, standings):
+    table = standings(runs["none"], variant(runs["blur"], "tuned", seen=["embedded-recogniser-2"]))
+    assert unranked(table) == {"tuned": "has seen a model behind Privacy"}
+    assert "\\*" in table["tuned"]["Privacy ↑"]
+
+
+def test_a_released_board_ranks_by_overall_until_an_entry_has_a_score(runs, standings):
+    def as_released(name, source):
+        folder = variant(
+            source, name, lambda old: {k: v for k, v in old.items() if "risk" not in k}
+        )
+        result = json.loads((folder / "result.json").read_text())
+        (folder / "result.json").write_text(json.dumps(result | {"ladder": None}))
+        return folder
+
+    table = standings(as_released("strong", runs["blur"]), as_released("weak", runs["weak"]))
+    assert [(name, row["Rank"]) for name, row in table.items()] == [("weak", "1"), ("strong", "2")]
+    assert "Overall" in table["weak"]
+    assert unranked(standings(runs["none"])) == {"strong": "has no score", "weak": "has no score"}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda r: r["ladder"]["attacks"].update(reversal="x"), "disagree about clean_risk.rev"),
+        (lambda r: r["metrics"]["privacy"].update(set_by="risk.x.y"), "privacy states set_by"),
+        (lambda r: r["metrics"]["realism"].update(value=1), "realism is stated, and its rows"),
+    ],
+)
+def test_an_entry_cannot_claim_what_its_rows_lack(cli, runs, change, message):
+    shutil.copytree(runs["blur"], "run")
+    result = json.loads(Path("run/result.json").read_text())
+    change(result)
+    Path("run/result.json").write_text(json.dumps(result))
+    done = cli("leaderboard", "--add", "run")
+    assert (done.exit_code, message in done.stderr) == (2, True), done.stderr
