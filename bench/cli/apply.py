@@ -22,6 +22,7 @@ from bench.cli.common import (
     key_values,
     one_message_on_error,
 )
+from bench.cli.printing import echo
 
 
 def apply(
@@ -60,6 +61,6 @@ def apply(
             engine=engine, workers=workers, timeout=timeout, offline=offline,
             allow_mismatched_weights=allow_mismatched_weights,
         )  # fmt: skip
-    typer.echo(release.model_dump_json(indent=2) if as_json else release.as_text())
+    echo(release.model_dump_json(indent=2) if as_json else release.as_text(), as_json)
     if not release.complete:
         raise typer.Exit(1)
