@@ -106,7 +106,8 @@ def _make(source: Clip, outputs: MethodOutputs, finder: Finder, target: Path) ->
     if outputs.is_built_in and outputs.record.name == "none":
         return Path(shutil.copyfile(source.path, target))
     redrawer = Redrawer(outputs, finder, batch_size=1, masks_unchanged=False)
-    tally = redraw_clip(source, track_faces(source, finder), redrawer, target, lambda _share: None)
+    tracks = track_faces(source, finder, doubtful=True)
+    tally = redraw_clip(source, tracks, redrawer, target, lambda _share: None)
     for reason in tally.masked:
         target.unlink()
         raise ExternalError(reason)

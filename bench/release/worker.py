@@ -80,7 +80,7 @@ class Worker:
         clip = Clip(job.source)
         _check_boxes(job, clip.size)
         tracks = self._tracks.pop(job.source, None) or track_faces(
-            clip, self._finder, lambda share: progress(TRACKING_SHARE * share)
+            clip, self._finder, lambda share: progress(TRACKING_SHARE * share), doubtful=True
         )
 
         def show(share: float) -> None:
@@ -120,7 +120,8 @@ class Worker:
             try:
                 if is_clip(job.source):
                     clip = Clip(job.source)
-                    self._tracks[job.source] = tracks = track_faces(clip, self._finder)
+                    tracks = track_faces(clip, self._finder, doubtful=True)
+                    self._tracks[job.source] = tracks
                     yield from (portrait for _, portrait in key_portraits(clip, tracks))
                 else:
                     image = as_image(job.source)

@@ -4,6 +4,7 @@ import os
 from typing import BinaryIO
 
 EBML_HEADER, SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
+CLUSTER = b"\x1f\x43\xb6\x75"
 MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"skip")
 
 
@@ -12,7 +13,7 @@ def is_cut_off(file: BinaryIO) -> bool:
     if start.startswith(b"GIF8"):
         return _gif_is_cut_off(file)
     if start.startswith(EBML_HEADER):
-        return _matroska_end(file) > size
+        return _matroska_end(file, size) > size
     return start[4:] in MP4_BOXES and _mp4_end(file, size) > size
 
 
@@ -34,18 +35,22 @@ def _mp4_end(file: BinaryIO, size: int) -> int:
     return end
 
 
-def _matroska_end(file: BinaryIO) -> int:
-    """0 for a live recording, which doesn't state its length."""
-
-    def end_of(element: int) -> int:
-        field = _read_at(file, element + 4, 8).ljust(8, b"\0")
-        width = min(9 - field[0].bit_length(), 8)
+def _matroska_end(file: BinaryIO, size: int) -> int:
+    """A live recording, such as a browser's, states no length, but each of its blocks does."""
+    end = 0
+    while end < size:
+        header = _read_at(file, end, 12).ljust(12, b"\1")
+        name = header[: 9 - header[0].bit_length()]
+        if len(name) > 4 or not header[len(name)]:  # no element: padding, or a trailer
+            break
+        width = 9 - header[len(name)].bit_length()
         unknown = (1 << 7 * width) - 1
-        length = int.from_bytes(field[:width]) & unknown
-        return 0 if length == unknown else element + 4 + width + length
-
-    segment = end_of(0)
-    return end_of(segment) if segment < 1024 and _read_at(file, segment, 4) == SEGMENT else 0
+        length = int.from_bytes(header[len(name) :][:width]) & unknown
+        is_open = length == unknown and name in (SEGMENT, CLUSTER)
+        end += len(name) + width + (0 if is_open else length)
+        if name == SEGMENT and not is_open:
+            break
+    return end
 
 
 def _gif_is_cut_off(file: BinaryIO) -> bool:

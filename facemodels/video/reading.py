@@ -23,6 +23,7 @@ from facemodels.video.completeness import is_cut_off
 ONLY_THIS_FILE = {"format_whitelist": "mov,matroska,gif", "protocol_whitelist": "file"}
 MOST_PIXELS = 8192 * 4320
 CUT_OFF = "the file is cut off; copy or export it again"
+UNKNOWN_COLOURS = "its colours can't be converted to RGB; export it as ordinary H.264"
 USUAL_RATE = Fraction(25)
 
 
@@ -74,9 +75,12 @@ class Frame:
         """Much cheaper than resizing `image`."""
         orientation = self.clip.orientation
         width, height = size[::-1] if orientation.transposed else size
-        rgb = self.clip.converter(size).reformat(
-            self.stored, width, height, "rgb24", interpolation="AREA"
-        )
+        try:
+            rgb = self.clip.converter(size).reformat(
+                self.stored, width, height, "rgb24", interpolation="AREA"
+            )
+        except av.FFmpegError as error:  # such as for Dolby Vision's own colour space
+            raise ImageError(UNKNOWN_COLOURS) from error
         return Image.fromarray(np.ascontiguousarray(orientation.upright(rgb.to_ndarray())))
 
 

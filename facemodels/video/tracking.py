@@ -83,8 +83,13 @@ def track_faces(
     finder: Finder,
     progress: Callable[[float], None] = lambda _share: None,
     search_every: int = SEARCH_EVERY,
+    doubtful: bool = False,
 ) -> list[Track]:
-    """It reads the whole clip, so damage anywhere in it raises an `ImageError`."""
+    """It reads the whole clip, so damage anywhere in it raises an `ImageError`.
+
+    `doubtful` is for covering. It adds the faces that never show clearly but that most searches
+    find, as they would in a photo: small, dark and half-hidden ones, and some patterns.
+    """
     pixels, tracks = math.prod(clip.size), list[Track]()
     held = min(SEARCH_EVERY, max(2, HELD_PIXELS // pixels))
     shot = None
@@ -93,7 +98,7 @@ def track_faces(
         shot = shot or _Shot(finder, index, held)
         shot.add(picture, ends_shot or (index - shot.start) % min(search_every, held) == 0)
         if ends_shot:
-            tracks += shot.tracks(index + 1, float(clip.rate))
+            tracks += shot.tracks(index + 1, float(clip.rate), doubtful)
             shot = None
         progress(min(1, (index + 1) / clip.expected_frames))
     return tracks
@@ -121,11 +126,14 @@ class _Shot:
         self._finder, self.start = finder, start
         self._recent = deque[_Picture](maxlen=held)
         self._all, self._live = list[_Growing](), list[_Growing]()
+        self._searched: dict[int, set[bytes]] = {}
+        """By frame, the sightings that the whole search gave."""
 
     def add(self, picture: _Picture, search: bool) -> None:
         frame = picture.frame
         if search:
             finds = self._finder.find(picture.whole)
+            self._searched[frame.index] = {as_sighting(frame.index, found) for found in finds}
         else:
             reduction, brighten = GLANCES[frame.index % len(GLANCES)]
             glimpsed = self._finder.glance(picture.small.reduce(reduction), brighten)
@@ -146,15 +154,23 @@ class _Shot:
         picture.let_go()
         self._recent.append(picture)
 
-    def tracks(self, stop: int, rate: float) -> Iterator[Track]:
+    def tracks(self, stop: int, rate: float, doubtful: bool) -> Iterator[Track]:
         held, smoothing = math.ceil(HELD_S * rate), max(1, round(SMOOTHING_S * rate))
         pieces = (np.sort(np.frombuffer(t.packed, SIGHTING), order="frame") for t in self._all)
         for rows in joined(pieces, math.ceil(LONGEST_GAP_S * rate), rate):
             best = np.sort(rows["score"])[-5:]
-            if best[-1] >= KEPT_SCORE_ONCE or best.mean() >= KEPT_SCORE_OF_FIVE:
+            is_clear = best[-1] >= KEPT_SCORE_ONCE or best.mean() >= KEPT_SCORE_OF_FIVE
+            if is_clear or (doubtful and self._is_steady(rows)):
                 first, last = rows["frame"][[0, -1]].tolist()
                 frames = range(max(self.start, first - held), min(stop, last + 1 + held))
                 yield Track.through(rows, frames, smoothing)
+
+    def _is_steady(self, rows: np.ndarray) -> bool:
+        """Found by most searches while it lasted, and by two unless the shot had only one."""
+        first, last = rows["frame"][[0, -1]].tolist()
+        searches = sum(frame in self._searched for frame in range(first, last + 1))
+        found = sum(row.tobytes() in self._searched.get(row["frame"], ()) for row in rows)
+        return found >= min(2, len(self._searched)) and found > searches / 2
 
     def _start(self, finds: Sequence[Found], frame: Frame) -> None:
         new = [_Growing(f, frame.time_s, bytearray(as_sighting(frame.index, f))) for f in finds]

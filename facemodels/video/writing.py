@@ -26,6 +26,7 @@ ENCODERS = {
 WITHOUT_SEI = "filter_units=remove_types=6"  # where x264 writes its name and its settings
 COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
 PALETTE_SAMPLE = (96, 96)
+PRIMING_S = 0.1  # of sound before the start, which a decoder needs
 
 
 @contextmanager
@@ -38,6 +39,7 @@ def write_clip(source: Clip, path: Path, keep_audio: bool = False) -> Iterator["
             options["loop"] = str(animation.info.get("loop", -1))
     elif kind in ("mp4", "mov"):
         options["movflags"] = "+faststart"
+        options["movie_timescale"] = str(source.time_base.denominator)  # or the start is rounded
     try:
         with ExitStack() as stack:
             name = f"file:{path.absolute()}"
@@ -87,7 +89,7 @@ class ClipWriter:
 
         def packets() -> Iterator[av.Packet]:
             for packet in source.demux(own):
-                if packet.dts is not None:
+                if packet.dts is not None and not _is_trimmed_away(packet):
                     packet.stream = stream
                     yield packet
 
@@ -155,6 +157,12 @@ class ClipWriter:
             dst_colorspace=_matrix(self._colour["colorspace"]),
             dst_color_range=self._colour["color_range"],
         )  # fmt: skip
+
+
+def _is_trimmed_away(packet: av.Packet) -> bool:
+    """An editor that trims without encoding only hides what was said before the cut."""
+    end_s = ((packet.pts or 0) + (packet.duration or 0)) * packet.time_base
+    return packet.is_discard and end_s < -PRIMING_S
 
 
 def _matrix(tag: int) -> int:

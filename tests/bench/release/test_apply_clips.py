@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
@@ -40,6 +41,26 @@ def test_a_sideways_face_is_followed_back_from_where_the_search_finds_it(heads):
     bench.apply("a.mp4", "b.mp4")
     for frame in frames_of("b.mp4")[2:]:
         assert max(frame.image.getpixel((4 * frame.index + 24, 20))) < 20
+
+
+def test_a_face_that_never_shows_clearly_is_covered_as_in_a_photo(heads):
+    faint = heads[0].filter(ImageFilter.GaussianBlur(7.7))
+    save_clip("a.mp4", [scene(faint, n) for n in range(6)])
+    [face] = bench.apply("a.mp4", "b.mp4").files[0].faces
+    assert face.score < 0.65
+    assert all(face_of(frame, frame.index).max() < 20 for frame in frames_of("b.mp4"))
+
+
+def test_a_clip_in_an_unknown_colour_space_fails_alone(heads):
+    Path("event").mkdir()
+    save_clip("event/b.mp4", [scene(heads[0], 0)])
+    with av.open("event/a.mp4", "w") as file:
+        stream = file.add_stream("libx264", 10, width=64, height=64)
+        stream.codec_context.colorspace = 14  # ICtCp
+        file.mux([*stream.encode(av.VideoFrame(64, 64, "yuv420p")), *stream.encode()])
+    unknown, plain = bench.apply("event", "out").files
+    assert (unknown.status, plain.status) == ("failed", "written")
+    assert "colours" in unknown.reason
 
 
 def test_a_track_ends_at_a_cut(heads):

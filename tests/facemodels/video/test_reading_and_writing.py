@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import av
 import numpy as np
 import pytest
@@ -82,6 +84,40 @@ def test_sound_is_kept_only_on_request(keep, tmp_path):
 
     assert sound("a.mp4")
     assert sound("b.mp4") == (sound("a.mp4") if keep else [])
+
+
+def test_sound_that_was_trimmed_away_is_not_kept(tmp_path):
+    whole = save_clip(tmp_path / "whole.mp4", [picture()] * 20, audio=True)
+    with av.open(whole) as old, av.open(tmp_path / "a.mp4", "w") as new:
+        streams = {each: new.add_stream_from_template(each) for each in old.streams}
+        for packet in (each for each in old.demux() if each.dts is not None):
+            trimmed = round(Fraction(9, 10) / packet.time_base)
+            packet.pts, packet.dts = packet.pts - trimmed, packet.dts - trimmed
+            packet.stream = streams[packet.stream]
+            new.mux(packet)
+    with write_clip(source := Clip(tmp_path / "a.mp4"), tmp_path / "b.mp4", True) as writer:
+        for frame in source.frames():
+            writer.write(frame, None, [])
+    with av.open(tmp_path / "a.mp4") as file:
+        sound = [(p.pts * p.time_base, bytes(p)) for p in file.demux(audio=0) if p.size]
+    written = (tmp_path / "b.mp4").read_bytes()
+    assert {packet in written for time_s, packet in sound if time_s < -0.3} == {False}
+    assert {packet in written for time_s, packet in sound if time_s >= 0} == {True}
+
+
+@pytest.mark.parametrize("clusters_state_length", [True, False])
+def test_a_live_recording_is_read_whole_and_refused_when_cut(clusters_state_length, tmp_path):
+    images = [picture().rotate(9 * n) for n in range(6)]
+    path = save_clip(tmp_path / "a.webm", images, codec="libvpx-vp9", options={"live": "1"})
+    content = path.read_bytes()
+    if not clusters_state_length:  # as browsers write them
+        at = content.index(b"\x1f\x43\xb6\x75") + 4
+        rest = content[at + 9 - content[at].bit_length() :]
+        path.write_bytes(content := content[:at] + b"\x01" + b"\xff" * 7 + rest)
+    assert len(list(Clip(path).frames())) == 6
+    path.write_bytes(content[:-20])
+    with pytest.raises(ImageError, match="cut off"):
+        Clip(path)
 
 
 @pytest.fixture(scope="module")
