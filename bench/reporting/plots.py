@@ -47,7 +47,7 @@ def tradeoff_chart(runs: Runs, x: str, y: str, as_curve: bool = False) -> Drawin
     )
     notes = [
         *["Bars are 95% intervals."] * any(m.x_range or m.y_range for m in markers.values()),
-        "   ".join(f"{mark} {meaning}" for mark, meaning in MARKS.items() if mark in used),
+        "; ".join(f"{mark} {meaning}" for mark, meaning in MARKS.items() if mark in used),
     ]
     lines = [line] * (len(set(line.points)) > 1)
     labels = _axis(runs, x), _axis(runs, y)

@@ -66,11 +66,15 @@ def gist(run: Result) -> str:
 
 
 def _finding(run: Result, ladder: LadderRecord, privacy: Metric) -> Iterator[str]:
+    original = strongest(run, "risk_original")
+    least = run.metrics[".".join(original.split(".")[:2])].low if original else None
     if privacy.high is not None and round(privacy.high, 2) < 1:
         yield "People can still be recognised."
+    elif (least or 0) > 2 * (value_of(run, CHANCE) or 1):  # the original at most doubles chance
+        yield "People can still be recognised by someone who holds the original photos."
     else:
         low = "" if privacy.low is None else f", but privacy may be as low as {privacy.low:.2f}"
-        yield f"No attack is shown to beat chance on these images{low}."
+        yield f"No attack on the face is shown to beat chance here{low}."
     worst = _worst(run, privacy)
     most = strongest(run, "risk") or worst
     # The attack's own interval allows for having picked its best recogniser.
@@ -87,7 +91,7 @@ def _finding(run: Result, ladder: LadderRecord, privacy: Metric) -> Iterator[str
             f"names {percent(value_of(run, most))}."
         )
     yield f"The attacker holds {gallery_of(run)}."
-    if original := strongest(run, "risk_original"):
+    if original:
         yield f"One who also holds the original names {percent(value_of(run, original))}."
     if privacy.seen:
         yield "The method has seen one of the recognisers, so privacy may be too high."

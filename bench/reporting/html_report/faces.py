@@ -15,7 +15,7 @@ from facemodels.errors import ImageError
 from facemodels.imaging.images import load_image
 
 SIDE_PX = 512
-MARGIN = 0.4  # of the changed region's longer side
+MARGIN = 0.15  # of the changed region's longer side
 
 
 @dataclass(frozen=True)

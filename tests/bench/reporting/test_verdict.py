@@ -37,10 +37,18 @@ def test_few_images_without_a_hit_are_no_proof_and_context_is_reported(runs):
     folder = variant(runs["blur"], "hidden", figures, suite=suite)
     low = load_run(folder).metrics["privacy"].low
     assert low < 0.8
-    assert f"beat chance on these images, but privacy may be as low as {low:.2f}." in opening(
-        folder
-    )
+    assert f"beat chance here, but privacy may be as low as {low:.2f}." in opening(folder)
     assert "hair, clothes and background name 50% (risk.context)" in opening(folder)
+
+
+def test_a_leak_to_one_who_holds_the_original_is_not_called_chance(runs):
+    def figures(old):
+        missed = {key: 0.0 for key in old if key.startswith("risk.")}
+        return old | missed | {key.replace("risk.", "risk_original."): 1.0 for key in missed}
+
+    said = opening(variant(runs["blur"], "linkable", figures))
+    assert said.startswith("People can still be recognised by someone who holds the original")
+    assert "One who also holds the original names 100%." in said
 
 
 def test_a_result_without_attacks_claims_nothing(root):
