@@ -99,7 +99,7 @@ class Pipeline:
                 failures[item] = Failure("failed", fault)
                 continue
             try:
-                looks[item] = look_at(sources[item], saved[item], new_layout)
+                looks[item] = look_at(sources[item], saved[item], new_layout, self.outputs.is_built_in)
             except LayoutError as error:
                 failures[item] = Failure("failed", str(error))
 

@@ -26,8 +26,11 @@ class Look:
     detected: dict[str, bool]
 
 
-def look_at(source: Scene, output: Scene, new_layout: bool) -> Look:
-    """Hiding from the detectors earns no privacy: the models then look where the face should be."""
+def look_at(source: Scene, output: Scene, new_layout: bool, built_in: bool = False) -> Look:
+    """Hiding from the detectors earns no privacy: the models then look where the face should be.
+
+    A built-in method declares its layout rightly, so a face elsewhere doesn't fail its image.
+    """
     size = output.image.size
     if new_layout:
         found = next(iter(output.faces), None)
@@ -39,7 +42,8 @@ def look_at(source: Scene, output: Scene, new_layout: bool) -> Look:
         reshaped = not isclose(
             size[0] / size[1], source.image.width / source.image.height, rel_tol=0.05
         )
-        if found is None and any(_is_stray(f, source, output, reshaped) for f in output.faces):
+        strays = (_is_stray(face, source, output, reshaped) for face in output.faces)
+        if found is None and not built_in and any(strays):
             # The models would look at the background, and the face beside it would pass for gone.
             raise LayoutError(f"the output's face is not where the source's was; {NEW_LAYOUT_HINT}")
         # Aligning one side by landmarks and the other by a bare box would itself be a difference.

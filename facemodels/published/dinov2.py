@@ -68,7 +68,10 @@ class Dinov2:
         return self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"]
 
     def _linear(self, name: str, values: Tensor) -> Tensor:
-        return functional.linear(values, *self._layer(name))
+        # As a convolution it runs in oneDNN, which is twice as fast as MKL on AMD processors.
+        weight, bias = self._layer(name)
+        tokens = values.unsqueeze(2).permute(0, 3, 1, 2)
+        return functional.conv2d(tokens, weight[..., None, None], bias).squeeze(3).mT
 
     def _norm(self, name: str, values: Tensor) -> Tensor:
         return functional.layer_norm(values, (WIDTH,), *self._layer(name), eps=1e-6)

@@ -13,8 +13,11 @@ from bench.observation.observer import Observation, Observer, Row, View
 from bench.scoring.attacks import face_crops, relocation
 from bench.scoring.declaration import Pair
 from bench.scoring.subject import expected_faces
-from facemodels.imaging.faces import Face, FaceInImage
+from facemodels.imaging.faces import Face, FaceInImage, in_same_place
 from facemodels.protocols import Detector
+from metrics.gallery import placed
+
+MOST_FACES_TRIED = 16
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -70,17 +73,29 @@ def _mirror_of(view: View) -> FaceInImage:
     return face_crops.mirrored(view.shown)
 
 
+def _attacked_face(pair: Pair) -> Face:
+    """An attacker tries every face, so a decoy in the subject's place hides nothing."""
+    bystanders = [] if pair.new_layout else expected_faces(pair.source, pair.output.image.size)[1:]
+    known = [pair.look.face, *bystanders]
+    faces = [pair.look.face, *(f for f in pair.output.faces if not in_same_place(f, known))]
+    if len(faces) == 1:
+        return faces[0]
+    views = [plain_view(pair.output, face) for face in faces[:MOST_FACES_TRIED]]
+    views.append(plain_view(pair.source, pair.source.faces[0]))
+    name = pair.observer.recognisers[-1]
+    rows = placed(pair.observer.see(name, views), pair.observer.distance(name))
+    return faces[int(np.linalg.norm(rows[:-1] - rows[-1], axis=1).argmin())]
+
+
 def examples(pairs: Sequence[Pair]) -> list[Example]:
     observer, sources = pairs[0].observer, [(p.source, p.source.faces[0]) for p in pairs]
+    outputs = [(pair.output, _attacked_face(pair)) for pair in pairs]
     plain = {
         "source": [plain_view(*source) for source in sources],
-        "output": [plain_view(pair.output, pair.look.face) for pair in pairs],
+        "output": [plain_view(*output) for output in outputs],
     }
     old = [restored_view(observer, *source) for source in sources]
-    new = [
-        restored_view(observer, pair.output, pair.look.face, source)
-        for pair, source in zip(pairs, sources, strict=True)
-    ]
+    new = [restored_view(observer, *out, src) for out, src in zip(outputs, sources, strict=True)]
     tables = {}
     for name in observer.recognisers:
         for side, views in plain.items():

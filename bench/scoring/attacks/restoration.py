@@ -1,5 +1,7 @@
 """From an output's face box to its source's: a colour map, a ridge filter and a small network."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -9,9 +11,11 @@ from torch import Tensor, nn
 from metrics.fluid import Floats
 
 READ, WRITTEN = (22, 18), (36, 30)  # the lowest cosine terms, down and across
+WRITTEN_TERMS = WRITTEN[0] * WRITTEN[1]
 PENALTIES = np.logspace(-9, 1, 21)  # in mean eigenvalues
 INNER_FOLDS = 4
-WIDTH, CELL, STEPS, BATCH, LEARNING_RATE = 48, 4, 80, 12, 2e-3
+WIDTH, CELL = 48, 4
+EPOCHS, MOST_STEPS, BATCH, LEARNING_RATE = 4, 400, 12, 2e-3
 Faces = NDArray[np.float32]
 """N x height x width x RGB, from 0 to 1."""
 
@@ -63,15 +67,15 @@ class _Ridge:
         solvers = [_Solver(given[folds != k], wanted[folds != k]) for k in range(INNER_FOLDS)]
 
         def predicted(penalty: float) -> Floats:
-            parts = (given[folds == k, :3] @ s.weights(penalty) for k, s in enumerate(solvers))
+            parts = (s.predict(given[folds == k, :3], penalty) for k, s in enumerate(solvers))
             return np.concatenate(list(parts))
 
         best = min(PENALTIES, key=lambda p: float(np.square(predicted(p) - wanted[:, :3]).sum()))
         self.held_out = self._pixels(predicted(best))
-        self._weights = _Solver(given, wanted).weights(best)
+        self._predict = partial(_Solver(given, wanted).predict, penalty=best)
 
     def __call__(self, faces: Faces) -> Faces:
-        return self._pixels((_terms(faces, READ) - self._centres[0]) @ self._weights)
+        return self._pixels(self._predict(_terms(faces, READ) - self._centres[0]))
 
     def _pixels(self, terms: Floats) -> Faces:
         grid = (terms + self._centres[1]).transpose(0, 2, 1).reshape(-1, *WRITTEN, 3)
@@ -87,8 +91,10 @@ class _Solver:
         self._projected = self._vectors.T @ (given.T @ wanted)
         self._unit = max(self._values.mean(), 1e-6)
 
-    def weights(self, penalty: float) -> Floats:
-        return np.asarray(self._vectors / (self._values + penalty * self._unit) @ self._projected)
+    def predict(self, given: Floats, penalty: float) -> Floats:
+        rows = given.reshape(-1, given.shape[-1]) @ self._vectors
+        shrunk = rows / (self._values + penalty * self._unit)
+        return np.asarray(shrunk @ self._projected).reshape(*given.shape[:2], WRITTEN_TERMS)
 
 
 def _tensor(faces: Faces) -> Tensor:
@@ -112,8 +118,9 @@ def _trained(filtered: Faces, recoloured: Faces, sources: Faces) -> nn.Module:
         for parameter in last.parameters():
             nn.init.zeros_(parameter)
         optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE)
-        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
-        for _ in range(STEPS):
+        steps = min(MOST_STEPS, -(-EPOCHS * len(sources) // BATCH))
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+        for _ in range(steps):
             rows = torch.randint(len(sources), (BATCH,)).numpy()
             start, given, wanted = (_tensor(each[rows]) for each in (filtered, recoloured, sources))
             loss = nn.functional.mse_loss(start + network(torch.cat([start, given], 1)), wanted)
