@@ -99,7 +99,9 @@ class Pipeline:
                 failures[item] = Failure("failed", fault)
                 continue
             try:
-                looks[item] = look_at(sources[item], saved[item], new_layout, self.outputs.is_built_in)
+                looks[item] = look_at(
+                    sources[item], saved[item], new_layout, self.outputs.is_built_in
+                )
             except LayoutError as error:
                 failures[item] = Failure("failed", str(error))
 

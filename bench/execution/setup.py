@@ -20,6 +20,7 @@ from bench.scoring.protocol import protocol
 from bench.scoring.scorer import Scorer
 from facemodels.requirements import Needs
 from facemodels.util.fingerprint import hash_values
+from methods.registry import METHODS
 
 PACKAGES = (
     "deidbench", "torch", "torchvision", "diffusers", "transformers", "facenet-pytorch", "numpy",
@@ -98,7 +99,7 @@ def open_setup(plan: Plan, session: Session) -> Iterator[Setup]:
 def _search_further(outputs: MethodOutputs, finder: str, observer: Observer) -> None:
     """Not for a method that pools the dataset's faces, whose every output would change."""
     method = outputs.record
-    edits_faces = outputs.is_built_in and method.name != "none" and not method.new_layout
+    edits_faces = outputs.is_built_in and not (method.new_layout or METHODS[method.name].is_control)
     if edits_faces and not method.needs_dataset and method.parameters.get("frame") != "whole":
         outputs.faces_of = further = FurtherFaces(finder, observer)
         outputs.version = hash_values(outputs.version, further.fingerprint)

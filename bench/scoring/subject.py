@@ -29,14 +29,15 @@ class Look:
 def look_at(source: Scene, output: Scene, new_layout: bool, built_in: bool = False) -> Look:
     """Hiding from the detectors earns no privacy: the models then look where the face should be.
 
-    A built-in method declares its layout rightly, so a face elsewhere doesn't fail its image.
+    A built-in method declares its layout rightly, so a seeming move fails no image.
     """
     size = output.image.size
     if new_layout:
         found = next(iter(output.faces), None)
         face = found or Face.central(size)
     else:
-        _require_upright(source.image, output.image)
+        if not built_in:
+            _require_upright(source.image, output.image)
         expected = expected_faces(source, size)
         found = in_same_place(expected[0], output.faces)
         reshaped = not isclose(
