@@ -12,7 +12,7 @@ from bench.reporting.drawing import as_svg
 from bench.reporting.paper_table import paper_table
 from bench.reporting.plots import cmc_charts, tradeoff_charts
 from bench.reporting.ranking import standings
-from bench.reporting.tables import further_tables, ladder, metric_rows
+from bench.reporting.tables import further_tables, ladder, material, metric_rows
 from bench.reporting.video import video_table
 from bench.results.run_folder import file_name
 from bench.results.schema import Run
@@ -52,10 +52,7 @@ class _Reported(BaseModel):
 
 
 def title(board: Board) -> str:
-    run = board.first
-    if run.clips and not run.samples:
-        return f"{len(run.clips.files)} clips of {run.dataset.name}, {run.suite.name} suite"
-    return f"{run.counts.total:,} images of {run.dataset.name}, {run.suite.name} suite"
+    return f"{material(board.first)}, {board.first.suite.name} suite"
 
 
 def _prompt_analyses(runs: dict[str, Run]) -> Iterator[Table]:

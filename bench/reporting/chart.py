@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from bench.reporting.drawing import Drawing, Point, Stroke, Text, text_width
-from bench.reporting.point_labels import GAP, Segment, place_labels
-from bench.reporting.styles import GREY, Style
+from bench.reporting.drawing import INK, PAPER, Drawing, Point, Stroke, Text, text_width
+from bench.reporting.point_labels import GAP, Place, Segment, place_labels
+from bench.reporting.styles import GREY, MARKER_PX, Style
 
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 520, 58, 510, 10, 370
 LINE_HEIGHT, KEY_WIDTH, GRID = 18, 50, "#e6e6e6"
@@ -81,6 +81,20 @@ def _curves(lines: Sequence[Line]) -> Iterator[Stroke]:
             yield from line.style.marker(at)
 
 
+def _name(marker: Marker, spot: Point, place: Place) -> Iterator[Stroke | Text]:
+    """On a patch that fades the lines behind it."""
+    left, top, right, bottom = place.box
+    corners = [(left, top + GAP), (right, top + GAP), (right, bottom - GAP), (left, bottom - GAP)]
+    yield Stroke(corners, PAPER, 0, fill=PAPER, opacity=0.75)
+    # The box is wider than most fonts need, so the name leans towards its point.
+    if left >= spot[0] - GAP:
+        yield Text((left + GAP, bottom - 3.5), marker.label)
+    elif right <= spot[0] + GAP:
+        yield Text((right - GAP, bottom - 3.5), marker.label, "end")
+    else:
+        yield Text(((left + right) / 2, bottom - 3.5), marker.label, "middle")
+
+
 def _legend(keys: Sequence[Marker | Line], top: float) -> tuple[list[Stroke | Text], float]:
     """With the height at which it ends."""
     room, shapes = RIGHT - LEFT, list[Stroke | Text]()
@@ -104,7 +118,7 @@ def chart(
     lines: Sequence[Line] = (),
     notes: Sequence[str] = (),
 ) -> Drawing:
-    """A point is named where it stands, or in the legend if there is no room."""
+    """A point is named where it stands, and in the legend if it has no room or touches another."""
     points = [*(marker.at for marker in markers), *(p for line in lines for p in line.points)]
     x = _Axis(
         [*(p[0] for p in points), *(v for m in markers for v in m.x_range or ())], LEFT, RIGHT
@@ -123,27 +137,23 @@ def chart(
         drawn += [(bar[0], bar[1]) for bar in bars if bar]
     shapes += _curves(curves)
 
-    unnamed = list(markers)
+    places: Sequence[Place | None] = [None] * len(markers)
     if 0 < len(markers) <= MOST_NAMED_POINTS:
         widths = [text_width(marker.label) for marker in markers]
         places = place_labels(spots, widths, (LEFT + 1, 0, WIDTH, BOTTOM - 1), drawn)
-        unnamed = [marker for marker, place in zip(markers, places, strict=True) if not place]
-        for marker, spot, place in zip(markers, spots, places, strict=True):
-            if place:
-                left, _, right, bottom = place.box
-                # The box is wider than most fonts need, so the name leans towards its point.
-                if left >= spot[0] - GAP:
-                    shapes.append(Text((left + GAP, bottom - 3.5), marker.label))
-                elif right <= spot[0] + GAP:
-                    shapes.append(Text((right - GAP, bottom - 3.5), marker.label, "end"))
-                else:
-                    shapes.append(Text(((left + right) / 2, bottom - 3.5), marker.label, "middle"))
-                shapes += [Stroke(place.leader, "#333333", 0.6)] if place.leader else []
-    for marker, spot in zip(markers, spots, strict=True):
+    placed = list(zip(markers, spots, places, strict=True))
+    shapes += [s for marker, spot, place in placed if place for s in _name(marker, spot, place)]
+    shapes += [Stroke(place.leader, INK, 0.6) for place in places if place and place.leader]
+    for marker, spot, _ in sorted(placed, key=lambda each: not each[0].style.hollow):
         shapes += marker.style.marker(spot)
+    doubtful = [
+        marker
+        for marker, spot, place in placed
+        if not place or sum(math.dist(spot, other) < 2 * MARKER_PX for other in spots) > 1
+    ]
 
     named_lines = {line.label: line for line in lines if line.label}.values()
-    legend, row = _legend([*unnamed, *named_lines], BOTTOM + 58)
+    legend, row = _legend([*doubtful, *named_lines], BOTTOM + 58)
     shapes += legend
     shapes += [Text((LEFT, row + n * LINE_HEIGHT), note) for n, note in enumerate(notes)]
     return Drawing(

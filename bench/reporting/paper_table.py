@@ -6,7 +6,15 @@ from collections.abc import Mapping, Sequence
 from bench.reporting.drawing import MAKER
 from bench.reporting.eligibility import Runs, has_value, is_control, objections, value_of
 from bench.reporting.ranking import best_first, ranked_by
-from bench.reporting.tables import HEADLINE, TABLE_1, declared, digits_for, gallery_of, heading
+from bench.reporting.tables import (
+    HEADLINE,
+    TABLE_1,
+    declared,
+    digits_for,
+    gallery_of,
+    heading,
+    material,
+)
 from bench.results.schema import Metric
 from bench.util.table_formats import latex, listed
 
@@ -41,7 +49,7 @@ def _column(runs: Runs, key: str, rivals: Sequence[str], intervals: bool) -> dic
 def _subject(runs: Runs) -> str:
     first = next(iter(runs.values()))
     return (
-        f"Face de-identification on {first.counts.total:,} images of {first.dataset.name}, "
+        f"Face de-identification on {material(first)}, "
         f"measured with deidbench's {first.suite.name} suite."
     )
 

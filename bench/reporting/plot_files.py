@@ -1,12 +1,15 @@
 """A drawing as PDF, PNG or SVG."""
 
 import io
+import logging
+import warnings
 from pathlib import Path
 
 from bench.errors import UsageError
 from bench.reporting.drawing import FONT_PX, INK, MAKER, Drawing, Stroke, as_svg
 from bench.util.table_formats import one_line
 
+log = logging.getLogger("deidbench")
 SUFFIXES = (".pdf", ".png", ".svg")
 POINTS_PER_PX, PNG_DPI = 0.75, 300
 ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
@@ -47,5 +50,9 @@ def _rendered(drawing: Drawing, kind: str) -> bytes:
                     rotation_mode="anchor", parse_math=False, zorder=order,
                 )  # fmt: skip
         about = {"Creator": MAKER, "CreationDate": None} if kind == "pdf" else {"Software": MAKER}
-        figure.savefig(file := io.BytesIO(), format=kind, dpi=PNG_DPI, metadata=about)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            figure.savefig(file := io.BytesIO(), format=kind, dpi=PNG_DPI, metadata=about)
+    if any("missing from" in str(each.message) for each in caught):
+        log.warning("The %s's font lacks letters of a name. An SVG shows them.", kind.upper())
     return file.getvalue()

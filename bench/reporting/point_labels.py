@@ -1,7 +1,8 @@
 """Put each point's name where it covers no other name or point, with a leader line if need be."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from random import Random
 
 import numpy as np
 
@@ -17,7 +18,8 @@ REACHES = (MARKER_PX + 3, 18, 26, 36, 48, 62, 78, 96, 120, 150, 190)
 # Rounded, so that every processor lays out the same bytes.
 DIRECTIONS = np.round([(np.cos(a), np.sin(a)) for a in np.arange(32) * np.pi / 16], 4)
 # Costs, in pixels of a leader's length.
-THROUGH_A_NAME, THROUGH_A_POINT, ACROSS_A_LEADER, OVER_A_LINE = 400, 45, 60, 14
+THROUGH_A_NAME, THROUGH_A_POINT, ACROSS_A_LEADER, OVER_A_LINE, NO_ROOM = 400, 90, 60, 14, 600
+ROUNDS_PER_POINT, LIFTED = 4, 5
 
 
 @dataclass(frozen=True)
@@ -48,48 +50,93 @@ def _crossings(segments: Floats, others: Floats) -> Floats:
     return np.asarray((splits(a, b) * splits(b, a)).sum(1))
 
 
+@dataclass(frozen=True)
+class _Options:
+    """The places for one name that cover no point, each with what it costs by itself."""
+
+    boxes: Floats
+    links: Floats
+    reaches: Floats
+    costs: Floats
+
+
+def _options(at: Floats, own: int, width: float, frame: Box, lines: Floats) -> _Options:
+    reach, ways = np.repeat(REACHES, len(DIRECTIONS)), np.tile(DIRECTIONS, (len(REACHES), 1))
+    dots, half = (
+        np.hstack([at - MARKER_PX, at + MARKER_PX]),
+        np.array([width + 2 * GAP, HEIGHT]) / 2,
+    )
+    ends = at[own] + ways * reach[:, None]
+    centres = ends + (ways * 2).clip(-1, 1) * half
+    boxes = np.hstack([centres - half, centres + half])
+    links = np.stack([at[own] + ways * MARKER_PX, ends], axis=1)
+    # A name without a leader is read as the nearest point's, so no other may be about as near.
+    doubtful = _overlaps(boxes + 9 * np.array([-1, -1, 1, 1]), np.delete(dots, own, 0)) > 0
+    costs = reach + 3 * np.abs(ways[:, 1]) + 20 * doubtful
+    costs += THROUGH_A_POINT * _inside(links, dots[np.abs(at - at[own]).max(1) > 1]).sum(1)
+    costs += OVER_A_LINE * _inside(lines, boxes).sum(0).clip(0, 3)
+    framed = ((boxes[:, :2] >= frame[:2]) & (boxes[:, 2:] <= frame[2:])).all(1)
+    free = framed & (_overlaps(boxes, dots) == 0) & (~doubtful | (reach > REACHES[0]))
+    return _Options(boxes[free], links[free], reach[free], costs[free])
+
+
+def _add(options: Sequence[_Options], chosen: dict[int, int], owns: Sequence[int]) -> float:
+    """Gives each of `owns` in turn its cheapest place beside the `chosen`. Returns their cost."""
+    total = 0.0
+    for own in owns:
+        costs = _costs(options, chosen, own, slice(None))
+        if np.isfinite(least := costs.min(initial=np.inf)):
+            chosen[own] = int(np.argmin(costs))
+        total += min(least, NO_ROOM)
+    return total
+
+
+def _costs(
+    options: Sequence[_Options], chosen: Mapping[int, int], own: int, among: slice
+) -> Floats:
+    boxes, links = options[own].boxes[among], options[own].links[among]
+    names = np.array([options[other].boxes[index] for other, index in chosen.items()])
+    leaders = np.array([options[other].links[index] for other, index in chosen.items()])
+    struck = _inside(links, names).sum(1) + _inside(leaders, boxes).sum(0)
+    costs = options[own].costs[among] + THROUGH_A_NAME * struck
+    costs += ACROSS_A_LEADER * _crossings(links, leaders)
+    return np.where(_overlaps(boxes, names) > 0, np.inf, costs.round(3))
+
+
 def place_labels(
     points: Sequence[Point], widths: Sequence[float], frame: Box, lines: Sequence[Segment]
 ) -> list[Place | None]:
     """None for a name that finds no room. Names keep off the `lines` where that is cheap."""
-    at = np.array(points, float).reshape(-1, 2)
-    dots = np.hstack([at - MARKER_PX, at + MARKER_PX])
+    at, chosen, draw = np.array(points, float), dict[int, int](), Random(0).random
+    options = [_options(at, own, width, frame, np.array(lines)) for own, width in enumerate(widths)]
     apart = np.abs(at[:, None] - at).max(-1)
-    reach = np.repeat(REACHES, len(DIRECTIONS))
-    ways = np.tile(DIRECTIONS, (len(REACHES), 1))
-    places: dict[int, Place] = {}
+    _add(options, chosen, np.argsort(-(apart < 50).sum(1), kind="stable").tolist())
 
-    def best(own: int) -> Place | None:
-        others = [place for index, place in places.items() if index != own]
-        names = np.array([each.box for each in others])
-        leaders = np.array([each.leader for each in others if each.leader])
-        half = np.array([widths[own] + 2 * GAP, HEIGHT]) / 2
-        ends = at[own] + ways * reach[:, None]
-        centres = ends + (ways * 2).clip(-1, 1) * half
-        boxes = np.hstack([centres - half, centres + half])
-        links = np.stack([at[own] + ways * MARKER_PX, ends], axis=1)
-        # A name without a leader is read as the nearest point's, so no other may be about as near.
-        rivals = dots[np.arange(len(at)) != own]
-        doubtful = _overlaps(boxes + 9 * np.array([-1, -1, 1, 1]), rivals) > 0
-        cost = reach + 3 * np.abs(ways[:, 1]) + 20 * doubtful
-        cost += THROUGH_A_NAME * (_inside(links, names).sum(1) + _inside(leaders, boxes).sum(0))
-        cost += THROUGH_A_POINT * _inside(links, dots[apart[own] > 1]).sum(1)
-        cost += ACROSS_A_LEADER * _crossings(links, leaders)
-        cost += OVER_A_LINE * _inside(np.array(lines), boxes).sum(0).clip(0, 3)
-        free = (_overlaps(boxes, names) + _overlaps(boxes, dots) == 0) & (
-            (boxes[:, :2] >= frame[:2]) & (boxes[:, 2:] <= frame[2:])
-        ).all(1)
-        free &= ~doubtful | (reach > REACHES[0])
-        if not free.any():
-            return None
-        chosen = int(np.argmin(np.where(free, cost.round(3), np.inf)))
-        start, end = map(tuple, links[chosen].tolist())
-        return Place(
-            tuple(boxes[chosen].tolist()), (start, end) if chosen >= len(DIRECTIONS) else None
-        )
+    # Early names box in the later ones, so a few neighbours are lifted and tried in another order.
+    for _ in range(ROUNDS_PER_POINT * len(at)):
+        awkward = [
+            own
+            for own, each in enumerate(options)
+            if len(each.costs) and (own not in chosen or each.reaches[chosen[own]] > REACHES[1])
+        ]
+        if not awkward:
+            break
+        centre = awkward[int(draw() * len(awkward))]
+        near = sorted(range(len(at)), key=lambda own: apart[centre, own] * (0.5 + draw()))[:LIFTED]
+        trial = {own: index for own, index in chosen.items() if own not in near}
+        before, kept = 0.0, dict(trial)
+        for own in near:
+            if own in chosen:
+                before += _costs(options, kept, own, slice(chosen[own], chosen[own] + 1))[0]
+                kept[own] = chosen[own]
+            else:
+                before += NO_ROOM
+        if _add(options, trial, sorted(near, key=lambda _: draw())) < before - 0.01:
+            chosen = trial
 
-    crowded_first = np.argsort(-(apart < 50).sum(1), kind="stable").tolist()
-    for own in crowded_first * 3:  # later rounds mend what the first could not foresee
-        if found := best(own):
-            places[own] = found
-    return [places.get(index) for index in range(len(at))]
+    def place(each: _Options, index: int) -> Place:
+        start, end = map(tuple, each.links[index].tolist())
+        leader = (start, end) if each.reaches[index] > REACHES[0] else None
+        return Place(tuple(each.boxes[index].tolist()), leader)
+
+    return [place(each, chosen[own]) if own in chosen else None for own, each in enumerate(options)]

@@ -89,6 +89,12 @@ def headline_table(runs: Runs) -> Table:
     return replace(table, header=[*table.header, "Worst attack"], rows=rows)
 
 
+def material(run: Result) -> str:
+    if run.clips and not run.counts.total:
+        return f"{len(run.clips.files)} clips of {run.dataset.name}"
+    return f"{run.counts.total:,} images of {run.dataset.name}"
+
+
 def gallery_of(run: Result) -> str:
     """What the attacker behind `risk` holds."""
     assert run.ladder

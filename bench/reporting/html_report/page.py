@@ -12,6 +12,7 @@ from bench.reporting.html_report.faces import most_recognisable
 from bench.reporting.plots import cmc_charts, tradeoff_charts
 from bench.reporting.ranking import standings
 from bench.reporting.verdict import gist, verdict
+from bench.reporting.video import video_table
 from bench.results.run_folder import write_atomically
 from bench.results.schema import Run
 from bench.scoring import attribute_means
@@ -33,6 +34,7 @@ def write_report(runs: Mapping[str, Run], out: Path, data: Path | None, faces: i
     if out.exists() and (out.is_dir() or SIGNATURE not in out.read_bytes()[:1000]):
         raise UsageError(f"{out} exists and is no report. Choose another --out.")
     runs, (ranking, *papers) = standings(runs)
+    clips = [video_table(runs)] if all(run.clips for run in runs.values()) else []
     shifts = {
         name: found
         for name, run in runs.items()
@@ -64,10 +66,11 @@ def write_report(runs: Mapping[str, Run], out: Path, data: Path | None, faces: i
     page = environment.get_template("page.html").render(
         runs=runs,
         run=next(iter(runs.values())),
+        material=tables.material(next(iter(runs.values()))),
         contents=[],  # the sections enter themselves
         verdicts={name: verdict(run) for name, run in runs.items()},
         gists={name: gist(run) for name, run in runs.items()},
-        leading=[ranking, *tables.ladder(runs)],
+        leading=[ranking, *tables.ladder(runs), *clips],
         tables=[*papers, *tables.further_tables(runs)],
         plots=map(as_svg, [*tradeoff_charts(runs).values(), *dict(cmc_charts(runs)).values()]),
         series=["Originals", *shifts],

@@ -5,6 +5,7 @@ import subprocess
 from itertools import combinations
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -112,7 +113,7 @@ def test_every_method_is_named_apart_and_has_a_marker_of_its_own(cli, runs, brow
     browser.get((tmp_path / "p.svg").as_uri())
     boxes = dict(
         browser.execute_script(
-            "return [...document.querySelectorAll('text')].map(t => [t.textContent,"
+            "return [...document.querySelectorAll('text')].reverse().map(t => [t.textContent,"
             " t.getBoundingClientRect().toJSON()])"
         )
     )
@@ -124,8 +125,10 @@ def test_every_method_is_named_apart_and_has_a_marker_of_its_own(cli, runs, brow
         across, down = a["left"] < b["right"], a["top"] < b["bottom"]
         assert not (across and down and b["left"] < a["right"] and b["top"] < a["bottom"])
     markers = browser.execute_script(
-        "return [...document.querySelectorAll('polygon')].map(p => [p.getAttribute('fill') =="
-        " '#ffffff', ...[...p.points].map(q => Math.round((q.x - p.points[0].x) / 2) + ' '"
-        " + Math.round((q.y - p.points[0].y) / 2))].join())"
-    )
-    assert len(set(markers)) == len(METHODS), "two look alike without colour"
+        "return [...document.querySelectorAll('polygon:not([opacity])')].map(p =>"
+        " [p.getAttribute('fill') == '#ffffff', [...p.points].map(q => [q.x, q.y])])"
+    )[: len(METHODS)]
+    outlines = [(hollow, np.subtract(points, np.mean(points, 0))) for hollow, points in markers]
+    assert len(outlines) == len(METHODS)
+    for (hollow, one), (also, other) in combinations(outlines, 2):  # without their colours
+        assert hollow != also or one.shape != other.shape or np.abs(one - other).max() > 2

@@ -23,7 +23,7 @@ def test_a_grid_gives_a_table_and_a_curve_and_resumes(cli, photos, monkeypatch):
     assert sids == sorted(sids)
     assert f"| sigma=0.1 | {sids[2]:.3f} |" in Path("sweep/README.md").read_text()
     for plot in ("privacy", "tradeoff"):
-        assert Path(f"sweep/{plot}.svg").read_text().count(">sigma=0.") == 3
+        assert all(f">{name}<" in Path(f"sweep/{plot}.svg").read_text() for name in longer)
     assert "other than this sweep" in cli(*command, "margin=0.2").stderr
 
 
