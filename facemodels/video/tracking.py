@@ -20,7 +20,7 @@ from facemodels.search.found import Found
 from facemodels.video.reading import Clip, Frame
 from facemodels.video.tracks import SIGHTING, Track, as_sighting, joined
 
-VERSION = 1  # raise it with any change to the tracks
+VERSION = 2  # raise it with any change to the tracks
 SEARCH_EVERY = 24  # frames
 HELD_PIXELS = 110_000_000
 GLANCE_PIXELS = 960 * 540
@@ -87,8 +87,8 @@ def track_faces(
 ) -> list[Track]:
     """It reads the whole clip, so damage anywhere in it raises an `ImageError`.
 
-    `doubtful` is for covering. It adds the faces that never show clearly but that most searches
-    find, as they would in a photo: small, dark and half-hidden ones, and some patterns.
+    `doubtful` is for covering. It adds fleeting faces, and those that never show clearly but that
+    most searches find, as in a photo: small, dark and half-hidden ones, and some patterns.
     """
     pixels, tracks = math.prod(clip.size), list[Track]()
     held = min(SEARCH_EVERY, max(2, HELD_PIXELS // pixels))
@@ -159,7 +159,10 @@ class _Shot:
         pieces = (np.sort(np.frombuffer(t.packed, SIGHTING), order="frame") for t in self._all)
         for rows in joined(pieces, math.ceil(LONGEST_GAP_S * rate), rate):
             best = np.sort(rows["score"])[-5:]
-            is_clear = best[-1] >= KEPT_SCORE_ONCE or best.mean() >= KEPT_SCORE_OF_FIVE
+            is_fleeting = not doubtful and len(best) < min(5, stop - self.start)
+            is_clear = best[-1] >= KEPT_SCORE_ONCE or (
+                best.mean() >= KEPT_SCORE_OF_FIVE and not is_fleeting
+            )
             if is_clear or (doubtful and self._is_steady(rows)):
                 first, last = rows["frame"][[0, -1]].tolist()
                 frames = range(max(self.start, first - held), min(stop, last + 1 + held))

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import av
@@ -105,3 +106,11 @@ def test_a_cut_off_clip_gets_a_clear_error_and_no_output(data, cli, name):
     result = cli("apply", name, "out")
     assert (result.exit_code, "cut off" in result.output) == (2, True)
     assert not list(Path("out").iterdir())
+
+
+@pytest.mark.slow
+def test_the_audit_takes_no_passing_hand_for_a_missed_face(data, cli):
+    Path("event").mkdir()
+    shutil.copy(data / "clips/sign-eat.mkv", "event")
+    assert cli("apply", "event", "release").exit_code == 0
+    assert "is unchanged" not in cli("audit", "event", "release").output
