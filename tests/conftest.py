@@ -240,3 +240,13 @@ def real_weights(monkeypatch, tmp_path):
             (home / name).symlink_to(USERS_HOME / name)
     monkeypatch.setenv("BENCH_HOME", str(home))
     monkeypatch.setenv("BENCH_WEIGHTS", str(USERS_WEIGHTS or ""))
+
+
+@pytest.fixture(scope="session")
+def audit_weights(_dlib_files, yunet_folder, tmp_path_factory):
+    """For BENCH_WEIGHTS: YuNet and dlib."""
+    folder = tmp_path_factory.mktemp("audit-weights")
+    shutil.copy(yunet_folder / manifest.YUNET.name, folder)
+    for file in (manifest.DLIB_RESNET, manifest.DLIB_LANDMARKS):
+        (folder / file.name).symlink_to(_dlib_files / file.name)
+    return folder

@@ -83,6 +83,7 @@ def clean_files():
         "clip.mkv": clip("matroska", "libx264", "aac"),
         "clip.webm": clip("webm", "libvpx-vp9", "libopus"),
         "clip.gif": clip("gif", "gif"),
+        "clip.m4v": clip("ipod", "libx264"),
         "clip-hevc.mp4": clip("mp4", "libx265"),
         "clip-mpeg4.mp4": clip("mp4", "mpeg4"),
         "clip-mjpeg.mov": clip("mov", "mjpeg"),
@@ -98,7 +99,11 @@ def clean_files():
         if suffix != "jpg":
             alpha = Image.linear_gradient("L").resize(PICTURE.size)
             files[f"alpha.{suffix}"] = saved(suffix, Image.merge("RGBA", (*PICTURE.split(), alpha)))
-    for suffix in ("png", "tif", "bmp"):
+    for suffix in ("jp2", "tga", "pcx", "qoi"):
+        files[f"plain.{suffix}"] = saved(suffix)
+    files["tiles.j2k"] = saved("j2k", no_jp2=True, tile_size=(64, 64), quality_layers=[20])
+    files["runs.tga"] = saved("tga", compression="tga_rle")
+    for suffix in ("png", "tif", "bmp", "tga", "pcx"):
         files[f"palette.{suffix}"] = saved(suffix, PICTURE.quantize(60))
         files[f"bits.{suffix}"] = saved(suffix, PICTURE.convert("1"))
     for suffix in ("png", "tif", "ppm"):

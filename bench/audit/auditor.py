@@ -8,7 +8,8 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-from bench.audit import clips, faces, matching, other_files, tally
+from bench.audit import clips, matching, other_files, tally
+from bench.audit.candidates import aligned
 from bench.audit.photos import PhotoChecker
 from bench.audit.release_files import Release, pair_release
 from bench.audit.report import ANY, Audit, Files
@@ -140,9 +141,7 @@ def _examine(
 
 def _sample_faces(finder: Finder, observer: Observer) -> matching.Embeddings:
     images = [load_image(item.path) for item in load_dataset(None, None, None).items]
-    return matching.embed(
-        [faces.aligned(each, finder.detect(each)[0]) for each in images], observer
-    )
+    return matching.embed([aligned(each, finder.detect(each)[0]) for each in images], observer)
 
 
 def _text_files(outputs: Path, files: Files) -> list[str]:

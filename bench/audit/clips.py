@@ -3,13 +3,15 @@
 import heapq
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
 
-from bench.audit import faces, metadata, pixels, search
+from bench.audit import disguises, faces, metadata, pixels, search
+from bench.audit.candidates import Candidate, aligned, attacked
 from bench.audit.containers.accounting import account
-from bench.audit.faces import Candidate, Examined, SourceFace
+from bench.audit.faces import Examined, SourceFace
 from bench.audit.photos import Photo, PhotoChecker
 from bench.data.boxes import Correction, added_faces, is_spared
 from bench.data.datasets import Item
@@ -25,6 +27,7 @@ from facemodels.video.tracks import Track, by_frame
 
 FRAMES_RECOGNISED = 4  # of each track: those in which the output keeps most detail
 MOST_FOUND = 40  # faces found in the output, the clearest first
+WORST_LAST = ("empty", "other", "blurred", "traces", "unchanged")
 
 
 @dataclass
@@ -40,12 +43,12 @@ class _Kept:
         if faces.is_large_enough(face) and (
             len(self._best) < self.count or score > self._best[0][0]
         ):
-            heapq.heappush(self._best, (score, self._offered, faces.aligned(image, face)))
+            heapq.heappush(self._best, (score, self._offered, aligned(image, face)))
             if len(self._best) > self.count:
                 heapq.heappop(self._best)
 
     def candidates(self, place_of: int | None) -> list[Candidate]:
-        return [each for *_, crop in self._best for each in faces.attacked(crop, place_of, None)]
+        return [each for *_, crop in self._best for each in attacked(crop, place_of, None)]
 
 
 class _Followed:
@@ -55,31 +58,30 @@ class _Followed:
         self.face: SourceFace | None = None
         self.shown, self._clearest, self._worst = _Kept(FRAMES_RECOGNISED), -1.0, (False, -1.0)
 
-    def see(self, found: Found, source: Image.Image, shown: Image.Image, time_s: float) -> None:
+    def see(
+        self,
+        found: Found,
+        result: pixels.Comparison,
+        source: Image.Image,
+        shown: Image.Image,
+        time_s: float,
+    ) -> None:
         """`found` is in the pixels of both pictures."""
-        result = pixels.compare(source, shown, found.face, found.certain)
         face = self.face = self.face or SourceFace(found.face, False, "empty", time_s=time_s)
         if result.cover != "empty":
             self.shown.offer(result.sharpness, shown, found.face)
         if found.certain and (clarity := found.score**4 * found.face.area) > self._clearest:
             self._clearest = clarity
-            face.crop = (
-                faces.aligned(source, found.face) if faces.is_large_enough(found.face) else None
-            )
+            face.crop = aligned(source, found.face) if faces.is_large_enough(found.face) else None
             if not face.frames:
                 face.face, face.time_s, face.is_sure = found.face, time_s, True
         if result.cover == "unchanged":
             face.cover, face.frames = "unchanged", (face.frames or 0) + 1
             if (rank := (found.certain, found.face.area)) > self._worst:
-                self._worst, face.face, face.time_s, face.is_sure = (
-                    rank,
-                    found.face,
-                    time_s,
-                    found.certain,
-                )
-                face.seen_in = faces.BRIGHTENED if result.is_faint else None
-        elif face.cover not in ("unchanged", "blurred") and result.cover != "empty":
-            face.cover = result.cover
+                self._worst, face.face, face.time_s = rank, found.face, time_s
+                face.is_sure, face.seen_in = found.certain, result.seen_in
+        else:
+            face.cover = max(face.cover, result.cover, key=WORST_LAST.index)
 
 
 def check(
@@ -112,11 +114,16 @@ def _examine(
     followed: dict[Track | Face, _Followed] = {}
     spared, paired, found = set[Track | Face](), set[int](), _Kept(MOST_FOUND)
 
-    def keep_faces(old: Image.Image, new: Image.Image, time_s: float) -> None:
-        for each in search.in_changes(old, new, finder):
-            is_wanted = each.certain and not is_spared(each.face, corrections, time_s)
-            if is_wanted and not pixels.is_plain(new, each.face):
-                found.offer(pixels.compare(old, new, each.face).sharpness, new, each.face)
+    def keep_faces(old: Image.Image, new: Image.Image, time_s: float) -> list[Face]:
+        shown = [
+            each.face
+            for each in search.in_changes(old, new, finder)
+            if each.certain and not is_spared(each.face, corrections, time_s)
+        ]
+        for face in shown:
+            if not pixels.is_plain(new, face):
+                found.offer(pixels.compare(old, new, face).sharpness, new, face)
+        return shown
 
     for (frame, shown), present in zip(
         paired_frames(source, output, tracks), by_frame(tracks), strict=False
@@ -127,13 +134,15 @@ def _examine(
         if not (sightings or is_searched):
             continue
         old, new = _at_one_size(frame, shown, source.size)
+        compare = partial(pixels.compare, old, new)
+        if is_searched:
+            compare = partial(disguises.compare, old, new, found=keep_faces(old, new, frame.time_s))
         for key, sighting in sightings:
             if is_spared(sighting.face, corrections, frame.time_s):
                 spared.add(key)
             else:
-                followed.setdefault(key, _Followed()).see(sighting, old, new, frame.time_s)
-        if is_searched:
-            keep_faces(old, new, frame.time_s)
+                result = compare(sighting.face, sighting.certain)
+                followed.setdefault(key, _Followed()).see(sighting, result, old, new, frame.time_s)
     if _count_frames(output) > len(paired):  # a faster frame rate, or a frame that was slipped in
         before = Image.new("RGB", source.size)
         for frame in output.frames():

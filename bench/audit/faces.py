@@ -7,23 +7,17 @@ from math import isclose
 import numpy as np
 from PIL import Image
 
-from bench.audit import pixels, search
+from bench.audit import disguises, pixels, search
+from bench.audit.candidates import Candidate, aligned, attacked, normalised
 from bench.data.boxes import Correction, added_faces, is_spared
-from facemodels.imaging.alignment import HEAD, Placement, crop
 from facemodels.imaging.faces import Face, in_same_place
 from facemodels.protocols import Finder
 from facemodels.search.found import Found
 
 # Under this size a face and its blur look alike, to a recogniser as to a person.
 SMALLEST_RECOGNISED_PX = 20
-CROP_PX = 192
-IN_CROP = Face(
-    (0.24 * CROP_PX, 0.22 * CROP_PX, 0.76 * CROP_PX, 0.88 * CROP_PX),
-    tuple((x, y) for x, y in (HEAD.landmarks * CROP_PX).tolist()),
-)
 SUBJECT_SHARE = 1 / 3  # of the photo's shorter side
 SAME_SCENE_LEVELS = 8
-BRIGHTENED = "the picture with its levels restored"
 
 View = tuple[str | None, Image.Image]
 """Where in the file a picture is, or None for the one that is shown; and the picture."""
@@ -43,16 +37,6 @@ class SourceFace:
     """In a clip: when the box holds, and in how many frames the face is unchanged."""
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """A part of an output that a recogniser is shown."""
-
-    crop: Image.Image
-    place_of: int | None
-    """The face in whose place it is. None if it was found in the output, and may be anyone's."""
-    seen_in: str | None
-
-
 @dataclass
 class Examined:
     faces: list[SourceFace] = field(default_factory=list)
@@ -62,10 +46,6 @@ class Examined:
 
 def same_shape(source: Image.Image, output: Image.Image) -> bool:
     return isclose(output.width / output.height, source.width / source.height, rel_tol=0.05)
-
-
-def aligned(image: Image.Image, face: Face) -> Image.Image:
-    return crop(image, Placement.fit(face.points, HEAD), CROP_PX)
 
 
 def examine(
@@ -88,7 +68,8 @@ def examine(
     examined = Examined([each for each in faces if not is_spared(each.face, corrections)])
     examined.spared = len(faces) - len(examined.faces)
 
-    for name, view, face in _output_faces(source, views, finder, is_comparable):
+    in_output = list(_output_faces(source, views, finder, is_comparable))
+    for name, view, face in in_output:
         there = face.scaled(source.width / view.width, source.height / view.height)
         if is_comparable and is_spared(there, corrections):
             continue
@@ -103,15 +84,18 @@ def examine(
             examined.candidates += attacked(aligned(output, centre), None, None)
 
     resized = source.resize(output.size, Image.Resampling.LANCZOS) if is_comparable else None
+    found = [face for name, _, face in in_output if name is None]
     for index, each in enumerate(examined.faces):
         if each.is_sure and is_large_enough(each.face):
             each.crop = aligned(source, each.face)
         if resized is not None:
             place = each.face.scaled(*scale)
-            shown = _compare(each, place, resized, views)
+            shown = _compare(each, place, resized, views, found)
             if each.crop and (each.cover == "unchanged" or not new_layout):
                 for name, view in shown:
-                    examined.candidates += attacked(aligned(view, place), index, name)
+                    examined.candidates += attacked(part := aligned(view, place), index, name)
+                    if each.cover in ("other", "traces"):
+                        examined.candidates.append(normalised(each.crop, part, index, name, finder))
     return examined
 
 
@@ -137,29 +121,21 @@ def _output_faces(
 
 
 def _compare(
-    each: SourceFace, place: Face, source: Image.Image, views: Sequence[View]
+    each: SourceFace, place: Face, source: Image.Image, views: Sequence[View], found: Sequence[Face]
 ) -> list[View]:
     """Notes what covers the face, and returns the views that show something in its place."""
-    results = [
-        (pixels.compare(source, view, place, each.is_sure), name, view) for name, view in views
+    results = [(disguises.compare(source, views[0][1], place, each.is_sure, found), *views[0])]
+    results += [
+        (pixels.compare(source, view, place, each.is_sure), name, view) for name, view in views[1:]
     ]
     each.cover = results[0][0].cover
     if unchanged := [result for result in results if result[0].cover == "unchanged"]:
-        clearest, name, view = min(unchanged, key=lambda result: result[0].is_faint)
-        each.cover, each.seen_in = "unchanged", name or (BRIGHTENED if clearest.is_faint else None)
+        # One that shows it plainly, or else a hidden layer, which is the cause to name.
+        plain = (result for result in unchanged if not result[0].seen_in)
+        clearest, name, view = next(plain, unchanged[-1])
+        each.cover, each.seen_in = "unchanged", name or clearest.seen_in
         return [(name, view)]
     return [(name, view) for result, name, view in results if result.cover != "empty"]
-
-
-def attacked(face: Image.Image, place_of: int | None, seen_in: str | None) -> list[Candidate]:
-    """The face as it is and, if it is dark or faint, with its levels restored."""
-    candidates = [Candidate(face, place_of, seen_in)]
-    low, high = np.percentile(np.asarray(face.crop(IN_CROP.box)), (1, 99), axis=(0, 1))
-    if (high - low).max() < 100:
-        stretched = (np.asarray(face) - low) * 200 / np.maximum(high - low, 1) + 25
-        restored = Image.fromarray(stretched.clip(0, 255).astype(np.uint8))
-        candidates.append(Candidate(restored, place_of, seen_in or BRIGHTENED))
-    return candidates
 
 
 def shows_only_the_output(

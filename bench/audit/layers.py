@@ -14,6 +14,8 @@ LOW_BITS = "the low bits of its 16-bit pixels"
 DARK_LEVELS = "the darkest levels of its 16-bit pixels"
 EXTRA_CHANNEL = "its transparency or an extra channel"
 WITHOUT_PROFILE = "its pixels without their colour profile"
+INKS = "its coloured inks, or its black ink, alone"
+UNDER_ALPHA = "the colours that are stored under its transparency"
 FEWEST_COLOURS_KEPT = 0.5
 
 
@@ -26,6 +28,11 @@ def hidden_layers(path: Path, samples: NDArray[Any] | None) -> list[tuple[str, I
         if samples is None and image.has_transparency_data:
             alpha = ImageOps.exif_transpose(image).convert("RGBA").getchannel("A")
             layers.append((EXTRA_CHANNEL, alpha))
+        if image.mode == "CMYK":  # black that is printed over the other inks leaves them
+            *coloured, black = map(ImageOps.invert, ImageOps.exif_transpose(image).split())
+            layers += [(INKS, Image.merge("RGB", coloured)), (INKS, black)]
+        elif samples is not None and _is_premultiplied(image) and samples.dtype == np.uint8:
+            layers.append((UNDER_ALPHA, _upright(Image.fromarray(samples[..., :3]), turn)))
         if (profile := image.info.get("icc_profile")) and _loses_colours(image.mode, profile):
             plain = ImageOps.exif_transpose(image)
             plain.info.pop("icc_profile", None)
@@ -45,6 +52,11 @@ def _in_samples(samples: NDArray[Any]) -> Iterator[tuple[str, NDArray[np.uint8]]
         if is_deep and not np.array_equal(low := part.astype(np.uint8), shown):
             yield LOW_BITS, low
             yield DARK_LEVELS, np.minimum(part >> 4, 255).astype(np.uint8)
+
+
+def _is_premultiplied(image: Image.Image) -> bool:
+    """Pillow shows such a TIFF's clear pixels as black, whatever they hold."""
+    return image.getexif().get(ExifTags.Base.ExtraSamples) in (1, (1,))
 
 
 def _upright(image: Image.Image, orientation: int) -> Image.Image:

@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 from scipy.special import ndtr
 
-from bench.audit.faces import IN_CROP, SourceFace
+from bench.audit.candidates import IN_CROP, Candidate
+from bench.audit.faces import SourceFace
 from bench.audit.photos import Photo
 from bench.data.datasets import Item
 from bench.observation.detection import Scene
@@ -72,10 +73,11 @@ class Match:
     """That a stranger would be so near."""
 
 
-def embed(crops: Sequence[Image.Image], observer: Observer) -> Embeddings:
+def embed(crops: Sequence[Image.Image | Candidate], observer: Observer) -> Embeddings:
     """The crops are aligned, so no model is to look for a face in them again."""
     nothing: dict[str, list[Face]] = {name: [] for name in observer.detector_names}
-    subjects = [(Scene(each, hash_pixels(each), nothing), IN_CROP) for each in crops]
+    shown = (each if isinstance(each, Candidate) else Candidate(each, None, None) for each in crops)
+    subjects = [(Scene(each.crop, hash_pixels(each.crop), nothing), each.face) for each in shown]
     return {name: np.array(observer.ask(name, subjects), np.float32) for name in observer.attackers}
 
 
@@ -83,7 +85,7 @@ def embedded(photo: Photo, observer: Observer) -> Embedded:
     faces = photo.examined.faces
     crops = {index: each.crop for index, each in enumerate(faces) if each.crop}
     candidates = sorted(photo.examined.candidates, key=lambda each: each.place_of is not None)
-    rows = embed([*crops.values(), *(each.crop for each in candidates)], observer)
+    rows = embed([*crops.values(), *candidates], observer)
     is_tested = [[each.place_of in (None, index) for each in candidates] for index in crops]
     sources = {name: each[: len(crops)] for name, each in rows.items()}
     limits = {

@@ -12,8 +12,11 @@ from scipy.ndimage import gaussian_filter
 from facemodels.imaging.faces import Face
 
 Patch = NDArray[np.float32]
-"""Rows × columns × red, green, blue and brightness."""
-Cover = Literal["unchanged", "empty", "blurred", "other"]
+"""Rows × columns × red, green, blue, their largest (which a change of hue keeps) and brightness."""
+Cover = Literal["unchanged", "empty", "blurred", "traces", "other"]
+
+BRIGHTENED = "the picture with its levels restored"
+DENOISED = "the picture with its noise removed"
 
 INNER_SHARE = 0.7  # of a box's side: the eyes, nose and mouth
 LARGEST_PATCH_PX, SMALLEST_CELL_PX, MOST_CELLS = 60, 6, 4
@@ -27,16 +30,21 @@ TINY = 1e-3
 PLAIN_LEVELS = 0.5  # standard deviations of a plain box, and of one with JPEG's ripples
 RIPPLE_LEVELS = 4
 SAME_OUTLINE = 0.6
-BLURRED_DETAIL = 0.5
+BLURRED_DETAIL, SMOOTH = 0.5, 0.3  # shares of the original's, with its outline and without
 FAINT_CONTRAST = 1 / 3
+FEATURE_SIGMAS_PX = (0.8, 2)  # of the patch: the band that holds the eyes, nose and mouth
+KEPT_GAIN = 0.7  # in that band, as a share of the gain in shading. A blur's is near 0
+SAME_FAINT_FEATURES = 0.8  # a correlation
+WHITE_NOISE, ABOVE_CHANCE = 0.2, 6  # a correlation of neighbours; and one × the patch's side
+CLEAR_DETAIL_LEVELS = 2
 LUMA = (0.299, 0.587, 0.114)
 
 
 @dataclass(frozen=True)
 class Comparison:
     cover: Cover
-    is_faint: bool = False
-    """Whether it has much less contrast than the original."""
+    seen_in: str | None = None
+    """What shows an unchanged face, if it doesn't show as it is."""
     sharpness: float = 0
     """The output's fine detail, as a share of its contrast."""
 
@@ -46,7 +54,7 @@ def compare(
 ) -> Comparison:
     """Of two pictures of one size. Levels, colour and a shift of a pixel or two don't count.
 
-    What may be no face must keep its very values: a smooth patch stays alike under any cover.
+    A smooth patch that may be no face must keep its very values: it stays alike under any blur.
     """
     old, new = _patch(source, face), _patch(output, face)
     if not _spread(new):
@@ -54,19 +62,26 @@ def compare(
     is_faint = _spread(new) < FAINT_CONTRAST * _spread(old)
     # The few levels of a faint face keep only its coarser detail.
     sigmas = [DETAIL_SIGMA_PX, 2 * DETAIL_SIGMA_PX] if is_faint else [DETAIL_SIGMA_PX]
+    has_features = is_sure or _features(old).std() >= CLEAR_DETAIL_LEVELS
     if (
         _is_uncovered(old, new)
         or _is_only_compressed(source, output, face)
-        or (is_sure and any(_unchanged_share(old, new, s) >= UNCHANGED_SHARE for s in sigmas))
+        or (has_features and any(_unchanged_share(old, new, s) >= UNCHANGED_SHARE for s in sigmas))
+        or (is_sure and is_faint and _kept_features(old, new) >= SAME_FAINT_FEATURES)
     ):
-        return Comparison("unchanged", is_faint, _sharpness(new))
+        return Comparison("unchanged", BRIGHTENED if is_faint else None, _sharpness(new))
+    if is_sure and _is_under_noise(old, new):
+        return Comparison("unchanged", DENOISED, _sharpness(new))
     keeps_outline = _outline_correlation(old, new) >= SAME_OUTLINE
+    if is_sure and is_faint and _has_traces(old, new):
+        return Comparison("traces", sharpness=_sharpness(new))
     if _spread(new) < RIPPLE_LEVELS:
-        return Comparison("other" if keeps_outline else "empty", is_faint)
-    is_blurred = keeps_outline and any(
-        measure(new) < BLURRED_DETAIL * measure(old) for measure in (_roughness, _sharpness)
+        return Comparison("other" if keeps_outline else "empty")
+    is_blurred = _sharpness(new) < SMOOTH * _sharpness(old) or (
+        keeps_outline
+        and any(each(new) < BLURRED_DETAIL * each(old) for each in (_roughness, _sharpness))
     )
-    return Comparison("blurred" if is_blurred else "other", is_faint, _sharpness(new))
+    return Comparison("blurred" if is_blurred else "other", sharpness=_sharpness(new))
 
 
 def is_plain(image: Image.Image, face: Face) -> bool:
@@ -88,7 +103,7 @@ def _patch(image: Image.Image, face: Face) -> Patch:
         band.convert("F").resize((width, height), Image.Resampling.BOX) for band in region.split()
     )
     rgb = np.stack([np.asarray(band) for band in bands], axis=-1)
-    return np.dstack([rgb, rgb @ np.array(LUMA, np.float32)])
+    return np.dstack([rgb, rgb.max(axis=-1), rgb @ np.array(LUMA, np.float32)])
 
 
 def _spread(patch: Patch) -> float:
@@ -128,6 +143,39 @@ def _unchanged_share(old: Patch, new: Patch, sigma_px: float) -> float:
         ).any(axis=0)
         best = max(best, float(weights[is_kept].sum() / (weights.sum() + TINY)))
     return best
+
+
+def _features(patch: Patch) -> Patch:
+    fine, coarse = (gaussian_filter(patch[..., -1], sigma) for sigma in FEATURE_SIGMAS_PX)
+    return np.asarray(fine - coarse)
+
+
+def _gain(old: Patch, new: Patch) -> float:
+    """By least squares, which noise in the output doesn't bias."""
+    centred = old - old.mean()
+    return float((centred * (new - new.mean())).sum() / ((centred**2).sum() + TINY))
+
+
+def _kept_features(old: Patch, new: Patch) -> float:
+    """Their correlation, or 0 if they have faded more than the shading."""
+    shading = _gain(*(gaussian_filter(each[..., -1], len(each) / 15) for each in (old, new)))
+    before, after = _features(old), _features(new)
+    gain = _gain(before, after) * float(np.sign(shading))
+    return float(gain * before.std() / (after.std() + TINY)) * (gain > KEPT_GAIN * abs(shading))
+
+
+def _has_traces(old: Patch, new: Patch) -> bool:
+    """Of a faint cover: it is as sharp as a face, and its features follow the original's."""
+    before, after = _features(old), _features(new)
+    alike = abs(_gain(before, after)) * before.std() / (after.std() + TINY)
+    is_sharp = _sharpness(new) > BLURRED_DETAIL * _sharpness(old)
+    return is_sharp and bool(alike * min(before.shape) >= 2 * ABOVE_CHANCE)
+
+
+def _is_under_noise(old: Patch, new: Patch) -> bool:
+    rest = new[..., -1] - _gain(old[..., -1], new[..., -1]) * old[..., -1]
+    is_white = max(_gain(rest[2:], rest[:-2]), _gain(rest[:, 2:], rest[:, :-2])) < WHITE_NOISE
+    return is_white and _kept_features(old, new) * min(rest.shape) >= ABOVE_CHANCE
 
 
 def _is_uncovered(old: Patch, new: Patch) -> bool:

@@ -22,7 +22,9 @@ class RecognisedFace(BaseModel):
     """In the upright original: left, top, right, bottom."""
     matched_by: list[str]
     unchanged: bool = False
-    """Whether its pixels are the original's, but for levels and compression."""
+    """Whether its pixels are the original's, but for levels, noise, compression and order."""
+    has_traces: bool = False
+    """Whether its cover seems to be made of the face, faint or in pieces."""
     seen_in: str | None = None
     """Where it shows, if not in the picture as it is."""
     time_s: float | None = None
@@ -33,6 +35,7 @@ class RecognisedFace(BaseModel):
     def __str__(self) -> str:
         causes = ["unchanged"] if self.unchanged else []
         causes += [f"matched by {', '.join(self.matched_by)}"] if self.matched_by else []
+        causes += ["perhaps only faded or shuffled"] if self.has_traces else []
         where = f", in {self.seen_in}" if self.seen_in else ""
         when = "" if self.time_s is None else f" at {self.time_s:.2f} s"
         frames = f" ({self.frames} frames)" if self.frames else ""
@@ -43,7 +46,7 @@ class Files(BaseModel):
     recognisable: dict[str, list[RecognisedFace]] = {}
     """Unchanged, or matched by a strong attacker."""
     doubtful: dict[str, list[RecognisedFace]] = {}
-    """Matched by weak attackers alone, or unchanged and perhaps no face."""
+    """Matched by weak attackers alone, or with traces, or unchanged and perhaps no face."""
     reversible: dict[str, int] = {}
     """How many of its other faces are blurred or pixelated."""
     spared: dict[str, int] = {}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageChops
 from scipy import ndimage
 
@@ -15,6 +16,7 @@ BLOCK_PX = 4  # of the reduced pictures
 CHANGED_LEVELS, CHANGED_SHARE = 1, 0.02  # the second allows for compression, in brighter places
 REGION_PX, LEAST_ZOOM = 128, 0.25
 MARGIN = 0.2
+SMOOTH = 0.03  # of a region's range of levels
 MOST_REGIONS = 100
 
 
@@ -34,7 +36,7 @@ def in_changes(source: Image.Image, output: Image.Image, finder: Finder) -> list
 
 
 def _changed_regions(old: Image.Image, new: Image.Image, size: tuple[int, int]) -> Iterator[Face]:
-    """Those that hold something: a plain box is passed over."""
+    """Those that hold something: a plain box or a heavy blur is passed over."""
     old = old.resize(new.size, Image.Resampling.BOX)
     difference = np.asarray(ImageChops.difference(old, new).reduce(BLOCK_PX)).max(axis=-1)
     blocks = np.asarray(new.reduce(BLOCK_PX))
@@ -45,8 +47,17 @@ def _changed_regions(old: Image.Image, new: Image.Image, size: tuple[int, int]) 
         region = Face((columns.start, rows.start, columns.stop, rows.stop))
         inside = ndimage.binary_erosion(labels[rows, columns] == number, iterations=3)
         levels = blocks[rows, columns][inside]
-        if len(levels) and np.ptp(levels, axis=0).max() > 1:
-            yield region.scaled(across, down)
+        if len(levels) and (spread := int(np.ptp(levels, axis=0).max())) > 1:
+            part = new.crop(region.scaled(BLOCK_PX, BLOCK_PX).box)
+            if _sharpest(part, inside) > SMOOTH * spread:
+                yield region.scaled(across, down)
+
+
+def _sharpest(part: Image.Image, blocks: NDArray[np.bool_]) -> float:
+    """The most that a pixel of these blocks stands out from its neighbours."""
+    pixels = np.asarray(part, np.float32)
+    detail = np.abs(pixels - ndimage.gaussian_filter(pixels, (1, 1, 0))).max(axis=-1)
+    return float(detail[blocks.repeat(BLOCK_PX, 0).repeat(BLOCK_PX, 1)].max())
 
 
 def _in_region(image: Image.Image, region: Face, finder: Finder) -> Iterator[Found]:

@@ -48,7 +48,7 @@ def outcomes(
             own, is_unchanged = by_face[number, index], face.cover == "unchanged"
             listed = _listed(face, own)
             fails = face.is_sure and (is_unchanged or any(m.attacker in strong for m in own))
-            if fails or own or is_unchanged:
+            if fails or own or face.cover in ("unchanged", "traces"):
                 (files.recognisable if fails else files.doubtful).setdefault(file, []).append(
                     listed
                 )
@@ -67,6 +67,7 @@ def _listed(face: SourceFace, matches: Sequence[Match]) -> RecognisedFace:
         box=(left, top, right, bottom),
         matched_by=list(dict.fromkeys(match.attacker for match in matches)),
         unchanged=is_unchanged,
+        has_traces=face.cover == "traces",
         time_s=face.time_s,
         frames=face.frames,
         seen_in=places[0] if places and all(places) else None,

@@ -11,11 +11,15 @@ from bench.audit.containers import (
     gif,
     heif,
     jpeg,
+    jpeg2000,
     matroska,
     mp4,
     netpbm,
     palette,
+    pcx,
     png,
+    qoi,
+    tga,
     tiff,
     webp,
     xmp,
@@ -33,6 +37,10 @@ PICTURES: dict[bytes, Callable[[Span, Ledger], object]] = {
     rb"BM": bmp.account,
     rb"P[1-6]\s": netpbm.account,
     rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1|avi[fs])": heif.account,
+    rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51": jpeg2000.account,
+    rb"qoif": qoi.account,
+    rb"\x0a[\0\2\3\5]\x01[\1\2\4\x08]": pcx.account,
+    rb".(\x01[\1\x09]|[\0\1][\2\3\x0a\x0b]).....\0\0\0\0": tga.account,  # it has no signature
 }
 XMP_FILE = rb"(\xef\xbb\xbf)?\s*<(\?xpacket|\?xml|x:xmpmeta|rdf:RDF)"
 VIDEOS: dict[bytes, Callable[[Span, Path, Ledger], None]] = {

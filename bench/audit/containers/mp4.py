@@ -40,6 +40,7 @@ NAMES = {
     b"covr": "a cover picture, which was not checked",
     b"keys": "QuickTime metadata, where phones keep the place and the model",
 }
+IPOD_MARK = bytes.fromhex("6b6840f25f244fc5ba39a51bcf0323f3") + bytes(4)  # in an M4V file
 SOUND_HEADER_SIZES = (28, 44, 64)  # by version
 
 
@@ -118,6 +119,8 @@ class _Walk:
                 pending += boxes.boxes(part, ledger)
             elif kind == b"colr":
                 boxes.colour(part, ledger)
+            elif kind == b"uuid":
+                ledger.require(bytes(part) == IPOD_MARK, "box uuid", part)
             elif kind == b"clap":
                 is_whole = boxes.clean_aperture(part, *size) == (0, 0, *size) and not part
                 ledger.require(is_whole, OUTSIDE_THE_FRAME, part)

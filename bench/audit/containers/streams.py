@@ -53,7 +53,10 @@ def account(path: Path, demuxer: str, coverage: Coverage, ledger: Ledger) -> int
                 elif packet.stream.type != "audio":
                     ledger.report(f"a further track ({packet.stream.type})", place)
             if packet.stream.index == video.index and (packet.is_keyframe or not packet.size):
-                sizes |= {(frame.width, frame.height) for frame in context.decode(packet)}
+                for frame in context.decode(packet):
+                    sizes.add((frame.width, frame.height))
+                    if any(each.is_alpha for each in frame.format.components):
+                        raise UnreadableError("its frames have transparency, which is not read")
     with _opened(path, demuxer) as container:
         video = container.streams.video[0]
         width, height = video.codec_context.width, video.codec_context.height

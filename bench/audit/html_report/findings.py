@@ -33,6 +33,8 @@ def describe(face: RecognisedFace, is_failure: bool) -> str:
         text = "This face was left uncovered." if is_failure else "This may be an uncovered face."
     elif is_failure:
         text = "This face was changed, but face recognition software still tells who it is."
+    elif face.has_traces:
+        text = "This face may be only faded or cut into pieces, which can be undone."
     else:
         text = "Only the less reliable software matched this face. Would someone know the person?"
     if face.seen_in:

@@ -4,16 +4,6 @@ import shutil
 import pytest
 
 import bench
-from facemodels.store import manifest
-
-
-@pytest.fixture(scope="session")
-def _audit_weights(_dlib_files, yunet_folder, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("audit-weights")
-    shutil.copy(yunet_folder / manifest.YUNET.name, folder)
-    for file in (manifest.DLIB_RESNET, manifest.DLIB_LANDMARKS):
-        (folder / file.name).symlink_to(_dlib_files / file.name)
-    return folder
 
 
 @pytest.fixture
@@ -22,9 +12,9 @@ def outputs(photos, tmp_path):
 
 
 @pytest.fixture
-def audit_of(cli, _audit_weights, monkeypatch):
+def audit_of(cli, audit_weights, monkeypatch):
     """With YuNet and dlib."""
-    monkeypatch.setenv("BENCH_WEIGHTS", str(_audit_weights))
+    monkeypatch.setenv("BENCH_WEIGHTS", str(audit_weights))
 
     def run(originals, outputs, *flags, attacker="dlib"):
         attackers = ["--attacker", attacker] if attacker else []

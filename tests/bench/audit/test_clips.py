@@ -23,12 +23,12 @@ def test_what_apply_writes_passes(audit_of, cli, scene, photos, tmp_path):
     frames, _ = scene
     save_clip(photos / "talk.mkv", frames, audio=True, tags={"title": "Secret"})
     frames[0].save(photos / "loop.gif", save_all=True, append_images=frames[1:4], duration=100)
-    for suffix in ("jpg", "heic", "webp", "tif", "avif"):
+    for suffix in ("jpg", "heic", "webp", "tif", "avif", "jp2", "tga", "pcx", "qoi"):
         load_image(photos / "a.png").save(photos / f"as-{suffix}.{suffix}")
     assert cli("apply", photos, tmp_path / "made", "--keep-audio").exit_code == 0
     found = audit_of(photos, tmp_path / "made")
-    assert (found["verdict"], found["photos"]) == ("pass", 10), found["files"]
-    assert (found["matched"]["any"]["n"], found["files"]["with_sound"]) == (10, ["talk.mkv"])
+    assert (found["verdict"], found["photos"]) == ("pass", 14), found["files"]
+    assert (found["matched"]["any"]["n"], found["files"]["with_sound"]) == (14, ["talk.mkv"])
 
 
 def test_one_uncovered_frame_fails_and_is_shown(audit_of, scene, tmp_path):

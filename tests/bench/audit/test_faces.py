@@ -8,11 +8,11 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from bench.audit import layers
 from bench.audit.containers import ledger
-from bench.audit.faces import BRIGHTENED
+from bench.audit.pixels import BRIGHTENED
 from facemodels.imaging.images import load_image
+from tests.bench.audit.portraits import FACE, with_face
 from tests.media_files import SRGB
 
-FACE = (50, 45, 206, 235)
 CAUSES = {
     "c2pa_text_jpg.jpg": [ledger.CREDENTIALS],
     "c2pa_text_png.png": [ledger.CREDENTIALS],
@@ -22,12 +22,6 @@ CAUSES = {
     "untruncated_webp.webp": [ledger.AFTER_THE_END],
 }
 UNTOUCHED = ("dark_5.png", "profile_4.png", "sideways.jpg")
-
-
-def with_face(image, change):
-    changed = image.copy()
-    changed.paste(change(image.crop(FACE)), FACE)
-    return changed
 
 
 def blurred(region):
@@ -94,8 +88,8 @@ def test_a_face_is_seen_wherever_the_pixels_keep_it(audit_of, originals, tmp_pat
 @pytest.mark.parametrize("dimming", [1, 20])
 def test_weak_recognisers_ask_for_a_look_and_a_strong_one_fails(audit, photos, outputs, dimming):
     image = load_image(photos / "b.png")
-    tilted = image.rotate(12, Image.Resampling.BICUBIC).point(lambda level: level // dimming)
-    tilted.save(outputs / "b.png")
+    softened = image.rotate(12, Image.Resampling.BICUBIC).filter(ImageFilter.GaussianBlur(2.5))
+    softened.point(lambda level: level // dimming).save(outputs / "b.png")
     weak, strong = audit(attacker=None), audit()
     assert (weak["verdict"], list(weak["files"]["doubtful"])) == ("inconclusive", ["b.png"])
     assert weak["files"]["recognisable"] == {}

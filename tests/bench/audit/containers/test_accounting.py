@@ -45,7 +45,7 @@ def test_clean_exports_have_nothing_to_find(clean, ledger_of):
 def test_imagemagicks_exports_have_nothing_to_find(tmp_path):
     program = shutil.which("magick") or shutil.which("convert-im6") or pytest.skip("no ImageMagick")
     PICTURE.save(tmp_path / "in.png")
-    forms = {f"a.{suffix}": [] for suffix in STILLS}
+    forms = {f"a.{suffix}": [] for suffix in (*STILLS, "jp2", "tga", "pcx")}
     forms |= {"b.png": ["-interlace", "PNG"], "b.bmp": ["-colors", "200"]}
     forms |= {"b.ppm": ["-compress", "none"], "b.tif": ["-depth", "16", "-compress", "lzw"]}
     for name, options in forms.items():
@@ -95,6 +95,12 @@ def longer_item(suffix):
     for old in (size + 8, size, size - 4):
         file = file.replace(old.to_bytes(4), (old + len(extra)).to_bytes(4))
     return file + extra
+
+
+def longer_tile():
+    stream, extra = saved("j2k", no_jp2=True), SECRET * 9
+    size = len(stream) - 2 - stream.index(b"\xff\x90") + len(extra)
+    return patched(stream, b"\xff\x90", 6, size.to_bytes(4))[:-2] + extra + b"\xff\xd9"
 
 
 def blackened():
@@ -194,6 +200,16 @@ LEAKS = {
     "lower.bmp": (lambda: patched(saved("bmp"), b"BM", 22, b"2"), ledger.AFTER_THE_END),
     "rows.bmp": (lambda: patched(saved("bmp"), b"BM", 54 + 450, b"JP"), ledger.UNREFERENCED),
     "comment.ppm": (lambda: saved("ppm").replace(b"\n", b"\n# Jane\n", 1), ledger.COMMENT),
+    "comment.jp2": (lambda: saved("jp2", comment=SECRET), ledger.COMMENT),
+    "note.jp2": (lambda: saved("jp2") + box(b"xml ", SECRET), "box xml"),
+    "longer.j2k": (longer_tile, SPARE),
+    "name.tga": (lambda: saved("tga", id_section=SECRET), ledger.COMMENT),
+    "lower.tga": (
+        lambda: patched(saved("tga", compression="tga_rle"), b"", 14, b"2"),
+        ledger.AFTER_THE_END,
+    ),
+    "narrow.pcx": (lambda: patched(saved("pcx"), b"", 8, b"2"), OUTSIDE),
+    "lower.qoi": (lambda: patched(saved("qoi"), b"qoif", 11, b"2"), SPARE),
     "palette.png": (lambda: saved("png", blackened()), palette.HIDDEN_BY_PALETTE),
     "palette.bmp": (lambda: saved("bmp", blackened()), palette.HIDDEN_BY_PALETTE),
     "crop.heic": (lambda: patched(saved("heic"), b"clap", 4, (80).to_bytes(4)), OUTSIDE),
@@ -264,7 +280,7 @@ def test_the_place_and_size_are_those_of_the_bytes(ledger_of):
 
 
 @pytest.mark.parametrize(
-    "content", [b"", saved("jp2"), saved("ico"), b"\xff\xd8\xff", b"\0\0\0\x18ftypheic"]
+    "content", [b"", saved("sgi"), saved("ico"), b"\xff\xd8\xff", b"\0\0\0\x18ftypheic"]
 )
 def test_what_is_not_read_is_never_clean(content, ledger_of):
     assert ledger_of("a.jpg", content).unreadable

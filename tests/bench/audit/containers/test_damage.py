@@ -18,7 +18,8 @@ from tests.media_files import SECRET
 FORMATS = (
     "tagged.jpg", "progressive.jpg", "tagged.png", "tagged.tif", "tiles.tif", "tiff_lzw.tif",
     "tagged.webp", "plain.gif", "palette.bmp", "plain.ppm", "tagged.heic", "alpha.avif", "clip.mp4",
-    "clip.mov", "clip.mkv", "clip.webm", "clip.gif",
+    "clip.mov", "clip.mkv", "clip.webm", "clip.gif", "plain.jp2", "tiles.j2k", "plain.tga",
+    "palette.pcx", "plain.qoi",
 )  # fmt: skip
 MOST_CPU_SECONDS = 10
 EXTREMES = (b"\0\0\0\0", b"\xff\xff\xff\xff", b"\x7f\xff\xff\xff", b"\0\0\0\1", b"\xff\xff", b"\0")
