@@ -1,0 +1,71 @@
+"""Hundreds of real photos: no false alarm, and no face that could come back unnoticed."""
+
+import io
+
+import pytest
+from PIL import Image
+
+import bench
+from bench.audit import faces
+from facemodels.imaging.images import hash_pixels, load_image
+from facemodels.loader import ModelLoader
+from facemodels.search.choice import best_finder
+from facemodels.search.search import FaceSearch
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def finder(audit_of, monkeypatch):
+    """No picture is searched twice."""
+    known, find = {}, FaceSearch.find
+
+    def remembered(search, image):
+        if (key := hash_pixels(image)) not in known:
+            known[key] = find(search, image)
+        return known[key]
+
+    monkeypatch.setattr(FaceSearch, "find", remembered)
+    return best_finder(loader := ModelLoader()).load(loader)
+
+
+def put_back(source, output, face):
+    """As a JPEG file."""
+    output.paste(source.crop(box := face.region(0, source.size)), box)
+    output.save(file := io.BytesIO(), "JPEG", quality=75)
+    return file
+
+
+@pytest.mark.parametrize("folder", ["celeba-hq/images", "fairface/val"])
+def test_masks_pass_and_any_face_that_is_put_back_fails(folder, data, finder, audit_of, tmp_path):
+    photos, outputs, cases = data / folder, tmp_path / "masked", []
+    bench.apply(photos, outputs, method="mask")
+    assert audit_of(photos, outputs)["verdict"] == "pass"
+
+    for path in sorted(photos.iterdir()):
+        finds = finder.find(source := load_image(path))
+        subject = max(finds, key=lambda found: found.score * found.face.area)
+        file = put_back(source, load_image(outputs / path.name), subject.face)
+        cases.append((subject.score, path.name, file))
+        # The original's faces are judged by their pixels, with no regard to the other files.
+        only_known = SearchOf(source, finds)
+        examined = faces.examine(source, [(None, Image.open(file))], only_known, [], False)
+        assert any(each.is_sure and each.cover == "unchanged" for each in examined.faces), path
+
+    _, hardest, file = min(cases)
+    (outputs / hardest).write_bytes(file.getvalue())
+    found = audit_of(photos, outputs)
+    assert (found["verdict"], list(found["files"]["recognisable"])) == ("fail", [hardest])
+
+
+class SearchOf:
+    """Finds the original's faces, and none in the output."""
+
+    def __init__(self, source, finds):
+        self._source, self._finds = source, finds
+
+    def find(self, image):
+        return self._finds if image is self._source else []
+
+    def detect(self, image):
+        return []
