@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -31,6 +31,7 @@ from facemodels.search.choice import best_finder
 STRONG_ACCURACY = 0.98
 PUBLISHED_AS_STRONG = ("dlib", "arcface")
 PHOTOS_AHEAD = 8
+OWN_SCENE_CORRELATION = 0.98
 SCOPE = (
     "That is all it shows. The search can miss a face that is tiny or partly hidden. Other "
     "recognisers, other photos, people who know them, and hair, body or place may still identify "
@@ -58,7 +59,7 @@ def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> A
     checker = PhotoChecker(outputs, finder, policy.corrections, policy.new_layout, files)
     observer, photos = _examine(release, checker, session, choice.name)
     comparable = [each for each in photos if each.compared]
-    for own, other in mixups.find(comparable, observer.attackers).items():
+    for own, other in _mixups(comparable, observer).items():
         reason = f"its output seems to be made from {comparable[other].item.file}; check the names"
         files.unchecked[comparable[own].item.file] = reason
     other_files.check(outputs, release.known, files)
@@ -137,6 +138,18 @@ def _examine(
     finally:
         thread.shutdown(cancel_futures=True)
     return observer, photos
+
+
+def _mixups(photos: Sequence[matching.Embedded], observer: Observer) -> dict[int, int]:
+    """Small blurred faces look alike. So in its own scene, a face must be nearer to another's."""
+    found = mixups.find(photos, observer.attackers)
+    strict = {n: replace(p, threshold=p.threshold / 2) for n, p in observer.attackers.items()}
+    sure = mixups.find(photos, strict) if found else {}
+    return sure | {
+        own: other
+        for own, other in found.items()
+        if photos[own].source_sketch @ photos[own].output_sketch < OWN_SCENE_CORRELATION
+    }
 
 
 def _sample_faces(finder: Finder, observer: Observer) -> matching.Embeddings:

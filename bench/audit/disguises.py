@@ -15,7 +15,7 @@ from metrics.fluid import Floats
 RESHAPED = "the picture with its proportions and direction restored"
 REARRANGED = "the picture with its pieces put back in order"
 
-SMALLEST_PX, SAMPLE_PX = 20, 192
+SMALLEST_PX, SAMPLE_PX = 32, 192
 MARGINS = (0, 0.1, 0.25, 0.5)
 CHANGED_LEVELS, LEAST_CHANGED = 8, 0.3
 SAME_LEVELS = 0.03  # how far the histogram moved, as a share of how far the pixels did

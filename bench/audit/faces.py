@@ -58,7 +58,7 @@ def examine(
     output = views[0][1]
     is_comparable = same_shape(source, output)
     scale = output.width / source.width, output.height / source.height
-    finds = finder.find(source)
+    finds = search.in_original(source, finder)
     faces = [SourceFace(each.face, _is_sure(each, finds, source)) for each in finds]
     for added in added_faces(corrections):
         if same := in_same_place(added, [each.face for each in faces]):

@@ -36,7 +36,7 @@ FEATURE_SIGMAS_PX = (0.8, 2)  # of the patch: the band that holds the eyes, nose
 KEPT_GAIN = 0.7  # in that band, as a share of the gain in shading. A blur's is near 0
 SAME_FAINT_FEATURES = 0.8  # a correlation
 WHITE_NOISE, ABOVE_CHANCE = 0.2, 6  # a correlation of neighbours; and one × the patch's side
-CLEAR_DETAIL_LEVELS = 2
+ROUGHER, CLEAR_DETAIL_LEVELS = 1.2, 2
 LUMA = (0.299, 0.587, 0.114)
 
 
@@ -175,7 +175,10 @@ def _has_traces(old: Patch, new: Patch) -> bool:
 def _is_under_noise(old: Patch, new: Patch) -> bool:
     rest = new[..., -1] - _gain(old[..., -1], new[..., -1]) * old[..., -1]
     is_white = max(_gain(rest[2:], rest[:-2]), _gain(rest[:, 2:], rest[:, :-2])) < WHITE_NOISE
-    return is_white and _kept_features(old, new) * min(rest.shape) >= ABOVE_CHANCE
+    # What a blur takes from a small face is white too, but leaves it smoother.
+    before, after = (np.diff(each[..., -1]).std() / (_spread(each) + TINY) for each in (old, new))
+    is_noisy = is_white and after > ROUGHER * before and min(rest.shape) >= 2 * SMALLEST_CELL_PX
+    return bool(is_noisy and _kept_features(old, new) * min(rest.shape) >= ABOVE_CHANCE)
 
 
 def _is_uncovered(old: Patch, new: Patch) -> bool:

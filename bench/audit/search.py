@@ -1,13 +1,15 @@
 """The face search of `bench apply`, on an original and on what its output changed."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageChops
 from scipy import ndimage
 
-from facemodels.imaging.faces import Face
+from facemodels.imaging.faces import Face, in_same_place
 from facemodels.protocols import Finder
 from facemodels.search.found import Found, distinct
 
@@ -18,10 +20,42 @@ REGION_PX, LEAST_ZOOM = 128, 0.25
 MARGIN = 0.2
 SMOOTH = 0.03  # of a region's range of levels
 MOST_REGIONS = 100
+CONTRAST_WINDOW_PX, FAINT_LEVELS, USUAL_LEVEL, USUAL_SPREAD = 41, 10, 140, 40
 
 
 def reduced(image: Image.Image) -> Image.Image:
     return image.reduce(-(-max(image.size) // COMPARED_PX))
+
+
+def in_original(image: Image.Image, finder: Finder) -> list[Found]:
+    """The search lifts shadows. A face may also be washed out, or lie under a veil of any shade."""
+    finds, small = list(finder.find(image)), reduced(image)
+    zoom = image.width / small.width
+    for glimpse in finder.glance(_in_even_contrast(small), brighten=False):
+        place = glimpse.face.scaled(zoom, zoom)
+        inner, around = (place.region(margin, image.size) for margin in (-0.15, 2 * MARGIN))
+        if not (glimpse.certain and inner and around) or any(place.overlap(f.face) for f in finds):
+            continue
+        if (levels := np.asarray(image.crop(inner).convert("L"))).std() < FAINT_LEVELS:
+            stretched = _stretched(np.asarray(image.crop(around)), levels.mean(), levels.std())
+            finds += [
+                replace(found, face=face)
+                for found in finder.find(stretched)
+                if found.certain and in_same_place(place, [face := found.face.shifted(*around[:2])])
+            ]
+    return finds
+
+
+def _in_even_contrast(image: Image.Image) -> Image.Image:
+    grey = np.asarray(image.convert("L"), np.float32)
+    mean = ndimage.uniform_filter(grey, CONTRAST_WINDOW_PX)
+    spread = ndimage.uniform_filter(np.abs(grey - mean), CONTRAST_WINDOW_PX)
+    return _stretched(grey, mean, 1.5 * spread).convert("RGB")
+
+
+def _stretched(pixels: NDArray[Any], mean: ArrayLike, spread: ArrayLike) -> Image.Image:
+    levels = USUAL_LEVEL + USUAL_SPREAD * (pixels - np.asarray(mean)) / np.maximum(spread, 1)
+    return Image.fromarray(levels.clip(0, 255).astype(np.uint8))
 
 
 def in_changes(source: Image.Image, output: Image.Image, finder: Finder) -> list[Found]:

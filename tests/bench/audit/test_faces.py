@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 
@@ -21,6 +22,11 @@ CAUSES = {
     "untruncated_tif.tif": [ledger.AFTER_THE_END],
     "untruncated_webp.webp": [ledger.AFTER_THE_END],
 }
+CROWDS = (
+    "0_Parade_Parade_0_102.jpg",
+    "2_Demonstration_Protesters_2_65.jpg",
+    "6_Funeral_Funeral_6_690.jpg",
+)
 UNTOUCHED = ("dark_5.png", "profile_4.png", "sideways.jpg")
 
 
@@ -115,6 +121,30 @@ def test_a_blur_does_not_stand_out_and_is_called_reversible(audit_of, data, tmp_
     [false_alarms] = found["false_alarms"].values()
     assert false_alarms["value"] < found["strangers"]["dlib"]
     assert len(found["files"]["reversible"]) >= 20
+
+
+def test_a_washed_out_bystander_is_found(audit, photos, outputs):
+    pale = load_image(photos / "b.png").point(lambda level: 243 + level // 20)
+    for folder in (photos, outputs):
+        both = Image.new("RGB", (512, 256))
+        both.paste(load_image(folder / "a.png"))
+        both.paste(pale, (256, 0))
+        both.save(folder / "a.png")
+    [face] = audit(attacker=None)["files"]["recognisable"]["a.png"]
+    assert (face["unchanged"], face["box"][0] > 256) == (True, True)
+
+
+def test_small_blurred_faces_raise_no_alarm(audit_of, cli, data, tmp_path):
+    with (data / "wider/boxes.csv").open() as table:
+        sizes = {r["file"]: (int(r["width"]), int(r["height"])) for r in csv.DictReader(table)}
+    (photos := tmp_path / "in").mkdir()
+    for file in CROWDS:
+        load_image(data / "wider/squashed" / file).resize(sizes[file]).save(
+            photos / file, quality=88
+        )
+    assert cli("apply", photos, tmp_path / "out", "--method", "blur").exit_code == 0
+    found = audit_of(photos, tmp_path / "out")
+    assert found["verdict"] == "pass", found["files"]
 
 
 def test_boxes_spare_a_face_and_add_one(audit, photos, outputs, tmp_path):

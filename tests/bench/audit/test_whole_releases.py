@@ -67,5 +67,8 @@ class SearchOf:
     def find(self, image):
         return self._finds if image is self._source else []
 
+    def glance(self, image, brighten):
+        return []
+
     def detect(self, image):
         return []
