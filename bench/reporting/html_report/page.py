@@ -70,7 +70,7 @@ def write_report(runs: Mapping[str, Run], out: Path, data: Path | None, faces: i
         contents=[],  # the sections enter themselves
         verdicts={name: verdict(run) for name, run in runs.items()},
         gists={name: gist(run) for name, run in runs.items()},
-        leading=[ranking, *tables.ladder(runs), *clips],
+        leading=[*clips, ranking, *tables.ladder(runs)],
         tables=[*papers, *tables.further_tables(runs)],
         plots=map(as_svg, [*tradeoff_charts(runs).values(), *dict(cmc_charts(runs)).values()]),
         series=["Originals", *shifts],
