@@ -47,8 +47,8 @@ def _who(key: str, ladder: LadderRecord) -> str:
 
 
 def _worst(run: Result, privacy: Metric) -> str:
-    """Where no attack has any advantage, the one that set privacy is merely the first."""
-    key = strongest(run, "risk") if privacy.value == 1 else privacy.set_by
+    """At either end several attacks tie, and the one that set privacy is merely the first."""
+    key = strongest(run, "risk") if privacy.value in (0, 1) else privacy.set_by
     assert key
     return key
 

@@ -51,5 +51,14 @@ def test_a_leak_to_one_who_holds_the_original_is_not_called_chance(runs):
     assert "One who also holds the original names 100%." in said
 
 
+def test_of_attacks_that_all_leave_no_privacy_it_names_the_one_that_finds_most(runs):
+    def figures(old):
+        return old | {key: 0.5 for key in old if "risk.naive." in key}
+
+    said = opening(variant(runs["none"], "open", figures))
+    assert "At worst, the normalised attack" in said
+    assert "12 of 12 outputs" in said
+
+
 def test_a_result_without_attacks_claims_nothing(root):
     assert opening(root / "tests/stored/release-1/run").startswith("No attack was run")
