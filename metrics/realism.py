@@ -31,5 +31,5 @@ def kernel_distances(outputs: ArrayLike, sources: ArrayLike, people: NDArray[np.
 
 
 def realism(distance: ArrayLike) -> Floats:
-    """1 for faces that can't be told from real ones, and a half at `HALF_AT`."""
-    return np.asarray(1 / (1 + np.maximum(distance, 0) / HALF_AT))
+    """1 for faces that can't be told from real ones, and it halves with each `HALF_AT`."""
+    return np.asarray(0.5 ** (np.maximum(distance, 0) / HALF_AT))

@@ -14,14 +14,11 @@ from facemodels.store.manifest import DLIB_RESNET
 from recipes import recogniser_3
 from recipes.robustness import subject, true_match_rate
 from recipes.teacher import TEACHER_SIZE, load_teacher
-from tests.stand_ins import link_dlib
 
 
 @pytest.fixture
-def dlib_file(tmp_path, monkeypatch):
-    link_dlib(tmp_path)
-    monkeypatch.setenv("BENCH_WEIGHTS", str(tmp_path))
-    return tmp_path / DLIB_RESNET.name
+def dlib_file(dlib_weights):
+    return dlib_weights / DLIB_RESNET.name
 
 
 @pytest.fixture(scope="module")
