@@ -113,6 +113,7 @@ METRICS = [
         label="Chance",
         meaning="The share of people whom a blind guess would name.",
         better=None,
+        per_run=climb,
         table=None,
     ),
     _of_attacks(

@@ -54,7 +54,9 @@ def test_other_photos_under_the_same_names_are_refused(photos, originals, limit)
 def test_a_part_of_the_photos_in_another_format_is_accepted(photos):
     run = bench.run("blur", photos)
     again = bench.score({"b": load_image(photos / "b.png")}, run.folder)
-    assert again.samples[0].figures == pytest.approx(run.samples[1].figures, abs=0.02)
+    alone, among = again.samples[0].figures, run.samples[1].figures
+    assert "sid" in alone
+    assert alone == pytest.approx({name: among[name] for name in alone}, abs=0.02)
 
 
 def test_a_run_of_the_first_release_is_checked_too(root, originals):

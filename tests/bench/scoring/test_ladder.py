@@ -13,7 +13,8 @@ PHOTOS = 32
 
 
 def values(run, prefix):
-    return {key: m.value for key, m in run.metrics.items() if key.startswith(prefix)}
+    found = {key: m.value for key, m in run.metrics.items() if key.startswith(prefix)}
+    return {key: value for key, value in found.items() if key != "risk.context"}  # needs DINOv2
 
 
 def photos_of(folder):
