@@ -10,6 +10,8 @@ from facemodels.imaging.faces import Face, in_same_place
 from facemodels.protocols import Finder
 from facemodels.util.fingerprint import hash_values
 
+SMALLEST_PORTRAIT_PX = 16
+
 
 class FurtherFaces:
     def __init__(self, name: str, observer: Observer) -> None:
@@ -18,6 +20,8 @@ class FurtherFaces:
 
     def __call__(self, scene: Scene) -> list[Face]:
         """None that reaches into the subject's head, where it would move the subject's metrics."""
+        if scene.faces and _widest_margin(scene) < SMALLEST_PORTRAIT_PX:
+            return scene.faces  # the search takes several times as long as scoring does
         further = [face for face in self._certain(scene) if not in_same_place(face, scene.faces)]
         for subject in scene.faces[:1]:
             further = [
@@ -38,6 +42,11 @@ class FurtherFaces:
             Face(tuple(box), landmarks and tuple(map(tuple, landmarks)))
             for box, landmarks in json.loads(self._cache.get_or_make(key, search))
         ]
+
+
+def _widest_margin(scene: Scene) -> float:
+    left, top, right, bottom = _bounds(scene.faces[0], HEAD).box
+    return max(left, top, scene.image.width - right, scene.image.height - bottom)
 
 
 def _bounds(face: Face, frame: Frame) -> Face:

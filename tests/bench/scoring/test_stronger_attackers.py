@@ -118,7 +118,7 @@ def test_group_by_prints_the_transitions_and_knows_its_columns(cli, data):
     command = ("run", "--method", "none", "--data", data / "fairface", "--limit", 6, "--group-by")
     printed = cli(*command, "gender").stdout
     assert "none, by gender" in printed
-    assert "The guessed ethnicity, from source (row) to output (column)" in printed
+    assert "The predicted ethnicity, from source (row) to output" in printed
     assert "Did you mean race" in cli(*command, "rase").stderr
 
 

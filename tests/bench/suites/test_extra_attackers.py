@@ -6,6 +6,7 @@ import onnx
 import pytest
 
 import bench
+from bench.scoring.attacks.registry import ATTACKS
 from facemodels.published import strengths
 from tests import stand_ins
 
@@ -20,13 +21,19 @@ def few_pairs(data):
     return "lfw"
 
 
-def test_an_attacker_gets_its_own_figures_and_changes_no_others(dlib_weights, photos, cli):
+def test_an_attacker_gets_its_own_figures_and_changes_only_the_worst_cases(
+    dlib_weights, photos, cli
+):
     plain, attacked = (
         bench.run("mask", photos, out="a"),
         bench.run("mask", photos, attackers="dlib"),
     )
     assert attacked.protocol == plain.protocol
-    assert plain.metrics.items() < attacked.metrics.items()
+    changed = {key for key, each in plain.metrics.items() if each != attacked.metrics[key]}
+    worst = {
+        f"{kind}.{name}" for kind in ("risk", "clean_risk", "risk_distinctive") for name in ATTACKS
+    }
+    assert {"privacy", "score"} <= changed <= {"privacy", "score", *worst}
     assert attacked.reidentification.panel == plain.reidentification.panel
     assert attacked.metrics["reid.dlib"].matches == 0
     assert {each.trust for each in attacked.weights.values()} == {"verified"}
