@@ -10,6 +10,7 @@ from bench.boards.entries import load_boards
 from methods.registry import METHODS
 
 OURS = ("embedded-recogniser", "embedded-recogniser-2")
+NOT_ON_THE_BOARD = {name for name, entry in METHODS.items() if entry.is_control} - {"none"}
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +32,8 @@ def test_the_entries_and_their_pages_are_right(cli, root):
 def test_every_entry_has_the_protocol_of_this_release(boards, portraits):
     today = bench.run("none", limit=1)
     assert {run.protocol for runs in boards.values() for run in runs.values()} == {today.protocol}
-    assert set(METHODS) - set(portraits) == {"template-llm"}  # its default needs Ollama
+    # The default of template-llm needs Ollama.
+    assert set(METHODS) - set(portraits) == {"template-llm", *NOT_ON_THE_BOARD}
 
 
 def test_the_performance_page_says_what_the_approximation_costs(root, portraits):
@@ -59,7 +61,9 @@ def test_the_model_card_says_how_our_ranking_agrees_with_dlibs(root, portraits):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", sorted(set(METHODS) - {"template-llm", "k-same"}))
+@pytest.mark.parametrize(
+    "method", sorted(set(METHODS) - {"template-llm", "k-same", *NOT_ON_THE_BOARD})
+)
 def test_dlib_finds_today_what_the_board_says(portraits, data, dlib_weights, method):
     run, entry = bench.run(method, data / "celeba-hq", attackers="dlib", limit=8), portraits[method]
     assert (run.method.parameters, run.method.models) == (

@@ -76,5 +76,5 @@ def _seems_scrambled(source: Image.Image, output: Image.Image, face: Face, box: 
     if _is_in_place(old, new) or after < LEAST_ROUGHNESS * before:
         return False
     head = _sample(source, face.region(max(MARGINS), source.size) or box, 48)
-    offered, used = (np.reshape(each, (-1, 3)) for each in (head, _sample(output, box, 24)))
+    offered, used = (np.asarray(each).reshape(-1, 3) for each in (head, _sample(output, box, 24)))
     return bool(np.median(KDTree(offered).query(used)[0]) <= OWN_COLOUR_LEVELS)

@@ -133,7 +133,7 @@ def _shared(
     """
     lineup, shared, skipped = Lineup.of(baseline), [], []
     for key in keys:
-        absent = key not in baseline.metrics or declaration(key, lineup).unfilled(lineup)
+        absent = key not in baseline.metrics or bool(declaration(key, lineup).unfilled(lineup))
         named = key in rules.tolerance or (key in rules.gate and not set(USUAL) <= {*rules.gate})
         if key in USUAL and key in baseline.metrics:
             absent = absent or baseline.metrics[key].reason == OF_THE_WHOLE_RUN

@@ -84,7 +84,7 @@ def require_scaled(path: Path, loaded: Image.Image) -> Image.Image:
     """Refuse a file whose picture lies in the low byte of 16 bits, which loading drops."""
     if loaded.getbbox() is None:
         with _opened(path) as image:
-            if ";16" in f"{image.mode} {[tile.args for tile in image.tile]}":
+            if ";16" in f"{image.mode} {[tile.args for tile in getattr(image, 'tile', ())]}":
                 raise ImageError(LOW_BITS)
     return loaded
 

@@ -54,7 +54,7 @@ class Track:
 
     def nearest(self, frame: int) -> tuple[int, Found]:
         """The sighting in that frame, or else the next, or the last; and its frame."""
-        index = min(np.searchsorted(self.sightings["frame"], frame), len(self.sightings) - 1)
+        index = min(int(np.searchsorted(self.sightings["frame"], frame)), len(self.sightings) - 1)
         row = self.sightings[index]
         face = Face(tuple(row["box"].tolist()), tuple(map(tuple, row["points"].tolist())))
         return int(row["frame"]), Found(face, float(row["score"]), int(row["turn"]))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import av
 import numpy as np
@@ -16,6 +17,7 @@ from facemodels.errors import ImageError
 from facemodels.imaging.faces import Region
 from facemodels.video.reading import Clip, Frame
 
+Packet: TypeAlias = "av.Packet[Any]"  # generic in its stubs alone
 CONTAINERS = {".mov": "mov", ".mkv": "matroska", ".webm": "webm", ".gif": "gif"}  # else MP4
 ENCODERS = {
     "libx264": {"crf": "19", "preset": "veryfast"},
@@ -78,7 +80,7 @@ class ClipWriter:
             setattr(context, tag, value)
         self._filter = BitStreamFilterContext(WITHOUT_SEI, "h264") if encoder == "libx264" else None
         self._whole, self._durations = VideoReformatter(), dict[int | None, int]()
-        self._audio: Iterator[av.Packet] = iter(())
+        self._audio: Iterator[Packet] = iter(())
 
     def copy_audio(self, source: av.container.InputContainer) -> None:
         own = source.streams.audio[0]
@@ -87,7 +89,7 @@ class ClipWriter:
         except ValueError as error:
             raise ImageError(f"its sound can't be kept: {error}") from None
 
-        def packets() -> Iterator[av.Packet]:
+        def packets() -> Iterator[Packet]:
             for packet in source.demux(own):
                 if packet.dts is not None and not _is_trimmed_away(packet):
                     packet.stream = stream
@@ -112,7 +114,7 @@ class ClipWriter:
         self._mux(self._stream.encode(None))
         self._mux_audio(until_s=None)
 
-    def _mux(self, packets: Sequence[av.Packet]) -> None:
+    def _mux(self, packets: Sequence[Packet]) -> None:
         for encoded in packets:
             duration = self._durations.pop(encoded.pts, 0)
             for packet in self._filter.filter(encoded) if self._filter else [encoded]:
@@ -159,7 +161,7 @@ class ClipWriter:
         )  # fmt: skip
 
 
-def _is_trimmed_away(packet: av.Packet) -> bool:
+def _is_trimmed_away(packet: Packet) -> bool:
     """An editor that trims without encoding only hides what was said before the cut."""
     end_s = ((packet.pts or 0) + (packet.duration or 0)) * packet.time_base
     return packet.is_discard and end_s < -PRIMING_S
@@ -192,7 +194,7 @@ def _planes(frame: av.VideoFrame) -> Iterator[np.ndarray]:
     """Views that can be written to."""
     kind = np.uint16 if frame.format.components[0].bits > 8 else np.uint8
     for plane in frame.planes:
-        yield np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width]
+        yield np.frombuffer(memoryview(plane), kind).reshape(plane.height, -1)[:, : plane.width]
 
 
 def _with_palette(image: Image.Image) -> av.VideoFrame:
@@ -201,4 +203,5 @@ def _with_palette(image: Image.Image) -> av.VideoFrame:
     colours = np.array(indexed.getpalette() or [], np.uint8).reshape(-1, 3)
     argb = np.full((256, 4), 255, np.uint8)  # an entry that is clear once stays so in every frame
     argb[: len(colours), 1:] = colours
-    return av.VideoFrame.from_ndarray((np.asarray(indexed), argb), format="pal8")
+    pair: Any = np.asarray(indexed), argb  # what "pal8" takes, which its stubs leave out
+    return av.VideoFrame.from_ndarray(pair, format="pal8")

@@ -70,9 +70,8 @@ def _close_up(image: Image.Image, face: Face, brighten: bool) -> str:
     part = image.crop(face.region(CLOSE_UP_MARGIN, image.size))
     if brighten:
         inner = Image.new("L", part.size)
-        inner.paste(
-            255, (part.width // 4, part.height // 4, *(side * 3 // 4 + 1 for side in part.size))
-        )
+        width, height = part.size
+        inner.paste(255, (width // 4, height // 4, width * 3 // 4 + 1, height * 3 // 4 + 1))
         part = ImageOps.autocontrast(part, mask=inner, preserve_tone=True)
     return _url(ImageOps.pad(part, (CLOSE_UP_PX, CLOSE_UP_PX), color="white"), CLOSE_UP_PX)
 

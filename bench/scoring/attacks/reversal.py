@@ -40,7 +40,7 @@ def _face_box(image: Image.Image, face: Face) -> NDArray[np.float32]:
         for band in image.crop(tuple(inside.tolist())).split()
     )
     small = [band.resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC, within) for band in bands]
-    return np.asarray(np.stack(small, axis=-1) / 255)
+    return np.stack([np.asarray(band, np.float32) / 255 for band in small], axis=-1)
 
 
 def _read(path: Path, face: Face) -> NDArray[np.float32]:
