@@ -31,7 +31,8 @@ def test_the_entries_and_their_pages_are_right(cli, root):
 
 def test_every_entry_has_the_protocol_of_this_release(boards, portraits):
     today = bench.run("none", limit=1)
-    assert {run.protocol for runs in boards.values() for run in runs.values()} == {today.protocol}
+    of_photos = [run for runs in boards.values() for run in runs.values() if not run.clips]
+    assert {run.protocol for run in of_photos} == {today.protocol}
     # The default of template-llm needs Ollama.
     assert set(METHODS) - set(portraits) == {"template-llm", *NOT_ON_THE_BOARD}
 

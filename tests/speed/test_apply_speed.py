@@ -31,6 +31,7 @@ from facemodels.video.reading import Clip
 
 pytestmark = pytest.mark.speed
 BIN = Path(sys.executable).parent
+PRINTED_SHIRT = "sign-brother.mp4"  # YuNet takes it for a face, which deface would be blamed for
 LONG_CLIP_FRAMES = int(os.environ.get("BENCH_LONG_CLIP_FRAMES", 240))  # ten minutes are 18000
 
 
@@ -86,7 +87,7 @@ def test_it_misses_fewer_face_frames_than_deface(stretches, outputs, yunet_weigh
         for path in sorted(stretches.iterdir()):
             tracks, faces = reference_tracks(clip := Clip(path), finder, cache), defaultdict(list)
             for row in (row for track in tracks for row in track.sightings):
-                if row["score"] >= LEAST_SCORE:
+                if row["score"] >= LEAST_SCORE and path.name != PRINTED_SHIRT:
                     faces[row["frame"]].append(("YuNet", Face(tuple(row["box"].tolist()))))
             for frame in islice(clip.frames(), 0, None, 4):
                 faces[frame.index] += [("CenterFace", face) for face in detect(frame.image, 0.5)]

@@ -79,3 +79,16 @@ def test_a_generator_that_copies_is_caught(data, loader, cli, monkeypatch):
     honest, copying = (each["value"] for each in figures if "copies" in each["measure"])
     assert honest == 0
     assert copying >= 5
+
+
+@pytest.mark.slow
+def test_the_search_finds_every_group_also_in_the_dark(data, yunet_weights, cli):
+    suite = 'format_version = 1\nname = "y"\nextends = "embedded"\nmodels.finder = "yunet"'
+    Path("suite.toml").write_text(suite)
+    done = cli("validate", "--data", data, "--suite", "suite.toml", "--only", "finder", "--json")
+    recalls = {
+        each["measure"]: each["value"] for each in json.loads(done.stdout)["checks"]["finder"]
+    }
+    assert len(recalls) == 2 * (1 + 7 + 2)
+    assert recalls["recall at a fifth of the brightness"] >= 0.99
+    assert min(recalls.values()) >= 0.96
