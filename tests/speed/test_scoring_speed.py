@@ -1,7 +1,11 @@
+import shutil
+
 import pytest
 import torch
 
 import bench
+from bench.scoring import scorer
+from bench.scoring.attacks.ladder import climb
 from facemodels.embedded.networks import JudgeNetwork, RecogniserNetwork
 from facemodels.imaging.images import load_image
 from facemodels.loader import ModelLoader
@@ -44,6 +48,28 @@ def test_floor(timed, small):
 def test_cold(timed, small, empty_cache):
     bench.score(*small, limit=1, progress=False)  # the imports
     assert timed(lambda: bench.score(*small, progress=False), 3, empty_cache).counts.scored == 64
+
+
+@COLD
+def test_cold_without_the_ladder(timed, small, empty_cache, monkeypatch):
+    distinct = scorer._distinct
+
+    def without(declared, hook):
+        return distinct([each for each in declared if each.per_run is not climb], hook)
+
+    monkeypatch.setattr(scorer, "_distinct", without)
+    bench.score(*small, limit=1, progress=False)
+    assert timed(lambda: bench.score(*small, progress=False), 3, empty_cache).ladder is None
+
+
+@pytest.mark.benchmark(group="Every attack on 450 photos of LFW, with the standard suite")
+def test_every_attack(timed, data, dlib_weights, yunet_folder, tmp_path, monkeypatch, empty_cache):
+    weights = shutil.copytree(dlib_weights, tmp_path / "weights")
+    shutil.copytree(yunet_folder, weights, dirs_exist_ok=True)
+    monkeypatch.setenv("BENCH_WEIGHTS", str(weights))
+    options = {"suite": "standard", "attacks": "all", "limit": 450, "progress": False}
+    run = timed(lambda: bench.run("blur", data / "lfw", **options), 1, empty_cache)
+    assert "trained" in run.ladder.attacks
 
 
 @pytest.fixture(scope="module")
