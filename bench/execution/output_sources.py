@@ -20,6 +20,7 @@ from facemodels.imaging.images import NO_MEMORY, as_image, is_plain, require_sca
 from facemodels.util.adaptive_batch import AdaptiveBatch
 from facemodels.util.fingerprint import hash_values
 from methods.base import Method, NeedsDataset, Output, Photo, Progress
+from methods.baselines import Covering
 from methods.external.processes import ExternalError
 
 Source = tuple[Item, Scene]
@@ -94,8 +95,7 @@ class MethodOutputs:
 
     def _make(self, sources: Sequence[Photo], progress: Progress) -> list[Output | Failure]:
         try:
-            # Copies, since a method that draws on its input would change what it is compared with.
-            photos = [Photo(each.image.copy(), each.faces) for each in sources]
+            photos = [self._protected(each) for each in sources]
             started = time.perf_counter()
             made = self.method.deidentify(photos, progress)
             if len(made) != len(photos):
@@ -113,6 +113,12 @@ class MethodOutputs:
         # One bad image must not cost its neighbours.
         halves = sources[: len(sources) // 2], sources[len(sources) // 2 :]
         return [output for half in halves for output in self.deidentify(half, lambda _share: None)]
+
+    def _protected(self, source: Photo) -> Photo:
+        """A method that draws on its input would change what it is compared with."""
+        if isinstance(self.method, Covering):  # it makes its own copy, of up to a gigabyte
+            return source
+        return Photo(source.image.copy(), source.faces)
 
     def close(self) -> None:
         if close := getattr(self.method, "close", None):

@@ -158,6 +158,20 @@ def test_what_is_past_a_limit_is_refused_before_it_fills_memory():
     ]
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_200_megapixels_are_scored_in_5_gigabytes(photo):
+    Path("large").mkdir()
+    large = Image.new("RGB", (16_320, 12_240), "grey")
+    large.paste(photo.resize((7_500, 8_000), Image.Resampling.BILINEAR), (4_000, 2_000))
+    large.save("large/phone.jpg")
+    # Not RLIMIT_AS: a CUDA build of PyTorch maps 3 GB of libraries that it never reads.
+    script = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (5 * 10**9,) * 2)\n"
+    script += "import bench; print(bench.run('blur', 'large').complete)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "True\n", done.stderr
+
+
 def test_a_large_photo_that_exhausts_memory_costs_that_image(photos, photo, monkeypatch):
     def hash_if_small(image):
         if image.width > 1000:
