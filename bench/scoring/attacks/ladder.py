@@ -63,11 +63,15 @@ class Searches:
         """Whether `risk` is against the originals, for lack of other photos."""
         self.chance = self._chance[self.originals]
 
-    def hits(self, search: Search, originals: bool) -> tuple[Floats, bool]:
-        """At the end of the ranking that names more people, and whether that is the far end."""
+    def hits(self, search: Search, originals: bool, in_folds: bool = False) -> tuple[Floats, bool]:
+        """At the end of the ranking that names more people, and whether that is the far end.
+
+        What is learnt in folds draws a probe towards the other folds' people. The far end would
+        then name its own fold, which no real attacker knows.
+        """
         both = named(search.probes, search.gallery, self.people, originals)
         both[:, np.isnan(self._chance[originals])] = np.nan
-        farthest = bool(np.nansum(both[1]) > np.nansum(both[0]) + 1e-9)
+        farthest = not in_folds and bool(np.nansum(both[1]) > np.nansum(both[0]) + 1e-9)
         return both[int(farthest)], farthest
 
 
@@ -102,9 +106,11 @@ def climb(evidence: Evidence) -> Findings:
             continue
         learnt_on = [each.source_hash for each in case.attack_data] if attack.learns else []
         tried[attack.name] = hash_values(attack.version, face_crops.VERSION, learnt_on)[:16]
+        in_folds = attack.learns and not case.attack_data
         for name, search in by_recogniser.items():
             key = f"{attack.name}.{name}"
-            found.columns[f"risk.{key}"], farthest = searches.hits(search, searches.originals)
+            hits, farthest = searches.hits(search, searches.originals, in_folds)
+            found.columns[f"risk.{key}"] = hits
             far += [f"risk.{key}"] if farthest else []
             if (shared := (attack.unprotected, name)) not in clean:
                 rows = attack.unprotected(case, name)
@@ -113,7 +119,7 @@ def climb(evidence: Evidence) -> Findings:
             if not searches.originals:
                 found.metrics |= _linkability(key, search, searches.people)
                 if not attack.needs_other_photos:
-                    found.columns[f"risk_original.{key}"] = searches.hits(search, True)[0]
+                    found.columns[f"risk_original.{key}"] = searches.hits(search, True, in_folds)[0]
 
     files = [sample.file for sample in evidence.samples]
     found.recovered = {files[row]: picture for row, picture in case.recovered.items()}
