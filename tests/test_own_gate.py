@@ -19,14 +19,19 @@ def gate(cli, root, data):
     return verdict
 
 
-@pytest.mark.parametrize("method", ["blur", "fluid-tangent", "template"])
+@pytest.mark.parametrize(
+    "method", ["blur", "template", pytest.param("fluid-tangent", marks=pytest.mark.slow)]
+)
 def test_a_method_is_no_worse_than_its_baseline(gate, method):
     assert gate(method) == (0, "pass")
 
 
 @pytest.mark.parametrize(
     ("method", "weakened"),
-    [("blur", {"sigma": 0.01}), ("fluid-tangent", {"opt_steps": 1, "t_boost": 100})],
+    [
+        ("blur", {"sigma": 0.01}),
+        pytest.param("fluid-tangent", {"opt_steps": 1, "t_boost": 100}, marks=pytest.mark.slow),
+    ],
 )
 def test_a_weakened_method_fails(gate, method, weakened):
     assert gate(method, **weakened) == (1, "fail")

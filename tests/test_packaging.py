@@ -49,7 +49,7 @@ def installed(root, tmp_path_factory):
     return installed_from(root, tmp_path_factory.mktemp("wheel"))
 
 
-@pytest.mark.parametrize("source", ["checkout", "git URL"])
+@pytest.mark.parametrize("source", ["checkout", pytest.param("git URL", marks=pytest.mark.slow)])
 def test_the_main_job_runs_from_a_wheel_with_no_network(root, tmp_path, installed, source):
     if source == "git URL" and not (root / ".git").exists():
         pytest.skip("not a git checkout")

@@ -23,6 +23,7 @@ def measure(data, cli):
     return run
 
 
+@pytest.mark.slow
 def test_all_identity_networks_tell_people_apart(measure):
     accuracies = [f["value"] for f in measure("identity", 12) if f["measure"].startswith("LFW")]
     assert len(accuracies) == 3
@@ -38,6 +39,7 @@ def test_the_mask_finds_the_face(measure):
     assert measure("mask", 20)[0]["value"] > 0.85
 
 
+@pytest.mark.slow
 def test_demographics_and_emotion_are_far_above_chance(measure):
     figures = {f["measure"]: f["value"] for f in measure("demographics", 9) + measure("emotion", 7)}
     assert figures["gender"] > 0.75
@@ -46,6 +48,7 @@ def test_demographics_and_emotion_are_far_above_chance(measure):
     assert figures["emotion, of seven"] > 0.4
 
 
+@pytest.mark.slow
 def test_pose_has_the_signs_of_aflw2000(measure):
     assert max(each["value"] for each in measure("pose", 6)) < 10
 
@@ -58,6 +61,7 @@ def test_pose_and_gaze_move_less_under_jpeg_than_between_people(measure):
         assert figures[f"{kind} yaw, correlation when mirrored"] < -0.8
 
 
+@pytest.mark.slow
 def test_both_diffusion_models_draw_faces(measure):
     assert [each["value"] >= 0.6 for each in measure("samples", 20)] == [True, True]
 

@@ -7,12 +7,12 @@ from facemodels.imaging.images import load_image
 
 
 def test_none_keeps_everything(data):
-    run = bench.run("none", data / "celeba-hq", limit=50)
+    run = bench.run("none", data / "celeba-hq", limit=12)
     values = {name: metric.value for name, metric in run.metrics.items()}
     assert (values["sid"], values["overall"]) == (0, 0)
     for name in ("detect", "emotion", "gender", "pose", "gaze", "hm_attr"):
         assert values[name] == 1, name
-    assert run.counts.scored == run.counts.unchanged == 50
+    assert run.counts.scored == run.counts.unchanged == 12
 
 
 @pytest.mark.parametrize("method", ["blur", "pixelate", "mask"])

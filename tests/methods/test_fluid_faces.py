@@ -125,6 +125,7 @@ def test_with_no_parameter_changed_the_output_is_the_same(photos, plain):
     assert (pixels(plain) == pixels(again)).all()
 
 
+@pytest.mark.slow
 def test_a_greater_strength_removes_more_identity(photos):
     weak, strong = (
         bench.run("fluid-linear", photos, parameters=FAITHFUL | {"strength": value}).metrics["sid"]
@@ -157,6 +158,7 @@ def test_keeping_the_best_iterate_survives_a_rate_that_is_far_too_high(photos):
     assert best.metrics["sid"].value < last.metrics["sid"].value - 0.1
 
 
+@pytest.mark.slow
 def test_a_pinned_smile_shows_to_a_judge_that_fluid_never_saw(originals, cli):
     smiles = {}
     for target in (0.1, 0.9):

@@ -108,6 +108,7 @@ def test_an_output_upside_down_is_not_taken_for_another_person(photo):
     assert (sample.status, "upside down" in sample.reason) == ("failed", True)
 
 
+@pytest.mark.slow
 def test_a_face_in_48_megapixels_is_found_and_covered(photo):
     Path("large").mkdir()
     large = Image.new("RGB", (8000, 6000), "grey")

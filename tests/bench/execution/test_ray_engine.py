@@ -53,6 +53,7 @@ def lines(name):
     return Path(name).read_text().split()
 
 
+@pytest.mark.slow
 def test_ray_outlives_a_killed_worker_and_either_engine_resumes_the_other(originals, tmp_path):
     photos = Path(shutil.copytree(originals, tmp_path / "photos"))
     (photos / "broken.png").write_bytes(b"no image")
