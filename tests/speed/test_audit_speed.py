@@ -14,7 +14,7 @@ import bench
 from facemodels.imaging.images import load_image
 
 RELEASE = "b04521b"
-PHOTOS = int(os.environ.get("BENCH_GROUP_PHOTOS", 2))
+PHOTOS = int(os.environ.get("BENCH_GROUP_PHOTOS", 6))
 SIZE, ROWS, COLUMNS = (4240, 2832), 3, 7
 
 
