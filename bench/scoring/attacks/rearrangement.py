@@ -71,12 +71,15 @@ class Rearrangements:
         for index, frame in enumerate(self._frames):
             old = [self._greys(each.source, each.source_face)[index] for each in examples]
             new = [self._greys(each.output, each.output_face)[index] for each in examples]
-            sources, outputs = (np.stack([grey for grey, _ in side], 1) for side in (old, new))
+            sources, outputs = (
+                np.stack([grey for grey, _ in side], 1, dtype=np.float32) for side in (old, new)
+            )
             in_faces = np.mean([inside for _, inside in old], axis=0)
-            if _moves_pixels(sources[in_faces >= in_faces.max() / 2], outputs, in_faces):
-                origins = np.arange(len(sources))
-                origins[in_faces > 0] = _best_match(sources[in_faces > 0], outputs)
-                return Rearrangement(frame, origins)
+            for wanted, offered in ((sources, outputs), (_levelled(sources), _levelled(outputs))):
+                if _moves_pixels(wanted[in_faces >= in_faces.max() / 2], offered, in_faces):
+                    origins = np.arange(len(wanted))
+                    origins[in_faces > 0] = _best_match(wanted[in_faces > 0], offered)
+                    return Rearrangement(frame, origins)
         return None
 
     def _read(self, path: Path, face: Face) -> list[tuple[NDArray[np.uint8], NDArray[np.bool_]]]:
@@ -89,21 +92,24 @@ class Rearrangements:
         return found
 
 
-def _standardised(levels: NDArray[np.uint8]) -> Levels:
-    offsets = levels - levels.mean(axis=1, keepdims=True, dtype=np.float32)
+def _levelled(levels: Levels) -> Levels:
+    """Without each photo's own brightness and contrast, which a method may change as well."""
+    return np.asarray((levels - levels.mean(axis=0)) / levels.std(axis=0).clip(1))
+
+
+def _standardised(levels: Levels) -> Levels:
+    offsets = levels - levels.mean(axis=1, keepdims=True)
     return np.asarray(offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(1e-3))
 
 
-def _best_match(sources: NDArray[np.uint8], outputs: NDArray[np.uint8]) -> Indices:
+def _best_match(sources: Levels, outputs: Levels) -> Indices:
     """Rows are pixels, and columns photos. A negative correlates as well as a copy."""
     wanted, offered = _standardised(sources), _standardised(outputs)
     parts = blocks(len(wanted), len(offered) // 16)
     return np.concatenate([np.abs(wanted[rows] @ offered.T).argmax(axis=1) for rows in parts])
 
 
-def _moves_pixels(
-    faces: NDArray[np.uint8], outputs: NDArray[np.uint8], in_faces: NDArray[np.float64]
-) -> bool:
+def _moves_pixels(faces: Levels, outputs: Levels, in_faces: NDArray[np.float64]) -> bool:
     """Without this test, a masked face would be filled in from the neck and the hair."""
     step, half = max(1, len(faces) // TRIED_PIXELS), faces.shape[1] // 2
     tried, in_place = faces[::step], outputs[in_faces >= in_faces.max() / 2][::step]

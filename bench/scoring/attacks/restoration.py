@@ -14,6 +14,7 @@ READ, WRITTEN = (22, 18), (36, 30)  # the lowest cosine terms, down and across
 WRITTEN_TERMS = WRITTEN[0] * WRITTEN[1]
 PENALTIES = np.logspace(-9, 1, 21)  # in mean eigenvalues
 INNER_FOLDS = 4
+LEVELLED_ERROR = 0.8  # as a share of the error without levelling
 WIDTH, CELL = 48, 4
 EPOCHS, MOST_STEPS, BATCH, LEARNING_RATE = 4, 400, 12, 2e-3
 Faces = NDArray[np.float32]
@@ -22,7 +23,7 @@ Faces = NDArray[np.float32]
 
 class Restorer:
     def __init__(self, outputs: Faces, sources: Faces) -> None:
-        self._colours = _colour_map(outputs, sources)
+        self._recoloured = _ColourMap(outputs, sources)
         recoloured = self._recoloured(outputs)
         self._ridge = _Ridge(recoloured, sources - recoloured)
         # The network must see the filter's errors on faces that the filter has not seen.
@@ -37,14 +38,38 @@ class Restorer:
             )
         return np.asarray(restored.permute(0, 2, 3, 1) + 0.5)
 
-    def _recoloured(self, outputs: Faces) -> Faces:
-        return np.asarray(outputs @ self._colours[:3] + self._colours[3])
+
+class _ColourMap:
+    """A face's mean colour is mapped apart from the rest: a change of contrast keeps the mean."""
+
+    def __init__(self, outputs: Faces, sources: Faces) -> None:
+        means = [each.mean(axis=(1, 2)) for each in (outputs, sources)]
+        self._means = np.linalg.lstsq(_with_ones(means[0]), means[1], rcond=1e-3)[0]
+        wanted = _offsets(sources, levelled=False)[:, ::7, ::7].reshape(-1, 3)
+        maps, errors = [], []
+        for levelled in (False, True):
+            given = _offsets(outputs, levelled)[:, ::7, ::7].reshape(-1, 3)
+            maps.append(np.linalg.lstsq(given, wanted, rcond=1e-3)[0])
+            errors.append(np.square(given @ maps[-1] - wanted).sum())
+        # Levelling undoes a contrast that differs by photo, but spoils an exact filter.
+        self._levelled = bool(errors[1] < LEVELLED_ERROR * errors[0])
+        self._offsets = maps[self._levelled]
+
+    def __call__(self, outputs: Faces) -> Faces:
+        means = _with_ones(outputs.mean(axis=(1, 2))) @ self._means
+        offsets = _offsets(outputs, self._levelled) @ self._offsets
+        return np.asarray(offsets + means[:, None, None], np.float32)
 
 
-def _colour_map(outputs: Faces, sources: Faces) -> Faces:
-    given, wanted = (each[:, ::7, ::7].reshape(-1, 3) for each in (outputs, sources))
-    known = np.column_stack([given, np.ones(len(given))])
-    return np.asarray(np.linalg.lstsq(known, wanted, rcond=1e-3)[0], np.float32)
+def _with_ones(colours: Floats) -> Floats:
+    return np.column_stack([colours, np.ones(len(colours))])
+
+
+def _offsets(faces: Faces, levelled: bool) -> Faces:
+    offsets = faces - faces.mean(axis=(1, 2), keepdims=True, dtype=float).astype(np.float32)
+    if levelled:
+        offsets /= offsets.std(axis=(1, 2, 3), keepdims=True).clip(1 / 255)
+    return np.asarray(offsets)
 
 
 def _terms(faces: Faces, lowest: tuple[int, int]) -> Floats:

@@ -3,8 +3,9 @@
 import csv
 import shutil
 
+import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageEnhance
 
 import bench
 from bench.scoring.attacks.registry import ATTACKS
@@ -57,6 +58,20 @@ def test_reversal_undoes_a_fixed_shuffle_and_keeps_the_faces_private(shuffled):
     assert shuffled.metrics["privacy"].set_by.startswith("risk.reversal.")
     assert len(list(shuffled.folder.glob("records/**/reversed.png"))) == PHOTOS
     assert (shuffled.folder / "records").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("contrasts", [(0.12, 0.12), (0.05, 0.6)], ids=["fixed", "by photo"])
+def test_less_contrast_does_not_hide_a_rearrangement(people, contrasts):
+    random = np.random.default_rng(0)
+    rows = random.permutation(250)
+
+    def pale_and_shuffled(image):
+        pale = ImageEnhance.Contrast(image).enhance(random.uniform(*contrasts))
+        return Image.fromarray(np.asarray(pale)[rows])
+
+    run = bench.run(pale_and_shuffled, people, limit=PHOTOS, attacks="reversal")
+    assert run.metrics["privacy"].value < 0.2
+    assert run.metrics["privacy"].set_by.startswith("risk.reversal.")
 
 
 def test_shuffled_labels_give_chance_and_no_privacy_figure(people, tmp_path):
