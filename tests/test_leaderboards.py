@@ -7,10 +7,14 @@ from scipy.stats import spearmanr
 
 import bench
 from bench.boards.entries import load_boards
+from bench.reporting.ranking import ranks
+from bench.reporting.tables import HEADLINE
+from bench.reporting.verdict import strongest
+from bench.scoring.attacks.registry import ATTACKS
 from methods.registry import METHODS
 
 OURS = ("embedded-recogniser", "embedded-recogniser-2")
-NOT_ON_THE_BOARD = {name for name, entry in METHODS.items() if entry.is_control} - {"none"}
+CONTROLS = {name for name, entry in METHODS.items() if entry.is_control}
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +28,11 @@ def portraits(boards):
     return boards["celeba-hq", 200]
 
 
+@pytest.fixture(scope="module", params=[("celeba-hq", 200), ("lfw", 300)], ids=lambda each: each[0])
+def ranked_board(boards, request):
+    return boards[request.param]
+
+
 def test_the_entries_and_their_pages_are_right(cli, root):
     done = cli("leaderboard", "--check", "--dir", root / "leaderboards")
     assert done.exit_code == 0, done.stdout
@@ -31,29 +40,63 @@ def test_the_entries_and_their_pages_are_right(cli, root):
 
 def test_every_entry_has_the_protocol_of_this_release(boards, portraits):
     today = bench.run("none", limit=1)
-    of_photos = [run for runs in boards.values() for run in runs.values() if not run.clips]
-    assert {run.protocol for run in of_photos} == {today.protocol}
+    entries = [run for runs in boards.values() for run in runs.values()]
+    assert {run.protocol for run in entries if run.suite.name == "embedded"} == {today.protocol}
     # The default of template-llm needs Ollama.
-    assert set(METHODS) - set(portraits) == {"template-llm", *NOT_ON_THE_BOARD}
+    assert set(METHODS) - set(portraits) == {"template-llm"}
+
+
+def test_every_entry_faced_every_attack_and_has_a_score_of_its_own(ranked_board):
+    for run in ranked_board.values():
+        assert (run.suite.name, list(run.ladder.attacks)) == ("standard", list(ATTACKS))
+    scores = {run.metrics["score"].value for run in ranked_board.values()}
+    assert len(scores) == len(ranked_board)
+    assert min(scores) > 0
+
+
+def test_no_control_earns_privacy_or_a_rank(ranked_board):
+    places = {name: int(rank.rstrip("=")) for name, rank in ranks(ranked_board, "score").items()}
+    for control in CONTROLS:
+        assert ranked_board[control].metrics["privacy"].value < 0.2
+        assert places[control] > max(places["repaint"], places["fluid-tangent"])
+    assert ranked_board["none"].metrics["privacy"].value < 0.05
+    assert ranked_board["mask"].metrics["privacy"].value > 0.95
+
+
+def test_a_board_shows_what_the_original_gives_away(portraits):
+    page = (portraits["blur"].folder.parent / "README.md").read_text()
+    table = page.split("## If the attacker holds the original")[1].split("## ")[0]
+    [row] = [line for line in table.splitlines() if line.startswith("| blur |")]
+    assert f"{portraits['blur'].metrics['risk_original.reversal'].value:.3f}" in row
+
+
+@pytest.mark.slow
+def test_the_standard_boards_have_the_protocol_of_this_release(ranked_board, dlib_weights):
+    today = bench.run("none", limit=1, suite="standard")
+    assert {run.protocol for run in ranked_board.values()} == {today.protocol}
 
 
 def test_the_performance_page_says_what_the_approximation_costs(root, portraits):
-    fast, exact = (portraits[name].metrics["overall"] for name in ("fluid-fast", "fluid-tangent"))
-    assert f"{exact.value - fast.value:.3f} lower" in (root / "docs/performance.md").read_text()
+    for key in ("score", "overall"):
+        fast, exact = (portraits[name].metrics[key] for name in ("fluid-fast", "fluid-tangent"))
+        assert f"{exact.value - fast.value:.3f} lower" in (root / "docs/performance.md").read_text()
 
 
 def test_the_readme_quotes_the_board(root, portraits):
     readme = (root / "README.md").read_text()
-    for name, run in portraits.items():
-        figures = ("sid", "detect", "gender", "overall", "reid.dlib", f"reid.{OURS[0]}")
+    for name in set(portraits) - CONTROLS | {"none", "stretch"}:
+        run = portraits[name]
+        figures = (*HEADLINE, strongest(run, "risk_original"), "sid", "overall")
         cells = " | ".join(f"{run.metrics[figure].value:.2f}" for figure in figures)
         assert f"| `{name}` | {cells} |" in readme
 
 
 def test_the_model_card_says_how_our_ranking_agrees_with_dlibs(root, portraits):
+    runs = [run for name, run in portraits.items() if name not in CONTROLS - {"none"}]
+
     def ranked(attacker):
-        rates = [run.metrics[f"reid.{attacker}"].value for run in portraits.values()]
-        rows = (run.counted for run in portraits.values())
+        rates = [run.metrics[f"reid.{attacker}"].value for run in runs]
+        rows = (run.counted for run in runs)
         return rates, [fmean(s.figures[f"distance.{attacker}"] for s in each) for each in rows]
 
     for name in OURS:
@@ -62,9 +105,7 @@ def test_the_model_card_says_how_our_ranking_agrees_with_dlibs(root, portraits):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "method", sorted(set(METHODS) - {"template-llm", "k-same", *NOT_ON_THE_BOARD})
-)
+@pytest.mark.parametrize("method", sorted(set(METHODS) - {"template-llm", "k-same"}))
 def test_dlib_finds_today_what_the_board_says(portraits, data, dlib_weights, method):
     run, entry = bench.run(method, data / "celeba-hq", attackers="dlib", limit=8), portraits[method]
     assert (run.method.parameters, run.method.models) == (

@@ -136,6 +136,10 @@ def ladder(runs: Runs) -> Iterator[Table]:
     meanings = [(name, f"It {LADDER[name].meaning}.") for name in names if name in LADDER]
     meanings += [("context", BUILT_IN[CONTEXT].meaning)] * (CONTEXT in columns)
     yield Table("The ladder of attacks", table.header, rows, notes, meanings)
+    held = {key: f"{a} ↓" for a in names if has_value(tried, key := f"risk_original.{a}")}
+    if held:
+        note = "The share named by each attack's best recogniser. Privacy leaves this out."
+        yield _table("If the attacker holds the original", tried, held, [note])
 
 
 def score_table(runs: Runs) -> Table:
