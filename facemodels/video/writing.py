@@ -25,6 +25,7 @@ ENCODERS = {
     "libvpx-vp9": {"crf": "24", "b": "0", "deadline": "realtime", "cpu-used": "6", "row-mt": "1"},
     "gif": {"gifflags": "0"},  # its differences between frames go wrong when the palette changes
 }
+NARROWEST_HEVC_PX = 64  # x265 writes past its buffers on narrower frames
 WITHOUT_SEI = "filter_units=remove_types=6"  # where x264 writes its name and its settings
 COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
 PALETTE_SAMPLE = (96, 96)
@@ -177,7 +178,8 @@ def _encoder(source: Clip, kind: str) -> str:
         return "gif"
     if kind == "webm" or source.codec == "vp9":
         return "libvpx-vp9"
-    return "libx265" if source.codec == "hevc" else "libx264"
+    is_wide_enough = source.size[0] >= NARROWEST_HEVC_PX
+    return "libx265" if source.codec == "hevc" and is_wide_enough else "libx264"
 
 
 def _pixel_format(source: Clip, encoder: str) -> str:
@@ -187,7 +189,9 @@ def _pixel_format(source: Clip, encoder: str) -> str:
     # H.264 and HEVC halve the colour only of even sizes.
     is_odd = any(side % 2 for side in source.size) and encoder != "libvpx-vp9"
     layout = "yuv444p" if is_odd or "444" in own.name else "yuv420p"
-    return f"{layout}10le" if own.components[0].bits > 8 else layout
+    deep, offered = f"{layout}10le", av.Codec(encoder, "w").video_formats or ()
+    is_deep = own.components[0].bits > 8 and any(each.name == deep for each in offered)
+    return deep if is_deep else layout
 
 
 def _planes(frame: av.VideoFrame) -> Iterator[np.ndarray]:

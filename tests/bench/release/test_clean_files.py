@@ -10,7 +10,7 @@ from bench.audit.containers.accounting import account
 from tests.clips import save_clip
 
 PICTURE = Image.effect_mandelbrot((71, 45), (-2, -1, 1, 1), 30).convert("RGB")
-EVEN = PICTURE.resize((64, 48))
+EVEN = PICTURE.resize((96, 64))
 HDR = {"colorspace": 9, "color_primaries": 9, "color_trc": 18, "color_range": 1}
 CLIPS = {
     "a.mp4": (EVEN, {"audio": True, "tags": {"title": "Anna"}}),

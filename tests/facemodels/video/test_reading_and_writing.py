@@ -62,6 +62,24 @@ def test_a_rewritten_clip_keeps_its_size_colours_depth_and_times(name, tmp_path)
         assert text not in copy.read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("name", "size", "options", "codec"),
+    [
+        ("narrow.mov", (96, 48), {"codec": "libx265", "rotation": 90}, "h264"),
+        ("deep.webm", (96, 64), {"codec": "libsvtav1", "pixels": "yuv420p10le"}, "vp9"),
+    ],
+)
+def test_a_clip_beyond_its_usual_encoder_is_still_written(name, size, options, codec, tmp_path):
+    source = Clip(save_clip(tmp_path / name, [picture(size)] * 4, **options))
+    with write_clip(source, copy := tmp_path / f"copy-{name}") as writer:
+        for frame in source.frames():
+            writer.write(frame, None, [])
+    written = Clip(copy)
+    assert (written.size, written.codec) == (source.size, codec)
+    for old, new in zip(source.frames(), written.frames(), strict=True):
+        assert distance(old.image, new.image) < 5
+
+
 @pytest.mark.parametrize("rotation", [0, 90, 180, -90])
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_frames_are_upright(rotation, mirrored, tmp_path):
