@@ -44,7 +44,7 @@ class _ColourMap:
 
     def __init__(self, outputs: Faces, sources: Faces) -> None:
         means = [each.mean(axis=(1, 2)) for each in (outputs, sources)]
-        self._means = np.linalg.lstsq(_with_ones(means[0]), means[1], rcond=1e-3)[0]
+        self._mean_map = np.linalg.lstsq(_with_ones(means[0]), means[1], rcond=1e-3)[0]
         wanted = _offsets(sources, levelled=False)[:, ::7, ::7].reshape(-1, 3)
         maps, errors = [], []
         for levelled in (False, True):
@@ -53,11 +53,11 @@ class _ColourMap:
             errors.append(np.square(given @ maps[-1] - wanted).sum())
         # Levelling undoes a contrast that differs by photo, but spoils an exact filter.
         self._levelled = bool(errors[1] < LEVELLED_ERROR * errors[0])
-        self._offsets = maps[self._levelled]
+        self._offset_map = maps[self._levelled]
 
     def __call__(self, outputs: Faces) -> Faces:
-        means = _with_ones(outputs.mean(axis=(1, 2))) @ self._means
-        offsets = _offsets(outputs, self._levelled) @ self._offsets
+        means = _with_ones(outputs.mean(axis=(1, 2))) @ self._mean_map
+        offsets = _offsets(outputs, self._levelled) @ self._offset_map
         return np.asarray(offsets + means[:, None, None], np.float32)
 
 
