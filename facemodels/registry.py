@@ -56,6 +56,10 @@ MODELS = {
     ),
     "embedded-judge": Entry("facemodels.embedded.models:EmbeddedJudge"),
     "embedded-reagent": Entry("facemodels.embedded.models:EmbeddedReagent"),
+    "embedded-mesh": Entry("facemodels.mesh.reader:EmbeddedMesh"),
+    "embedded-stand-ins": Entry(
+        "facemodels.mesh.stand_ins:EmbeddedStandIns", cpu_only=True, lineage=("embedded-reagent",)
+    ),
     "embedded-prior": Entry("facemodels.prior:UNetPrior.embedded"),
     "arcface": _published(
         "arcface:BuffaloL", manifest.ARCFACE, manifest.SCRFD, packages=INSIGHTFACE

@@ -14,7 +14,7 @@ from facemodels.util.fingerprint import hash_values
 if TYPE_CHECKING:
     from PIL import Image
 
-    from facemodels.imaging.faces import Face
+    from facemodels.imaging.faces import Face, Region
     from facemodels.loader import ModelLoader
 
 Progress = Callable[[float], None]
@@ -23,6 +23,10 @@ Progress = Callable[[float], None]
 
 class ParameterError(Exception):
     """A method's name or one of its parameters is wrong."""
+
+
+class Unfit(Exception):
+    """A face that a method can't do well, and leaves to be masked. It says why."""
 
 
 class Parameters(BaseModel):
@@ -38,6 +42,8 @@ class Photo:
     image: Image.Image
     faces: Sequence[Face]
     """At least one. The subject, which is the face that is scored, comes first."""
+    person: str | None = None
+    """The subject's label, where the dataset has identities."""
 
     def seeds(self, run_seed: int) -> list[int]:
         """One for each face, from the run's seed and the pixels, whatever the file is called."""
@@ -88,3 +94,25 @@ class NeedsDataset(Protocol):
 
     def prepare(self, photos: Iterable[Photo]) -> None:
         """Called once, before `deidentify`, with every photo of the run that shows a face."""
+
+
+@runtime_checkable
+class Keyed(Protocol):
+    """A method that can give each person the same new face, by a secret key."""
+
+    @property
+    def key_check(self) -> str | None:
+        """Tells one key from another without giving it away. None if there is no key."""
+
+
+class Follower(Protocol):
+    def __call__(self, image: Image.Image, face: Face) -> tuple[Image.Image, Region]:
+        """The new pixels of a region around the face, in one frame after another; or `Unfit`."""
+
+
+@runtime_checkable
+class FollowsFaces(Protocol):
+    """A method that redraws a face where it lies, and can hold one new face through a clip."""
+
+    def follower(self, portrait: Photo) -> Follower:
+        """For the person of this portrait, which is the clearest that there is."""

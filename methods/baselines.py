@@ -11,6 +11,8 @@ from methods.base import Context, Parameters, Photo, Progress
 if TYPE_CHECKING:
     from facemodels.imaging.faces import Face
 
+MARGIN = 0.25  # a detector's box leaves out the ears, the hairline and, in profile, the nose
+
 
 class RegionParameters(Parameters):
     margin: float = Field(
@@ -62,6 +64,10 @@ class Covering(EachPhoto):
             if box := face.region(self.margin, image.size):
                 image.paste(self._cover(image.crop(box)), box)
         return image
+
+
+BLACK_BOX = Covering(MARGIN, lambda region: Image.new("RGB", region.size))
+"""For a face that nothing better can be done with."""
 
 
 def none(parameters: Parameters, context: Context) -> EachPhoto:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
+from typing import get_args
 
-from pydantic import ValidationError
+from pydantic import SecretStr, ValidationError
 
 from facemodels.util.suggestions import unknown_name
 from methods import baselines, controls
@@ -16,6 +17,7 @@ from methods.fluid.parameters import (
     LinearParameters,
     TangentParameters,
 )
+from methods.graft.parameters import GraftParameters
 from methods.template.parameters import ProseParameters, TemplateParameters
 
 
@@ -32,6 +34,8 @@ class Entry:
     """Whether its outputs depend on the other photos. It is then a `NeedsDataset`."""
     is_control: bool = False
     """Whether it hides no one, and is there to show that the metrics can't be fooled."""
+    caveat: str | None = None
+    """What flatters its scores without being marked as seen. It is shown beside them."""
 
     def build(self, parameters: Parameters, context: Context) -> Method:
         method: Method = resolve_name(self.factory)(parameters, context)
@@ -83,6 +87,13 @@ METHODS = {
         "methods.template.method:template_llm",
         new_layout=True,
     ),
+    "graft": Entry(
+        "A stand-in's proportions and texture, laid over the face through a dense mesh",
+        GraftParameters,
+        "methods.graft.method:Graft",
+        caveat="graft's mesh and the embedded pose and gaze models learnt from the same labels, "
+        "which flatters its pose and gaze.",
+    ),
     "none": Entry("The photo unchanged", Parameters, "methods.baselines:none", is_control=True),
     "blur": Entry("Gaussian blur", baselines.BlurParameters, "methods.baselines:blur"),
     "pixelate": Entry("Coarse blocks", baselines.PixelateParameters, "methods.baselines:pixelate"),
@@ -107,6 +118,12 @@ METHODS = {
     ),
     "negative": _control("the negative", Parameters, "negative"),
 }
+
+
+def secret_parameters(method: str) -> set[str]:
+    """Those whose values must not be written anywhere."""
+    fields = METHODS[method].parameters.model_fields if method in METHODS else {}
+    return {name for name, each in fields.items() if SecretStr in get_args(each.annotation)}
 
 
 def find_method(name: str) -> Entry:

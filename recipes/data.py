@@ -42,14 +42,21 @@ class TrainingData:
 
     def celeba(self, part: str = TRAIN) -> list[tuple[Photo, str]]:
         """Photos of one official partition, with their identities."""
-        partition = self._table("celeba/list_eval_partition.txt")
-        identity = self._table("celeba/identity_CelebA.txt")
+        identities = self.celeba_identities(part)
         return [
-            (photo, identity[photo.path.name][0])
+            (photo, identities[photo.path.name])
             for photo in self._photos("celeba")
-            if partition[photo.path.name] == [part]
-            and identity[photo.path.name][0] not in self._held_identities
+            if photo.path.name in identities
         ]
+
+    def celeba_identities(self, part: str) -> dict[str, str]:
+        """By the file's name, for one official partition."""
+        partition = self._table("celeba/list_eval_partition.txt")
+        return {
+            name: identity
+            for name, [identity] in self._table("celeba/identity_CelebA.txt").items()
+            if partition.get(name) == [part] and identity not in self._held_identities
+        }
 
     def celeba_attributes(self) -> list[tuple[Photo, NDArray[np.bool_]]]:
         labels = self._hq_labels_by_celeba_name("CelebAMask-HQ-attribute-anno.txt")
@@ -75,15 +82,22 @@ class TrainingData:
         ]
 
     def hq_masks(self) -> list[tuple[Photo, Path]]:
-        return [
-            (photo, photo.path.parent.parent / "train_label" / f"{photo.path.stem}.png")
-            for photo in self._photos("hq")
-            if photo.path.name not in self._held_hq_files
-        ]
+        allowed = (photo for photo in self._photos("hq") if not self.holds_out_hq(photo.path))
+        return [(photo, self.mask_of(photo.path)) for photo in allowed]
+
+    def holds_out_hq(self, path: Path) -> bool:
+        return path.name in self._held_hq_files
+
+    @staticmethod
+    def mask_of(path: Path) -> Path:
+        return path.parent.parent / "train_label" / f"{path.stem}.png"
+
+    def fairface_labels(self) -> dict[str, dict[str, str]]:
+        with (self._data / "fairface/fairface_label_train.csv").open(encoding="utf-8") as file:
+            return {Path(row["file"]).name: row for row in csv.DictReader(file)}
 
     def fairface(self) -> list[tuple[Photo, dict[str, str]]]:
-        with (self._data / "fairface/fairface_label_train.csv").open(encoding="utf-8") as file:
-            labels = {Path(row["file"]).name: row for row in csv.DictReader(file)}
+        labels = self.fairface_labels()
         return [(photo, labels[photo.path.name]) for photo in self._photos("fairface")]
 
     def fer2013(self) -> list[tuple[Photo, str]]:

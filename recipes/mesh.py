@@ -52,13 +52,19 @@ def angles_deg(points: Vector) -> Vector:
     return np.degrees([*_pitch_and_yaw(forward), roll, *_pitch_and_yaw(gaze)])
 
 
-def label(mesh: FaceMesh, path: Path, margin: float = 0) -> Vector | None:
+def locate(mesh: FaceMesh, path: Path, margin: float = 0) -> Vector | None:
+    """The mesh's points in the image's pixels. `margin`, in widths, is added in grey first."""
     with Image.open(path) as image:
-        padded = ImageOps.expand(image.convert("RGB"), int(margin * image.width), "grey")
+        border = int(margin * image.width)
+        padded = ImageOps.expand(image.convert("RGB"), border, "grey")
     if not (found := mesh.process(np.asarray(padded)).multi_face_landmarks):
         return None
     points = np.array([[p.x, p.y, p.z] for p in found[0].landmark])
-    return angles_deg(points * [*padded.size, padded.width])
+    return np.asarray(points * [*padded.size, padded.width] - [border, border, 0])
+
+
+def label(mesh: FaceMesh, path: Path, margin: float = 0) -> Vector | None:
+    return None if (points := locate(mesh, path, margin)) is None else angles_deg(points)
 
 
 def main() -> None:

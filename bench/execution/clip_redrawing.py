@@ -1,7 +1,7 @@
 """Write a clip with its tracks' faces redrawn.
 
-A covering is computed for each frame. Any other method redraws a track's clearest frame once, and
-that face follows the track: methods know nothing of time, and would draw someone new each frame.
+A covering is computed for each frame, and so is a method that follows faces. Any other redraws a
+track's clearest frame once, and that face is carried along: it would draw someone new each frame.
 """
 
 from collections import Counter
@@ -12,12 +12,13 @@ from typing import Literal
 
 from bench.data.boxes import Correction, added_faces, is_spared
 from bench.execution.output_sources import Failure
-from bench.execution.redrawing import MASK, NewFace, Redrawer, portrait_of
+from bench.execution.redrawing import NewFace, Redrawer, portrait_of
 from facemodels.search.found import Found
 from facemodels.video.reading import Clip
 from facemodels.video.tracks import Track, by_frame
 from facemodels.video.writing import write_clip
 from methods.base import Photo, Progress
+from methods.baselines import BLACK_BOX
 
 ADDED = Failure("failed", "a box that is added to a clip has no track")
 
@@ -42,7 +43,13 @@ def key_portraits(clip: Clip, tracks: Sequence[Track]) -> Iterator[tuple[Track, 
             others = [each.nearest(frame.index)[1].face for each in present if each is not track]
             _, found = track.nearest(frame.index)
             apart = [face for face in others if found.face.share_inside(face) < 0.5]
-            yield track, portrait_of(MASK.cover(frame.image, apart), found)
+            yield track, portrait_of(BLACK_BOX.cover(frame.image, apart), found)
+
+
+def _found_in(frame: int, track: Track) -> Found:
+    """The track's smooth box, with the landmarks of the nearest sighting."""
+    _, found = track.nearest(frame)
+    return replace(found, face=replace(found.face, box=track.box(frame).box))
 
 
 def redraw_clip(
@@ -60,7 +67,7 @@ def redraw_clip(
             at = frame.index
             shown = [t for t in present if not is_spared(t.box(at), corrections, frame.time_s)]
             added = [Found(face, 1) for face in added_faces(corrections, frame.time_s)]
-            finds = [replace(t.nearest(at)[1], face=t.box(at)) for t in shown] + added
+            finds = [_found_in(at, track) for track in shown] + added
             if finds:
                 new = (
                     []

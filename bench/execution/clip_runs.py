@@ -1,5 +1,6 @@
 """A run's clips: have the method redraw each, or take its given output, and score it."""
 
+import logging
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -20,8 +21,11 @@ from facemodels.errors import ImageError
 from facemodels.protocols import Finder
 from facemodels.video.reading import Clip
 from facemodels.video.tracking import track_faces
+from methods.base import FollowsFaces
 from methods.external.command import Command
 from methods.external.processes import ExternalError
+
+log = logging.getLogger("deidbench")
 
 
 def dataset_with_clips(session: Session, root: Path | None, without: Path | None = None) -> Dataset:
@@ -108,6 +112,10 @@ def _make(source: Clip, outputs: MethodOutputs, finder: Finder, target: Path) ->
     redrawer = Redrawer(outputs, finder, batch_size=1, masks_unchanged=False)
     tracks = track_faces(source, finder, doubtful=True)
     tally = redraw_clip(source, tracks, redrawer, target, lambda _share: None)
+    if isinstance(outputs.method, FollowsFaces):  # those masks are its own choice, as in photos
+        for reason, count in tally.masked.items():
+            log.warning("%s: %d face-frames are masked: %s", source.path.name, count, reason)
+        return target
     for reason in tally.masked:
         target.unlink()
         raise ExternalError(reason)

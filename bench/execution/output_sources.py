@@ -19,7 +19,7 @@ from facemodels.imaging.faces import Face
 from facemodels.imaging.images import NO_MEMORY, as_image, is_plain, require_scaled
 from facemodels.util.adaptive_batch import AdaptiveBatch
 from facemodels.util.fingerprint import hash_values
-from methods.base import Method, NeedsDataset, Output, Photo, Progress
+from methods.base import Keyed, Method, NeedsDataset, Output, Photo, Progress
 from methods.baselines import Covering
 from methods.external.processes import ExternalError
 
@@ -66,7 +66,9 @@ class MethodOutputs:
         batch_size: int | None = None,
         is_built_in: bool = False,
     ) -> None:
-        self.method, self.record, self.version = method, record, version
+        self.key_check = method.key_check if isinstance(method, Keyed) else None
+        self.method, self.record = method, record
+        self.version = hash_values(version, self.key_check) if self.key_check else version
         self.batch_size, self.is_built_in = batch_size, is_built_in
         self._timing, self._batching = Timing(), AdaptiveBatch(record.name)
         self._preparing_s, self._prepared = 0.0, 0
@@ -87,7 +89,9 @@ class MethodOutputs:
             self._preparing_s += time.perf_counter() - started
 
     def make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
-        photos = [Photo(scene.image, self.faces_of(scene)) for _, scene in sources]
+        photos = [
+            Photo(scene.image, self.faces_of(scene), item.identity) for item, scene in sources
+        ]
         return self.deidentify(photos, progress)
 
     def deidentify(self, sources: Sequence[Photo], progress: Progress) -> list[Output | Failure]:
@@ -118,7 +122,7 @@ class MethodOutputs:
         """A method that draws on its input would change what it is compared with."""
         if isinstance(self.method, Covering):  # it makes its own copy, of up to a gigabyte
             return source
-        return Photo(source.image.copy(), source.faces)
+        return replace(source, image=source.image.copy())
 
     def close(self) -> None:
         if close := getattr(self.method, "close", None):

@@ -19,18 +19,16 @@ from facemodels.imaging.likeness import is_unchanged
 from facemodels.protocols import Finder
 from facemodels.search.found import Found
 from facemodels.search.views import View
-from methods.base import NeedsDataset, Photo, Progress
-from methods.baselines import Covering
+from methods.base import Follower, FollowsFaces, NeedsDataset, Photo, Progress, Unfit
+from methods.baselines import BLACK_BOX, MARGIN, Covering
 
-MARGIN = 0.25  # a detector's box leaves out the ears, the hairline and, in profile, the nose
 PORTRAIT_FACES = 1.9  # a portrait's side, in face sizes
 PORTRAIT_PX = (256, 1024)
 OPAQUE_TO, CLEAR_FROM = 1.15, 1 + 2 * MARGIN  # from a face's centre, in half-sizes of its box
 UNCHANGED = "the method left it as it was"
-MASK = Covering(MARGIN, lambda region: Image.new("RGB", region.size))
 
-NewFace = Image.Image | Failure
-"""A portrait as the method redrew it, or why it did not."""
+NewFace = Image.Image | Follower | Failure
+"""A portrait as the method redrew it, or what will redraw the face in place, or why neither."""
 
 
 @dataclass
@@ -86,6 +84,8 @@ class Redrawer:
         return self.compose(image, finds, new)
 
     def new_faces(self, portraits: Sequence[Photo]) -> list[NewFace]:
+        if isinstance(self._outputs.method, FollowsFaces):
+            return [self._outputs.method.follower(portrait) for portrait in portraits]
         made = self._outputs.deidentify(portraits, lambda _share: None)
         return [
             each if isinstance(each, Failure) else self._fitted(source, each.image)
@@ -98,21 +98,31 @@ class Redrawer:
         """`new` has one for each of `finds`, unless the method is a covering."""
         faces, masked = [found.face for found in finds], {}
         output = self.covering.cover(image, faces) if self.covering else image
+        in_place: list[Region] = []
         for number, each in reversed(list(enumerate(new))):  # the surest on top
             if isinstance(each, Failure):
                 masked[number] = each.reason
-            else:
+            elif isinstance(each, Image.Image):
                 at, others = placement_of(finds[number]), faces[:number] + faces[number + 1 :]
                 opacity = _opacity(faces[number], others, at, each.width)
                 output = paste(output, each, opacity, at)
+            else:
+                try:
+                    patch, region = each(output, faces[number])
+                except Unfit as why:
+                    masked[number] = str(why)
+                    continue
+                output = image.copy() if output is image else output
+                output.paste(patch, region)
+                in_place.append(region)
         for number, face in enumerate(faces if self._masks_unchanged else ()):
             if number not in masked and is_unchanged(image, output, face):
                 masked[number] = UNCHANGED
         if masked:
-            output = MASK.cover(output, [faces[number] for number in masked])
+            output = BLACK_BOX.cover(output, [faces[number] for number in masked])
         margin = max(MARGIN, self.covering.margin if self.covering else 0)
         regions = (face.region(margin, image.size) for face in faces)
-        return Redrawn(output, [region for region in regions if region], masked)
+        return Redrawn(output, [*filter(None, regions), *in_place], masked)
 
     def _fitted(self, source: Photo, made: Image.Image) -> NewFace:
         """In the source's size, with its face where the source's was."""

@@ -9,6 +9,7 @@ from bench.errors import UsageError
 from bench.execution import attack_data
 from bench.execution.batching import process_all
 from bench.execution.clip_runs import score_clips, without_unmade_clips
+from bench.execution.output_sources import MethodOutputs
 from bench.execution.pipeline import Outcome
 from bench.execution.record import record, scored
 from bench.execution.screening import screen
@@ -28,9 +29,12 @@ log = logging.getLogger("deidbench")
 def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, command: str) -> Run:
     dataset = without_unmade_clips(dataset, setup)
     people, session = _numbered_people(dataset), setup.session
+    identities: list[object] = [people.get(item.identity) for item in dataset.items]
+    if isinstance(setup.outputs, MethodOutputs) and setup.outputs.key_check:
+        identities += people  # a person's new face follows from the label itself
     recipe = setup.recipe() | {
         "images": dataset.content_hash(),
-        "identities": hash_values([people.get(item.identity) for item in dataset.items]),
+        "identities": hash_values(identities),
     }
     to_learn_from = attack_data.prepared(setup, dataset)
     default = Path("runs") / f"{file_name(setup.outputs.record.name)}-{hash_values(recipe)[:8]}"

@@ -13,7 +13,7 @@ from bench.errors import UsageError, as_usage_errors
 from bench.execution import ray_engine
 from bench.execution.method_loader import ImageFunction, choose
 from bench.execution.options import Options, PathLike
-from bench.execution.redrawing import MARGIN, Redrawer
+from bench.execution.redrawing import Redrawer
 from bench.execution.session import open_session
 from bench.release.inventory import Inventory, Job, take_inventory
 from bench.release.journal import open_journal
@@ -25,7 +25,7 @@ from bench.util.progress import progress_display
 from facemodels.search.choice import FinderChoice, best_finder
 from facemodels.util.fingerprint import hash_values
 from facemodels.util.software_hash import software_hash
-from methods.baselines import RegionParameters
+from methods.baselines import MARGIN, RegionParameters
 from methods.registry import METHODS
 
 

@@ -23,6 +23,11 @@ def is_control(run: Result) -> bool:
     return run.method.name in METHODS and METHODS[run.method.name].is_control
 
 
+def caveat_of(run: Result) -> str | None:
+    entry = METHODS.get(run.method.name)
+    return entry.caveat if entry else None
+
+
 def objections(runs: Runs) -> dict[str, list[str]]:
     """For each run that earns no rank, the reasons."""
     scored = has_value(runs, "score")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bench.reporting.eligibility import Runs, has_value, is_control, objections, value_of
+from bench.reporting.eligibility import Runs, caveat_of, has_value, is_control, objections, value_of
 from bench.reporting.tables import declared, headline_table, score_table
 from bench.results.schema import Run
 from bench.scoring.paired_runs import paired
@@ -87,6 +87,7 @@ def standings(runs: Mapping[str, Run]) -> tuple[dict[str, Run], list[Table]]:
         f"Ranked by {declared(runs, key).label}. {TIES}",
         f"Pareto: no ranked method is ahead in both “{x}” and “{y}”.",
         *[CONTROLS] * any(map(is_control, runs.values())),
+        *dict.fromkeys(filter(None, map(caveat_of, runs.values()))),
         *table.notes,
     ]
     rows = [

@@ -13,7 +13,7 @@ from bench.errors import UsageError
 from bench.suites.suite import Suite
 from facemodels.util.config_files import load_settings
 from facemodels.util.suggestions import unknown_name
-from methods.registry import METHODS
+from methods.registry import METHODS, secret_parameters
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 MOST_POINTS = 1000
@@ -90,6 +90,8 @@ def points(sweep: Sweep, given: Mapping[str, JsonValue], suite: Suite) -> list[P
         if clash := set(given) & {*values, *variant.parameters}:
             raise UsageError(f"The sweep varies {clash.pop()}, so -p can't set it.")
         varied = variant.parameters | values | scaled
+        if secret := secret_parameters(method) & {*varied, *sweep.parameters}:
+            raise UsageError(f"A sweep can't hold or vary the secret {min(secret)}. Pass it by -p.")
         shown = {key: varied[key] for key in (*values, *factors)} if variant.name else varied
         words = [variant.name or variant.method, *(f"{k}={v}" for k, v in shown.items())]
         name = " ".join(filter(None, words)) or method

@@ -22,14 +22,24 @@ from bench.sweeps.plan import Point, Sweep, points
 from bench.util.locking import is_vacant, sole_writer
 from bench.util.table_formats import Table, as_csv
 from facemodels.util.fingerprint import hash_values
+from methods.registry import secret_parameters
 
 MARKER = ".sweep"
+
+
+def _public(method: str, values: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+    """Even a hash of a secret would let it be guessed quickly."""
+    return {**values, **dict.fromkeys(secret_parameters(method) & set(values))}
 
 
 def _what_is_swept(sweep: Sweep, given: Mapping[str, JsonValue]) -> str:
     """Adding values to the same parameters leaves it the same sweep, so it can be resumed."""
     return hash_values(
-        sweep.title, sweep.method, [*sweep.grid, *sweep.scale], sweep.parameters, given
+        sweep.title,
+        sweep.method,
+        [*sweep.grid, *sweep.scale],
+        sweep.parameters,
+        _public(sweep.method, given),
     )
 
 
@@ -69,7 +79,8 @@ def _run_points(
     runs = {}
     for number, point in enumerate(planned, start=1):
         logging.getLogger("deidbench").info("%d of %d: %s", number, len(planned), point.name)
-        folder = out / f"{file_name(point.name)}-{hash_values(point.method, point.parameters)[:6]}"
+        settings = hash_values(point.method, _public(point.method, point.parameters))
+        folder = out / f"{file_name(point.name)}-{settings[:6]}"
         run = api.run(point.method, data, parameters=point.parameters, out=folder, **vars(options))
         runs[point.name + " (incomplete)" * (not run.complete)] = run
     return runs

@@ -39,16 +39,29 @@ Network = TypeVar("Network", bound=nn.Module)
 Rows = NDArray[np.float32]
 
 
-class _Embedded(Generic[Network]):
+def _damaged(name: str) -> ModelError:
+    return ModelError(f"{WEIGHTS / name}.safetensors is missing or damaged. Reinstall deidbench.")
+
+
+def load_tensors(name: str) -> tuple[dict[str, Tensor], str]:
+    """A shipped file's tensors, and its hash."""
+    path = WEIGHTS / f"{name}.safetensors"
+    try:
+        return load_file(path), hash_file(path)
+    except (OSError, SafetensorError) as error:
+        raise _damaged(name) from error
+
+
+class Embedded(Generic[Network]):
     def __init__(self, name: str, build: Callable[[], Network], device: torch.device) -> None:
-        path = WEIGHTS / f"{name}.safetensors"
+        weights, file_hash = load_tensors(name)
         with torch.device("meta"):  # drawing random weights takes longer than loading ours
             network = build()
         try:
-            network.to_empty(device=device).load_state_dict(load_file(path))
-        except (OSError, SafetensorError, RuntimeError) as error:
-            raise ModelError(f"{path} is missing or damaged. Reinstall deidbench.") from error
-        self.fingerprint = hash_values(hash_file(path), PREPROCESSING_VERSION)
+            network.to_empty(device=device).load_state_dict(weights)
+        except RuntimeError as error:
+            raise _damaged(name) from error
+        self.fingerprint = hash_values(file_hash, PREPROCESSING_VERSION)
         self._network = network.eval().requires_grad_(False)
         self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, unused-ignore]
         self._device = device
@@ -68,7 +81,7 @@ class Thresholds(BaseModel):
     points: dict[str, OperatingPoint]
 
 
-class _Attacker(_Embedded[Network]):
+class _Attacker(Embedded[Network]):
     NAME: str
 
     def operating_point(self) -> OperatingPoint:
@@ -119,7 +132,7 @@ class ThirdEmbeddedRecogniser(_Attacker[ResNet29]):
         return deepcopy(self._network.head).requires_grad_()
 
 
-class EmbeddedJudge(_Embedded[JudgeNetwork]):
+class EmbeddedJudge(Embedded[JudgeNetwork]):
     """Each answer is the mean over a crop and its mirror image, which makes it steadier."""
 
     def __init__(self, device: torch.device) -> None:
@@ -169,7 +182,7 @@ class EmbeddedJudge(_Embedded[JudgeNetwork]):
         return (plain + mirrored * torch.tensor(mirror_signs)) / 2
 
 
-class EmbeddedReagent(_Embedded[ReagentNetwork]):
+class EmbeddedReagent(Embedded[ReagentNetwork]):
     """Trained on the `PORTRAIT` frame, which is the embedded prior's."""
 
     def __init__(self, device: torch.device) -> None:
@@ -177,7 +190,15 @@ class EmbeddedReagent(_Embedded[ReagentNetwork]):
 
     def identity(self, pixels: Tensor) -> Tensor:
         """The mean over both mirror images, which is more accurate and harder to fool."""
-        both = self._network.identity(self._stages(torch.cat([pixels, pixels.flip(-1)]))[-1])
+        return self._identity(self._stages(torch.cat([pixels, pixels.flip(-1)]))[-1])
+
+    def identity_and_attribute_logits(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """From one pass of the trunk."""
+        features = self._stages(torch.cat([pixels, pixels.flip(-1)]))[-1]
+        return self._identity(features), self._network.attributes(features[: len(pixels)])
+
+    def _identity(self, features: Tensor) -> Tensor:
+        both = self._network.identity(features)
         return functional.normalize(functional.normalize(both).unflatten(0, (2, -1)).sum(0))
 
     def attribute_logits(self, pixels: Tensor) -> Tensor:

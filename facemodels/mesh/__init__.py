@@ -1,0 +1,1 @@
+"""A face's dense mesh, and the stand-in faces that are learnt in its shape-free space."""

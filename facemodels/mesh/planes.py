@@ -1,0 +1,115 @@
+"""Operations on float pictures of the shape channels × height × width."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw
+from torch import Tensor
+from torch.nn import functional
+
+from facemodels.mesh.points import Array
+
+BLACK_LEVEL = 0.06  # added before the logarithm, so that noise in shadows doesn't grow without end
+# Brightness, then red against green, then yellow against blue.
+TO_OPPONENT = torch.tensor([[0.3, 0.59, 0.11], [1.0, -1.0, 0.0], [0.5, 0.5, -1.0]])
+FROM_OPPONENT = torch.linalg.inv(TO_OPPONENT)
+
+
+def from_image(image: Image.Image) -> Tensor:
+    return torch.from_numpy(np.array(image)).permute(2, 0, 1).contiguous() / 255
+
+
+def to_image(rgb: Tensor) -> Image.Image:
+    return Image.fromarray((rgb * 255).round().clamp(0, 255).byte().permute(1, 2, 0).numpy())
+
+
+def mixed(matrix: Tensor, planes: Tensor) -> Tensor:
+    return (matrix @ planes.flatten(1)).view(-1, *planes.shape[1:])
+
+
+def to_log_colour(rgb: Tensor) -> Tensor:
+    """Opponent colours of the logarithm, in which light is added to a surface's own colour."""
+    return mixed(TO_OPPONENT, (rgb.clamp(min=0) + BLACK_LEVEL).log())
+
+
+def from_log_colour(planes: Tensor) -> Tensor:
+    return mixed(FROM_OPPONENT, planes).exp() - BLACK_LEVEL
+
+
+def ramp(values: Tensor, start: float, end: float) -> Tensor:
+    """0 up to `start`, and easing to 1 at `end`."""
+    along = ((values - start) / (end - start)).clamp(0, 1)
+    return along * along * (3 - 2 * along)
+
+
+@lru_cache(maxsize=128)
+def _gaussian_matrix(length: int, sigma: float) -> Tensor:
+    steps = torch.arange(length)
+    # The floor keeps subnormal numbers out, which make a product ten times as slow.
+    weights = (-0.5 * ((steps[:, None] - steps) / sigma) ** 2).clamp(min=-25).exp()
+    return weights / weights.sum(1, keepdim=True)
+
+
+def blurred(planes: Tensor, sigma: float) -> Tensor:
+    """For planes of a few hundred pixels a side, where it takes the same time for any `sigma`."""
+    down, across = (_gaussian_matrix(length, sigma) for length in planes.shape[-2:])
+    return down @ planes @ across.T
+
+
+def weighted_blur(planes: Tensor, weights: Tensor, sigma: float, prior: float = 1e-4) -> Tensor:
+    """The local mean of the pixels that have weight. Far from any, it falls to 0."""
+    spread = blurred(torch.cat([planes * weights, weights]), sigma)
+    return spread[:-1] / (spread[-1:] + prior)
+
+
+def resized(planes: Tensor, size: Sequence[int]) -> Tensor:
+    if tuple(planes.shape[-2:]) == tuple(size):
+        return planes
+    shrinks = size[0] < planes.shape[-2]
+    return functional.interpolate(planes[None], tuple(size), mode="bilinear", antialias=shrinks)[0]
+
+
+def pixel_centres(height: int, width: int) -> Tensor:
+    """Two planes, of x and of y."""
+    return (
+        torch.stack(torch.meshgrid(torch.arange(width), torch.arange(height), indexing="xy")) + 0.5
+    )
+
+
+def sampled(
+    planes: Tensor, places: Tensor, mode: str = "bilinear", beyond: str = "border"
+) -> Tensor:
+    """`places` is two planes, of x and of y in pixels."""
+    height, width = planes.shape[-2:]
+    grid = torch.stack([places[0] * (2 / width) - 1, places[1] * (2 / height) - 1], dim=-1)
+    return functional.grid_sample(planes[None], grid[None], mode, beyond, align_corners=False)[0]
+
+
+def filled(loops: Sequence[Array], height: int, width: int) -> Tensor:
+    """One plane, which is 1 inside the polygons."""
+    fine = 2
+    mask = Image.new("L", (width * fine, height * fine))
+    for loop in loops:
+        ImageDraw.Draw(mask).polygon((loop[:, :2] * fine).ravel().tolist(), fill=255)
+    return torch.from_numpy(np.array(mask.reduce(fine)))[None] / 255
+
+
+def interpolated(corners: Array, values: Array, height: int, width: int) -> tuple[Tensor, Tensor]:
+    """Planes of the triangles' corner values, and where any lies. Later ones lie on top."""
+    numbers = Image.new("I", (width, height), len(corners))
+    draw = ImageDraw.Draw(numbers)
+    for number, triangle in enumerate(corners.reshape(-1, 6).tolist()):
+        draw.polygon(triangle, fill=number)
+    # Each triangle's slopes. Those of a sliver are damped, since it is drawn a whole pixel wide.
+    middles, means = corners.mean(axis=1, keepdims=True), values.mean(axis=1, keepdims=True)
+    spans = (corners - middles).transpose(0, 2, 1)
+    scatter = spans @ spans.transpose(0, 2, 1) + 0.02 * np.eye(2)
+    slopes = np.linalg.solve(scatter, spans @ (values - means))
+    maps = np.concatenate([slopes, means - middles @ slopes], axis=1).reshape(len(corners), -1)
+    table = torch.from_numpy(np.pad(maps, [(0, 1), (0, 0)]).T.astype(np.float32, order="C"))
+    which = torch.from_numpy(np.array(numbers))
+    by_x, by_y, constant = table.index_select(1, which.ravel()).view(3, -1, height, width)
+    x, y = pixel_centres(height, width)
+    return constant.addcmul(by_x, x).addcmul(by_y, y), (which < len(corners))[None]

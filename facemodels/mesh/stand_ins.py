@@ -1,0 +1,113 @@
+"""A linear model of faces in the shape-free space, from which stand-ins are drawn.
+
+A face is what its traits predict, plus a random, symmetric departure in shape and in texture.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from facemodels.embedded.models import load_tensors
+from facemodels.mesh import planes
+from facemodels.mesh.layout import HEIGHT, WIDTH
+from facemodels.mesh.points import PROPORTIONS, SURFACE, Array
+from facemodels.mesh.traits import ODD, Looks
+
+HALF = WIDTH // 2
+SHAPES, MOST_CODE = 30, 2.2
+DIRECTIONS, WAVELENGTHS_PX = 4, (3.2, 6.4)
+
+
+def packed(colour: Tensor) -> Tensor:
+    """The canvas's left half as a row, with its hues at half the resolution."""
+    left = colour[..., :HALF]
+    hues = functional.avg_pool2d(left[..., 1:, :, :], 2)
+    return torch.cat([left[..., 0, :, :].flatten(-2), hues.flatten(-3)], dim=-1)
+
+
+def unpacked(even: Tensor, odd: Tensor | float = 0) -> Tensor:
+    """The canvas whose left half is `even + odd`, and whose right half mirrors `even - odd`."""
+    halves = torch.stack([even + odd, even - odd])
+    brightness = halves[:, : HEIGHT * HALF].view(2, 1, HEIGHT, HALF)
+    hues = halves[:, HEIGHT * HALF :].view(2, 2, HEIGHT // 2, HALF // 2)
+    left, right = torch.cat(
+        [brightness, functional.interpolate(hues, (HEIGHT, HALF), mode="bilinear")], 1
+    )
+    return torch.cat([left, right.flip(-1)], dim=-1)
+
+
+def detail_filters() -> Tensor:
+    """Spectra that split the fine detail by wavelength and direction, for `torch.fft.rfft2`."""
+    down, across = torch.fft.fftfreq(HEIGHT)[:, None], torch.fft.rfftfreq(WIDTH)
+    frequency, angle = torch.hypot(down, across) + 1e-9, torch.atan2(down, across)
+    rings = [
+        (torch.log2(frequency * each).clamp(-1, 1) * torch.pi / 2).cos() for each in WAVELENGTHS_PX
+    ]
+    turns = torch.arange(DIRECTIONS) * torch.pi / DIRECTIONS
+    return torch.stack(
+        [ring * 0.894 * (angle - turn).cos().abs() ** 3 for ring in rings for turn in turns]
+    )
+
+
+def detail_classes(looks: Looks) -> Array:
+    """Skin differs most between women and men, and between young and old."""
+    old = np.clip((looks.age_years - 20) / 35, 0, 1)
+    return np.outer([1 - looks.male, looks.male], [1 - old, old]).ravel()
+
+
+class EmbeddedStandIns:
+    """A departure is a row of codes, each of unit variance: `SHAPES`, and then the textures'."""
+
+    def __init__(self, device: torch.device) -> None:
+        stored, self.fingerprint = load_tensors("stand-ins")
+        self._usual_texture, self._textures = (
+            stored[name].float() * stored[f"{name}_step"] for name in ("usual_texture", "textures")
+        )
+        self._usual_shape, self._shapes, self._spreads, self._roots, self._trait_range = (
+            stored[name].double().numpy()
+            for name in ("usual_shape", "shapes", "shape_spreads", "roots", "trait_range")
+        )
+        moves = self._shapes.reshape(SHAPES, SURFACE, 3) * self._spreads[:, None, None]
+        spans = np.array([moves[:, a, axis] - moves[:, b, axis] for a, b, axis in PROPORTIONS])
+        self._proportions = spans / np.linalg.norm(spans, axis=1, keepdims=True)
+        self._to_proportions = np.linalg.pinv(self._proportions, rcond=0.05)
+        self._detail = stored["detail"].float()
+        white = np.random.default_rng(0).standard_normal((HEIGHT, WIDTH), np.float32)
+        bands = torch.fft.irfft2(torch.fft.rfft2(torch.from_numpy(white)) * detail_filters())
+        self._noise = bands / bands.std((1, 2), keepdim=True)
+
+    def root(self, male: float) -> Array:
+        """It takes white noise to codes. It is symmetric, so a face changes little with `male`."""
+        return np.asarray((1 - male) * self._roots[0] + male * self._roots[1])
+
+    def shape(self, codes: Array) -> Array:
+        return np.asarray(codes[:SHAPES] * self._spreads @ self._shapes).reshape(SURFACE, 3)
+
+    def in_proportion(self, codes: Array, most: float) -> Array:
+        """The nearest codes with no proportion more than `most` deviations from the usual."""
+        deviations = self._proportions @ codes[:SHAPES]
+        excess = deviations - most * np.tanh(deviations / most)
+        return np.asarray(codes - np.pad(self._to_proportions @ excess, (0, len(self._textures))))
+
+    def texture(self, codes: Array) -> Tensor:
+        return unpacked(torch.from_numpy(codes[SHAPES:]).float() @ self._textures)
+
+    def detail(self, rng: np.random.Generator, looks: Looks) -> Tensor:
+        """Random pores, stubble and fine lines, as a plane of brightness."""
+        classes = torch.from_numpy(detail_classes(looks)).float()
+        strengths = planes.resized(torch.tensordot(classes, self._detail, 1), (HEIGHT, WIDTH))
+        shift = rng.integers((HEIGHT, WIDTH)).tolist()
+        return torch.sum(self._noise.roll(shift, (1, 2)) * strengths, 0, keepdim=True)
+
+    def usual_texture(self, traits: Array) -> Tensor:
+        weights = torch.from_numpy(traits.clip(*self._trait_range)).float()
+        parts = slice(-ODD), slice(-ODD, None)
+        return unpacked(*(weights[part] @ self._usual_texture[part] for part in parts))
+
+    def codes_of(self, shape: Array, traits: Array) -> Array:
+        """What is particular to this shape, given its traits. The textures' codes are 0."""
+        usual = traits[: len(self._usual_shape)] @ self._usual_shape
+        codes = self._shapes @ (shape.ravel() - usual) / self._spreads
+        # More than this is a grimace, which should stay.
+        return np.pad(codes.clip(-MOST_CODE, MOST_CODE), (0, len(self._textures)))

@@ -1,0 +1,93 @@
+"""A face of a photo, brought into the shape-free space."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from facemodels.mesh import planes
+from facemodels.mesh.layout import EYE_DISTANCE_PX, HEIGHT, WIDTH, Layout, extended
+from facemodels.mesh.points import IRISES, SURFACE, Array, eye_distance, pitch_and_yaw, rigid_fit
+from facemodels.mesh.reader import Reading
+
+COARSE = (HEIGHT // 4, WIDTH // 4)
+LIGHT_REACH = 0.3  # in eye distances: what varies more slowly than this is light and tone
+
+
+@dataclass(frozen=True)
+class Unwrapped:
+    """Its planes are of the canvas."""
+
+    shape: Array
+    """The surface's points, with the head's turn and size undone."""
+    turn: Array
+    """The scaled rotation from `shape` to the photo."""
+    rgb: Tensor
+    colour: Tensor
+    """In `planes.to_log_colour`."""
+    visible: Tensor
+    """The chance that a pixel shows the face, or its glasses."""
+    glasses: Tensor
+    openings: Tensor
+    irises: Tensor
+    in_photo: Tensor
+    bare: Tensor
+    """How far a pixel can be trusted to show the face itself."""
+    light: Tensor
+    """The slow part of the skin's `colour`, at the `COARSE` size."""
+
+    @property
+    def texture(self) -> Tensor:
+        return self.colour - planes.resized(self.light, (HEIGHT, WIDTH))
+
+    @property
+    def pitch_and_yaw(self) -> tuple[float, float]:
+        return pitch_and_yaw(self.turn)
+
+
+def bounds(points: Array, size: tuple[int, int]) -> tuple[int, int, int, int]:
+    """The photo's pixels around the points: at least one, even if they all lie outside it."""
+    low = np.floor(points[:, :2].min(axis=0) - 2).clip(0, np.array(size) - 1)
+    high = np.ceil(points[:, :2].max(axis=0) + 2).clip(low + 1, size)
+    return int(low[0]), int(low[1]), int(high[0]), int(high[1])
+
+
+def slow_part(colour: Tensor, weights: Tensor, reach: float) -> Tensor:
+    """The local mean at the `COARSE` size, which falls back on the whole mean. `weights` is too."""
+    mean = (colour * weights).sum((1, 2), keepdim=True) / (weights.sum() + 1e-6)
+    sigma = reach * EYE_DISTANCE_PX * COARSE[0] / HEIGHT
+    return mean + planes.weighted_blur(colour - mean, weights, sigma, prior=0.003)
+
+
+def coarse_mean(colour: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """Both at the `COARSE` size, with no colour mixed in from pixels that have no weight."""
+    pooled = torch.nn.functional.avg_pool2d(torch.cat([colour * weights, weights]), 4)
+    return pooled[:-1] / (pooled[-1:] + 1e-6), pooled[-1:]
+
+
+def _disc(places: Tensor, iris: Array) -> Tensor:
+    (x, y), radius = iris[0], np.linalg.norm(iris[1:] - iris[0], axis=1).mean()
+    return planes.ramp(torch.hypot(places[:1] - x, places[1:] - y), radius, 0.7 * radius)
+
+
+def unwrap(image: Image.Image, reading: Reading, layout: Layout) -> Unwrapped:
+    points = extended(reading.points)[:, :2]
+    places, box = layout.spread(points), bounds(points, image.size)
+    shrink = max(1, int(eye_distance(reading.points) / EYE_DISTANCE_PX + 0.3))
+    within = (places - torch.tensor(box[:2])[:, None, None]) / shrink
+    rgb = planes.sampled(planes.from_image(image.reduce(shrink, box)), within, "bicubic")
+    colour = planes.to_log_colour(rgb)
+    visible, glasses, openings = reading.regions_at(places)[:, None]
+    x, y = places
+    in_photo = ((x > 0) & (x < image.width) & (y > 0) & (y < image.height))[None]
+    irises = torch.maximum(*(_disc(places, reading.points[list(iris), :2]) for iris in IRISES))
+    bare = planes.ramp(visible, 0.7, 0.98) * (1 - planes.ramp(glasses, 0.2, 0.5)) * in_photo
+    bare *= layout.face
+    turn, offset = rigid_fit(reading.points[:SURFACE], layout.mean[:SURFACE])
+    shape = (reading.points[:SURFACE] - offset) @ np.linalg.inv(turn)
+    light = slow_part(*coarse_mean(colour, bare * layout.skin), LIGHT_REACH)
+    return Unwrapped(
+        shape, turn, rgb, colour, visible, glasses, openings, irises, in_photo, bare, light
+    )

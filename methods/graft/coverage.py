@@ -1,0 +1,73 @@
+"""Which pixels of a face are replaced, and whether enough of it can be."""
+
+import math
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from facemodels.imaging.faces import Face
+from facemodels.mesh import planes
+from facemodels.mesh.layout import Layout
+from facemodels.mesh.points import SURFACE, eye_distance, pitch_and_yaw, rigid_fit
+from facemodels.mesh.reader import Reading
+from facemodels.mesh.unwrapping import Unwrapped
+from methods.base import Unfit
+
+SMALL, TURNED = "too small for graft", "turned too far for graft"
+HIDDEN, NO_MESH = "mostly hidden", "graft finds no mesh on it"
+LEAST_WIDTH_PX, LEAST_EYE_DISTANCE_PX = 20, 10
+MOST_TURN = math.radians(44)  # as the mesh reads it: a true turn of about 60 degrees
+FEATHER_PX = 5
+MOST_DOUBT, LEAST_VISIBLE = 0.0345, 0.6
+
+
+def require_size(face: Face) -> None:
+    left, top, right, bottom = face.box
+    if max(right - left, bottom - top) < LEAST_WIDTH_PX:
+        raise Unfit(SMALL)
+
+
+def require_mesh(reading: Reading, face: Face, layout: Layout) -> None:
+    """A mesh that slid onto a neighbour would leave this face as it is."""
+    points = reading.points[:SURFACE]
+    around = Face((*points[:, :2].min(axis=0), *points[:, :2].max(axis=0)))
+    if not (
+        reading.doubt < MOST_DOUBT
+        and around.share_inside(face) > 0.45
+        and around.overlap(face) > 0.25
+    ):
+        raise Unfit(NO_MESH)
+    if eye_distance(points) < LEAST_EYE_DISTANCE_PX:
+        raise Unfit(SMALL)
+    if np.abs(pitch_and_yaw(rigid_fit(points, layout.mean[:SURFACE])[0])).max() > MOST_TURN:
+        raise Unfit(TURNED)
+
+
+def cover_of(face: Unwrapped, layout: Layout) -> Tensor:
+    """1 on the face, and easing to 0 inside its outline and around what lies in front of it."""
+    seen = planes.ramp(face.visible, 0.25, 0.65) * layout.face
+    # What lies in front of a face reaches in from outside, so an island is the face itself.
+    solid = seen[0].numpy() > 0.99
+    parts, _ = ndimage.label(~solid)
+    seen[0, torch.from_numpy((parts != parts[0, 0]) & ~solid)] = 1
+    core = layout.core * face.in_photo
+    if (seen * core).sum() <= LEAST_VISIBLE * core.sum() or 2 * core.sum() < layout.core.sum():
+        raise Unfit(HIDDEN)
+    return planes.ramp(planes.blurred(seen, FEATHER_PX), 0.55, 0.97) * seen
+
+
+def openings_of(face: Unwrapped, layout: Layout) -> tuple[Tensor, Tensor]:
+    """Between the lids, and between the lips. The source shows there: gaze, teeth and tongue."""
+    openings = planes.ramp(planes.blurred(face.openings, 1), 0.12, 0.55)
+    inside_lips = planes.ramp(planes.blurred(layout.openings, 1.5), 0.7, 0.95)
+    return openings * layout.around_eyes, torch.maximum(openings, inside_lips) * layout.around_mouth
+
+
+def glasses_of(face: Unwrapped, rgb: Tensor, layout: Layout) -> Tensor:
+    """Their frames, and their lenses where those are dark or shine. `rgb` is the new face."""
+    differs = planes.blurred((face.colour[:1] - planes.to_log_colour(rgb)[:1]).abs(), 1.5)
+    glasses = planes.ramp(planes.blurred(face.glasses, 3), 0.03, 0.25)
+    inside = planes.ramp(planes.blurred(face.glasses + face.openings, 4), 0.8, 1)
+    return glasses * (1 - inside * layout.around_eyes * planes.ramp(differs, 0.45, 0.2))

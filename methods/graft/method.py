@@ -1,0 +1,81 @@
+"""`graft`, as the benchmark and `bench apply` call it."""
+
+import hashlib
+import hmac
+import json
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+from PIL import Image
+
+from facemodels.imaging.faces import Face
+from facemodels.protocols import Detector
+from facemodels.util.fingerprint import hash_values
+from methods.base import Context, Follower, Output, Photo, Progress, Unfit
+from methods.baselines import BLACK_BOX
+from methods.graft.casting import Casting
+from methods.graft.donors import Donors
+from methods.graft.following import Following
+from methods.graft.networks import Networks
+from methods.graft.parameters import DONOR_DETECTOR, GUIDANCE, MESH, STAND_INS, GraftParameters
+
+
+class Graft:
+    seen: Sequence[str] = (MESH, STAND_INS, GUIDANCE)
+
+    def __init__(self, parameters: GraftParameters, context: Context) -> None:
+        self._networks, self._seed = Networks(context.loader), context.seed
+        self.models, donors = dict(self._networks.fingerprints), None
+        if parameters.donors:
+            detector = context.loader.get(DONOR_DETECTOR, Detector)
+            donors = Donors(Path(parameters.donors).expanduser(), self._networks, detector)
+            self.models["donors"] = donors.fingerprint
+        self._casting = Casting(self._networks, donors, parameters.strength)
+        self.models[STAND_INS] = hash_values(self.models[STAND_INS], self._casting.fingerprint)
+        self._secret = b""
+        if parameters.key:  # slow to derive, so that a weak key is slow to guess from `key_check`
+            key = parameters.key.get_secret_value().encode(errors="surrogateescape")
+            self._secret = hashlib.scrypt(key, salt=b"deidbench graft", n=2**14, r=8, p=5)
+        self.key_check = self._digest("check").hex()[:8] if self._secret else None
+
+    def deidentify(self, photos: Sequence[Photo], progress: Progress) -> list[Output]:
+        return [self._replace_faces(photo) for photo in photos]
+
+    def follower(self, portrait: Photo) -> Follower:
+        try:
+            site = self._networks.site(portrait.image, portrait.faces[0])
+        except Unfit as why:
+            return partial(_refuse, str(why))
+        change = self._casting.change(site, self._generators(portrait)[0])
+        return Following(self._networks, change, site.impression.looks)
+
+    def _replace_faces(self, photo: Photo) -> Output:
+        image, unfit = photo.image.copy(), []
+        # The subject comes last, and so lies on top.
+        for face, rng in reversed(list(zip(photo.faces, self._generators(photo), strict=True))):
+            try:
+                site = self._networks.site(image, face)
+            except Unfit as why:
+                unfit.append((face, f"a face is masked: {why}"))
+            else:
+                image.paste(*site.grafted(self._casting.change(site, rng)))
+        if unfit:
+            image = BLACK_BOX.cover(image, [face for face, _ in unfit])
+        return Output(image, warnings=sorted({warning for _, warning in unfit}))
+
+    def _generators(self, photo: Photo) -> list[np.random.Generator]:
+        """One for each face. Only a key makes a label count, since anyone can guess a label."""
+        names: list[object] = [*photo.seeds(self._seed)]
+        if self._secret and photo.person is not None:
+            names[0] = ["person", photo.person]
+        return [np.random.default_rng(int.from_bytes(self._digest(name))) for name in names]
+
+    def _digest(self, name: object) -> bytes:
+        return hmac.digest(self._secret, json.dumps(name).encode(), "sha256")
+
+
+def _refuse(why: str, image: Image.Image, face: Face) -> NoReturn:
+    raise Unfit(why)

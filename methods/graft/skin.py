@@ -1,0 +1,115 @@
+"""Fit a stand-in's texture to a photo's light, sharpness and grain, in the shape-free space."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+
+from facemodels.mesh import planes
+from facemodels.mesh.layout import EYE_DISTANCE_PX, HEIGHT, Layout
+from facemodels.mesh.unwrapping import COARSE, Unwrapped, coarse_mean, slow_part
+
+# In eye distances. Finer light than this would bring the source's features back.
+LIGHT_REACH, HUE_REACH, SEAM_REACHES = 0.35, 0.5, (0.16, 0.08)
+MOST_GLOW, SKIN_HUE_SHARE, MOST_SHARPENING, IRIS_CHANGE = 0.12, 0.4, 1.5, 0.7
+BAND_SIGMAS_PX = (0.8, 1.6, 3.6)
+# The finest is blurred again on its way to the photo, and coarse noise would show as blotches.
+GRAIN_SHARES = torch.tensor([1.25, 1.1, 0.75])[:, None, None]
+
+
+def _bands(plane: Tensor) -> Tensor:
+    levels = [plane, *(planes.blurred(plane, sigma) for sigma in BAND_SIGMAS_PX)]
+    return torch.cat([fine - coarse for fine, coarse in pairwise(levels)])
+
+
+def _strengths(bands: Tensor, weights: Tensor) -> Tensor:
+    """Mean magnitudes, which a strand of hair or a glint sways less than it does a variance."""
+    return (bands.abs().flatten(1) @ weights.ravel() / (weights.sum() + 1))[:, None, None]
+
+
+def _beyond(whole: Tensor, part: Tensor) -> Tensor:
+    return (whole**2 - part**2).clamp(min=0).sqrt()
+
+
+def _limited(values: Tensor, most: Tensor | float) -> Tensor:
+    """Those above 0 ease towards `most`."""
+    return torch.minimum(values, most * (values.clamp(min=0) / most).tanh())
+
+
+def combined(usual: Tensor, departure: Tensor, layout: Layout) -> Tensor:
+    """A linear model overshoots, into lids that glow and lips that are green. This one can't."""
+    brightness, red, yellow = departure
+    brightness = _limited(brightness, 0.8 * (-usual[0]).clamp(min=0) + MOST_GLOW)
+    brightness = -_limited(-brightness, 0.5)
+    # Most of the training photos' variety of hue is their lamps', except on the lips.
+    own_hue = layout.lips[0].clamp(min=SKIN_HUE_SHARE)
+    red = -_limited(-red * own_hue, 0.5 * usual[1].clamp(min=0) + 0.02)
+    yellow = 0.06 * (yellow * own_hue / 0.06).tanh()
+    # Near the outline the source's own shading serves, so the stand-in's fades out.
+    return (usual + torch.stack([brightness, _limited(red, 0.3), yellow])) * layout.interior
+
+
+def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
+    """Its features as crisp as the source's, and its skin as rough. Seven numbers carry over."""
+    inner = planes.ramp(planes.blurred(face.bare, 4), 0.8, 1)
+    openings = planes.blurred(torch.maximum(face.openings, layout.openings), 2)
+    skin, features = (
+        inner * layout.skin,
+        inner * (1 - layout.skin) * planes.ramp(openings, 0.3, 0.05),
+    )
+    theirs, ours, noise = (
+        _bands(face.colour[:1]),
+        _bands(texture[:1]),
+        _bands(detail * layout.rough),
+    )
+    rough = _strengths(theirs, skin)
+    crisp = _beyond(_strengths(theirs, features), 0.8 * rough)
+    gain = (crisp / (_strengths(ours, features) + 1e-5)).clamp(0, MOST_SHARPENING)
+    gain[2:] = gain[2:].clamp(0.6, 1.15)
+    wanted = _beyond(rough, gain * _strengths(ours, skin)) / (_strengths(noise, skin) + 1e-5)
+    added = (gain - 1) * ours + wanted.clamp(max=1.5) * GRAIN_SHARES * noise
+    # A grey or faded photo must not get red lips.
+    theirs, ours = (_strengths(hues, features).sum() for hues in (face.texture[1:], texture[1:]))
+    return torch.cat(
+        [texture[:1] + added.sum(0), texture[1:] * (1.2 * theirs / (ours + 1e-5)).clamp(max=1)]
+    )
+
+
+def light_for(texture: Tensor, face: Unwrapped, cover: Tensor, layout: Layout) -> Tensor:
+    """The source's light and tone throughout, and its very colours at the seam."""
+    missing, trusted = coarse_mean(face.colour - texture, face.bare * layout.skin)
+    light = torch.cat(
+        [slow_part(missing[:1], trusted, LIGHT_REACH), slow_part(missing[1:], trusted, HUE_REACH)]
+    )
+    seam = trusted * planes.ramp(planes.blurred(planes.resized(cover, COARSE), 1), 1, 0.8)
+    for reach in SEAM_REACHES:
+        sigma = reach * EYE_DISTANCE_PX * COARSE[0] / HEIGHT
+        light = light + planes.weighted_blur(missing - light, seam, sigma, prior=0.04)
+    return light
+
+
+def lit(texture: Tensor, light: Tensor) -> Tensor:
+    """In RGB. Highlights roll off as a camera's do: clipped, they would change their hue."""
+    light = planes.resized(light, texture.shape[1:])
+    base = planes.from_log_colour(light).clamp(max=1)
+    above, room = planes.from_log_colour(texture + light) - base, 1.02 - base
+    return base + _limited(above, room)
+
+
+def toned(rgb: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
+    """With exactly the source's mean skin colour, which matching logarithms misses by a little."""
+    skin = (face.bare * layout.skin).ravel()
+    theirs, ours = (each.flatten(1) @ skin + 1 for each in (face.rgb, rgb))
+    return rgb * (theirs / ours)[:, None, None]
+
+
+def with_eyes(rgb: Tensor, face: Unwrapped, eyes: Tensor, layout: Layout) -> Tensor:
+    """The source's eyeballs, for its gaze: too coarse for iris recognition, and recoloured."""
+    irises = face.irises * planes.ramp(face.openings, 0.3, 0.8)
+
+    def mean(colour: Tensor, weights: Tensor) -> Tensor:
+        return colour.flatten(1) @ weights.ravel() / (weights.sum() + 1e-6)
+
+    change = mean(planes.to_log_colour(rgb), layout.pupils) - mean(face.colour, irises)
+    change = (IRIS_CHANGE * change).clamp(-0.35, 0.35)[:, None, None]
+    return rgb.lerp(planes.from_log_colour(face.colour + change * irises), eyes)

@@ -1,0 +1,70 @@
+"""Move a photo's face to new proportions, and draw a canvas over it."""
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from facemodels.imaging.faces import Region
+from facemodels.mesh import planes
+from facemodels.mesh.layout import FACE_POINTS, WIDTH, Layout, extended
+from facemodels.mesh.points import Array, eye_distance
+from facemodels.mesh.unwrapping import bounds
+
+FIELD_EYE_DISTANCE_PX = 64  # the warp is computed at this size at most, and enlarged
+SMOOTHING_PX = 2.5  # or the triangles would kink the outline
+GRAIN_SAMPLES = 4000
+
+
+def _field(old: Array, new: Array, layout: Layout, size: tuple[int, int]) -> tuple[Tensor, Tensor]:
+    """Each pixel's way back to the source and its place on the canvas; and which have one."""
+    depth = np.where(
+        (layout.triangles >= FACE_POINTS).any(1), np.inf, new[layout.triangles, 2].mean(1)
+    )
+    triangles = layout.triangles[np.argsort(-depth, kind="stable")]
+    values = np.column_stack([(old - new)[:, :2], layout.places])
+    return planes.interpolated(new[triangles, :2], values[triangles], *size)
+
+
+def _missing_grain(source: Tensor, drawn: Tensor, opacity: Tensor) -> Tensor:
+    """Noise at the photo's own resolution, which the canvas may be too coarse to hold."""
+    step = max(1, int((opacity.numel() / GRAIN_SAMPLES) ** 0.5))
+    rows = opacity[0, ::step, 1:-1] > 0.99
+    if not rows.any():
+        return torch.zeros(())
+    # For white noise of deviation 1, the median size of the second differences is 1.65.
+    theirs, ours = (each[1, ::step].diff(2).abs()[rows].median() / 1.65 for each in (source, drawn))
+    # Its seed differs from frame to frame, as a camera's noise does.
+    generator = torch.Generator().manual_seed(int(drawn[1, ::step].sum() * 255))
+    return (theirs**2 - ours**2).clamp(min=0).sqrt() * torch.randn(
+        opacity.shape, generator=generator
+    )
+
+
+def redrawn(
+    image: Image.Image, old: Array, new: Array, canvas: Tensor, layout: Layout
+) -> tuple[Image.Image, Region]:
+    """A region's new pixels. `old` and `new` are meshes, and `canvas` has RGB and opacity."""
+    scale = min(1, FIELD_EYE_DISTANCE_PX / eye_distance(old))
+    old, new = extended(old), extended(new)
+    new[FACE_POINTS:] = old[FACE_POINTS:]
+    box = bounds(np.vstack([old, new]), image.size)
+    source = planes.from_image(image.crop(box))
+    height, width = source.shape[1:]
+    small = max(1, round(height * scale)), max(1, round(width * scale))
+    shrink = np.array([small[1] / width, small[0] / height, 1])
+    old, new = ((each - [*box[:2], 0]) * shrink for each in (old, new))
+    field, inside = _field(old, new, layout, small)
+    back = (
+        planes.blurred(field[:2], SMOOTHING_PX) / torch.from_numpy(shrink[:2, None, None]).float()
+    )
+    warped = planes.sampled(
+        source,
+        planes.pixel_centres(height, width) + planes.resized(back, (height, width)),
+        "bicubic",
+    )
+    places = field[2:] * (canvas.shape[-1] / WIDTH)
+    drawn = planes.sampled(canvas, planes.resized(places, (height, width)), beyond="zeros")
+    opacity = drawn[3:] * (planes.resized(inside.float(), (height, width)) > 0.999)
+    grained = drawn[:3] + _missing_grain(source, drawn[:3], opacity)
+    return planes.to_image(warped.lerp_(grained, opacity)), box
