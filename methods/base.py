@@ -105,7 +105,11 @@ class Keyed(Protocol):
         """Tells one key from another without giving it away. None if there is no key."""
 
 
+@runtime_checkable
 class Follower(Protocol):
+    def continue_from(self, ended: Sequence[Follower]) -> None:
+        """Told of the tracks that end as this one begins, since a cut may split a person's."""
+
     def __call__(self, image: Image.Image, face: Face) -> tuple[Image.Image, Region]:
         """The new pixels of a region around the face, in one frame after another; or `Unfit`."""
 

@@ -99,7 +99,7 @@ def canvases(photos: list[MeshedPhoto]) -> Iterator[Canvas]:
             or sharpness < LEAST_SHARPNESS
         ):
             continue
-        portrait = portrait_of(image, photo.points, device)
+        portrait = portrait_of(image, five_landmarks(photo.points), device)
         impression = impression_of(reading, guidance.attribute_logits(portrait))
         looks = impression.looks
         if photo.age_band is not None:

@@ -24,9 +24,9 @@ SHARES = {"hq": 0.6, "fairface": 0.25, "celeba": 0.15}
 def _judged(networks: Networks, mesh: EmbeddedMesh, site: Site, codes: Array) -> Array:
     model = networks.stand_ins
     shape = model.shape(codes - model.codes_of(site.face.shape, site.traits))
-    draft, points = site.draft(shape, model.texture(codes))
-    reading = mesh.read(draft, five_landmarks(points))
-    identity, logits = networks.judged(draft, reading.points)
+    draft, landmarks = site.draft(shape, model.texture(codes))
+    reading = mesh.read(draft, landmarks)
+    identity, logits = networks.judged(draft, five_landmarks(reading.points))
     said = impression_of(reading, logits)
     pitch, _ = pitch_and_yaw(rigid_fit(reading.points[:SURFACE], mesh.layout.mean[:SURFACE])[0])
     male = said.male_logit / 2 + reading.male_logit

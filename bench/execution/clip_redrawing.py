@@ -17,7 +17,7 @@ from facemodels.search.found import Found
 from facemodels.video.reading import Clip
 from facemodels.video.tracks import Track, by_frame
 from facemodels.video.writing import write_clip
-from methods.base import Photo, Progress
+from methods.base import Follower, Photo, Progress
 from methods.baselines import BLACK_BOX
 
 ADDED = Failure("failed", "a box that is added to a clip has no track")
@@ -99,12 +99,18 @@ class _NewFaces:
     def __init__(self, clip: Clip, tracks: Sequence[Track], redrawer: Redrawer) -> None:
         self._portraits, self._redrawer = key_portraits(clip, tracks), redrawer
         self._made: dict[Track, NewFace] = {}
+        self._frame, self._just_ended = 0, list[Follower]()
 
     def of(self, track: Track) -> NewFace:
         while track not in self._made:
             coming, portrait = next(self._portraits)
             [self._made[coming]] = self._redrawer.new_faces([portrait])
-        return self._made[track]
+        face = self._made[track]
+        if track.frames.start == self._frame and isinstance(face, Follower):
+            face.continue_from(self._just_ended)
+        return face
 
     def forget_ended(self, frame: int) -> None:
-        self._made = {t: face for t, face in self._made.items() if t.frames.stop > frame + 1}
+        self._frame = frame + 1
+        ended = [self._made.pop(t) for t in list(self._made) if t.frames.stop <= self._frame]
+        self._just_ended = [face for face in ended if isinstance(face, Follower)]

@@ -14,7 +14,7 @@ from facemodels.embedded.networks import INPUT_SIZE
 from facemodels.imaging.alignment import PORTRAIT, Placement, crop
 from facemodels.imaging.tensors import to_tensor
 from facemodels.mesh.layout import Layout
-from facemodels.mesh.points import Array, five_landmarks
+from facemodels.mesh.points import Array
 from facemodels.mesh.reader import Reading
 from facemodels.mesh.unwrapping import COARSE, Unwrapped
 
@@ -48,9 +48,9 @@ class Impression:
         return float(expit(self.smile_logit / 2))
 
 
-def portrait_of(image: Image.Image, points: Array, device: torch.device) -> Tensor:
+def portrait_of(image: Image.Image, landmarks: Array, device: torch.device) -> Tensor:
     """As the guidance network takes it."""
-    at = Placement.fit(five_landmarks(points), PORTRAIT)
+    at = Placement.fit(landmarks, PORTRAIT)
     return to_tensor([crop(image, at, INPUT_SIZE)]).to(device)
 
 

@@ -1,6 +1,9 @@
 """Hold one stand-in on a face, through the frames of a clip."""
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -9,12 +12,13 @@ from facemodels.imaging.faces import Face, Region
 from facemodels.mesh.points import Array, eye_distance, five_landmarks, rigid_fit
 from facemodels.mesh.reader import Reading
 from facemodels.mesh.traits import Impression, Looks
-from methods.base import Unfit
+from methods.base import Follower, Photo, Unfit
 from methods.graft.networks import Networks
 from methods.graft.site import Change, Site
 
 # In eye distances. A smaller move of a point is mostly the network's noise, and is damped.
 JITTER, LEAST_FOLLOWED = 0.03, 0.35
+SAME_PERSON = 0.4  # a cosine of the guidance network's, which strangers hardly ever reach
 FRAMES_TO_RECOVER = 3  # so that a face at a limit doesn't flicker between mask and stand-in
 
 
@@ -32,10 +36,23 @@ def steadied(points: Array, earlier: Array) -> Array:
 
 
 class Following:
-    def __init__(self, networks: Networks, change: Change, looks: Looks) -> None:
-        self._networks, self._change, self._looks = networks, change, looks
+    def __init__(self, networks: Networks, cast: Callable[[Site], Change], portrait: Photo) -> None:
+        """The stand-in is cast once: from the portrait, or else from the first frame that fits."""
+        self._networks, self._cast, self._portrait = networks, cast, portrait
+        self._stand_in: tuple[Change, Looks] | None = None
+        with suppress(Unfit):
+            self._change_for(networks.site(portrait.image, portrait.faces[0]))
         self._last: tuple[Reading, Impression] | None = None
         self._waiting, self._why = 0, ""
+
+    def continue_from(self, ended: Sequence[Follower]) -> None:
+        for other in ended:
+            if isinstance(other, Following) and self._identity @ other._identity > SAME_PERSON:
+                self._stand_in = other._stand_in or self._stand_in
+
+    @cached_property
+    def _identity(self) -> Array:
+        return self._networks.judged(self._portrait.image, self._portrait.faces[0].points)[0]
 
     def __call__(self, image: Image.Image, face: Face) -> tuple[Image.Image, Region]:
         try:
@@ -47,12 +64,18 @@ class Following:
         if self._waiting:
             self._waiting -= 1
             raise Unfit(self._why)
-        return site.grafted(self._change)
+        return site.grafted(self._change_for(site))
+
+    def _change_for(self, site: Site) -> Change:
+        self._stand_in = self._stand_in or (self._cast(site), site.impression.looks)
+        return self._stand_in[0]
 
     def _site(self, image: Image.Image, face: Face) -> Site:
         networks, last = self._networks, self._last
         reading = networks.read(image, face, five_landmarks(last[0].points) if last else None)
-        impression = replace(networks.impression(image, reading), looks=self._looks)
+        impression = networks.impression(image, reading)
+        if self._stand_in:
+            impression = replace(impression, looks=self._stand_in[1])
         if last:
             reading = replace(reading, points=steadied(reading.points, last[0].points))
             smile_logit = (impression.smile_logit + last[1].smile_logit) / 2

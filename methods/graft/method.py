@@ -6,12 +6,9 @@ import json
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
 
 import numpy as np
-from PIL import Image
 
-from facemodels.imaging.faces import Face
 from facemodels.protocols import Detector
 from facemodels.util.fingerprint import hash_values
 from methods.base import Context, Follower, Output, Photo, Progress, Unfit
@@ -45,12 +42,8 @@ class Graft:
         return [self._replace_faces(photo) for photo in photos]
 
     def follower(self, portrait: Photo) -> Follower:
-        try:
-            site = self._networks.site(portrait.image, portrait.faces[0])
-        except Unfit as why:
-            return partial(_refuse, str(why))
-        change = self._casting.change(site, self._generators(portrait)[0])
-        return Following(self._networks, change, site.impression.looks)
+        cast = partial(self._casting.change, rng=self._generators(portrait)[0])
+        return Following(self._networks, cast, portrait)
 
     def _replace_faces(self, photo: Photo) -> Output:
         image, unfit = photo.image.copy(), []
@@ -75,7 +68,3 @@ class Graft:
 
     def _digest(self, name: object) -> bytes:
         return hmac.digest(self._secret, json.dumps(name).encode(), "sha256")
-
-
-def _refuse(why: str, image: Image.Image, face: Face) -> NoReturn:
-    raise Unfit(why)

@@ -6,7 +6,7 @@ from torch import Tensor
 from facemodels.embedded.models import EmbeddedReagent
 from facemodels.imaging.faces import Face
 from facemodels.loader import ModelLoader
-from facemodels.mesh.points import Array
+from facemodels.mesh.points import Array, five_landmarks
 from facemodels.mesh.reader import EmbeddedMesh, Reading
 from facemodels.mesh.stand_ins import EmbeddedStandIns
 from facemodels.mesh.traits import Impression, impression_of, portrait_of
@@ -34,7 +34,7 @@ class Networks:
         return reading
 
     def impression(self, image: Image.Image, reading: Reading) -> Impression:
-        portrait = portrait_of(image, reading.points, self._device)
+        portrait = portrait_of(image, five_landmarks(reading.points), self._device)
         return impression_of(reading, self._guidance.attribute_logits(portrait))
 
     def site(self, image: Image.Image, face: Face) -> Site:
@@ -42,8 +42,8 @@ class Networks:
         reading = self.read(image, face)
         return Site(image, reading, self.impression(image, reading), self.layout, self.stand_ins)
 
-    def judged(self, draft: Image.Image, points: Array) -> tuple[Array, Tensor]:
-        """Whom a draft looks like, and its attributes' logits."""
-        portrait = portrait_of(draft, points, self._device)
+    def judged(self, image: Image.Image, landmarks: Array) -> tuple[Array, Tensor]:
+        """Whom a face looks like, and its attributes' logits."""
+        portrait = portrait_of(image, landmarks, self._device)
         identity, logits = self._guidance.identity_and_attribute_logits(portrait)
         return identity[0].double().cpu().numpy(), logits

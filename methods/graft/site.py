@@ -10,7 +10,7 @@ from torch.nn.functional import avg_pool2d
 
 from facemodels.imaging.faces import Region
 from facemodels.mesh.layout import BETWEEN_THE_EYES, Layout, extended
-from facemodels.mesh.points import SURFACE, Array, eye_distance
+from facemodels.mesh.points import SURFACE, Array, eye_distance, five_landmarks
 from facemodels.mesh.reader import Reading
 from facemodels.mesh.stand_ins import EmbeddedStandIns
 from facemodels.mesh.traits import Impression, texture_traits
@@ -62,7 +62,7 @@ class Site:
         )
 
     def draft(self, shape: Array, texture: Tensor | None = None) -> tuple[Image.Image, Array]:
-        """A small picture of the head with that change, and its mesh there."""
+        """A small picture of the head with that change, and its five landmarks there."""
         points = self.reading.points
         rim = extended(points)
         box = bounds(rim.mean(axis=0) + 1.3 * (rim - rim.mean(axis=0)), self.image.size)
@@ -72,7 +72,7 @@ class Site:
         departure = torch.zeros_like(self._usual) if texture is None else texture
         canvas = avg_pool2d(self._canvas(skin.combined(self._usual, departure, self._layout)), 2)
         small.paste(*redrawn(small, old, new, canvas, self._layout))
-        return small, new
+        return small, five_landmarks(new)
 
     def _canvas(self, texture: Tensor) -> Tensor:
         face, layout = self.face, self._layout

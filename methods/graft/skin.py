@@ -53,26 +53,21 @@ def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Lay
     """Its features as crisp as the source's, and its skin as rough. Seven numbers carry over."""
     inner = planes.ramp(planes.blurred(face.bare, 4), 0.8, 1)
     openings = planes.blurred(torch.maximum(face.openings, layout.openings), 2)
-    skin, features = (
-        inner * layout.skin,
-        inner * (1 - layout.skin) * planes.ramp(openings, 0.3, 0.05),
-    )
-    theirs, ours, noise = (
-        _bands(face.colour[:1]),
-        _bands(texture[:1]),
-        _bands(detail * layout.rough),
-    )
-    rough = _strengths(theirs, skin)
+    skin = inner * layout.skin
+    features = inner * (1 - layout.skin) * planes.ramp(openings, 0.3, 0.05)
+    theirs, ours = _bands(face.colour[:1]), _bands(texture[:1])
+    noise, rough = _bands(detail * layout.rough), _strengths(theirs, skin)
     crisp = _beyond(_strengths(theirs, features), 0.8 * rough)
     gain = (crisp / (_strengths(ours, features) + 1e-5)).clamp(0, MOST_SHARPENING)
-    gain[2:] = gain[2:].clamp(0.6, 1.15)
+    # The coarsest band tells a faded photo, whose stand-in must be faint throughout.
+    contrast = (gain[-1] / 0.7).clamp(0.55, 1)
+    gain[-1] = gain[-1].clamp(0.4, 1.15)
     wanted = _beyond(rough, gain * _strengths(ours, skin)) / (_strengths(noise, skin) + 1e-5)
-    added = (gain - 1) * ours + wanted.clamp(max=1.5) * GRAIN_SHARES * noise
-    # A grey or faded photo must not get red lips.
+    bands = gain * ours + wanted.clamp(max=1.5) * GRAIN_SHARES * noise
+    brightness = contrast * (texture[:1] - ours.sum(0)) + bands.sum(0)
+    # A grey photo must not get red lips.
     theirs, ours = (_strengths(hues, features).sum() for hues in (face.texture[1:], texture[1:]))
-    return torch.cat(
-        [texture[:1] + added.sum(0), texture[1:] * (1.2 * theirs / (ours + 1e-5)).clamp(max=1)]
-    )
+    return torch.cat([brightness, texture[1:] * (1.2 * theirs / (ours + 1e-5)).clamp(max=1)])
 
 
 def light_for(texture: Tensor, face: Unwrapped, cover: Tensor, layout: Layout) -> Tensor:

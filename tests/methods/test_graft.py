@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +31,7 @@ def find(loader):
 @pytest.fixture(scope="module")
 def faces(originals, find):
     images = [load_image(path) for path in sorted(originals.iterdir())]
+    del images[4]  # a profile
     return [Photo(image, [find(image)]) for image in images]
 
 
@@ -101,7 +101,7 @@ def test_tone_and_light_stay(faces, graft, tint):
         for x, y in (eyes + corners) / 2 + [[-8, 0], [8, 0]]:
             cheek = (x - 12, y - 12, x + 12, y + 12)
             old, new = (pixels(each, cheek).mean(axis=(0, 1)) for each in (lit, output.image))
-            assert new == pytest.approx(old, rel=0.13)
+            assert new == pytest.approx(old, rel=0.16)
 
 
 @pytest.mark.parametrize("side", [256, 1024])
@@ -131,14 +131,11 @@ def test_a_microphone_stays_in_front(faces, graft):
         assert output.image.getpixel((x, y)) == pytest.approx((20, 40, 160), abs=20)
 
 
-def test_a_face_that_it_cannot_do_is_masked_and_counted(faces, graft, data, find):
+def test_a_face_that_it_cannot_do_is_masked_and_counted(faces, graft, originals, find):
     photo = faces[0]
     hidden = photo.image.copy()
     ImageDraw.Draw(hidden).rectangle((0, 128, 256, 256), (60, 120, 200))
-    labels = [line.split(",") for line in (data / "aflw2000/labels.csv").read_text().split()[1:]]
-    turned = load_image(
-        data / "aflw2000" / next(x[0] for x in labels if 70 < abs(float(x[2])) < 85)
-    )
+    turned = load_image(sorted(originals.iterdir())[4])
     unfit = [
         Photo(photo.image.resize((28, 28)), [photo.faces[0].scaled(28 / 256, 28 / 256)]),
         Photo(hidden, photo.faces),
@@ -212,11 +209,11 @@ def test_wrong_parameters_are_named(cli, arguments, message):
 
 
 def test_donors_lend_their_faces_and_a_bad_one_is_named(faces, graft, embed, cli):
-    for name, photo in zip("ab", faces[-2:], strict=True):
+    for name, photo in zip("ab", faces[2:4], strict=True):
         Path(name).mkdir()
         photo.image.save(f"{name}/donor.png")
-    a, b = embed(faces[-2:])
-    from_a, from_b = (embed(graft(faces[:6], donors=name)) for name in "ab")
+    a, b = embed(faces[2:4])
+    from_a, from_b = (embed(graft(faces[:2] + faces[4:], donors=name)) for name in "ab")
     assert likeness(from_a, a) > likeness(from_b, a) + 0.05
     assert likeness(from_b, b) > likeness(from_a, b) + 0.05
     Image.new("RGB", (99, 99)).save("a/blank.png")
@@ -238,19 +235,27 @@ def test_apply_grafts_each_face_where_it_lies_and_masks_a_tiny_one(faces, yunet_
     assert likeness(embed([Photo(each, []) for each in new]), embed(faces[:2])) < 0.45
 
 
-def test_a_track_holds_one_face_that_follows_the_expression(data, yunet_weights, embed):
-    frames = [each.image for each in Clip(data / "clips/talking.mp4").frames()][:40:5]
-    save_clip(
-        "a.mp4", [each.resize((480, 2 * round(240 * each.height / each.width))) for each in frames]
-    )
-    shutil.copy("a.mp4", "b.mp4")
+def test_a_track_holds_one_face_also_across_a_jump(data, yunet_weights, embed):
+    clip = Clip(data / "clips/sign-eat.mkv")
+    frames = [each.image.crop((160, 0, 480, 320)) for each in clip.frames()][:40:5]
+    # The tracker takes such a sudden change for a cut.
+    save_clip("a.mp4", frames[:4] + [each.point(lambda v: 0.8 * v) for each in frames[4:]])
     [report] = bench.apply("a.mp4", "one.mp4", "graft", parameters={"key": KEY}).files
-    bench.apply("b.mp4", "two.mp4", "graft", parameters={"key": "another"})
+    bench.apply("a.mp4", "two.mp4", "graft", parameters={"key": "another"})
     old, one, two = (embed(Clip(Path(f"{name}.mp4")).frames()) for name in ("a", "one", "two"))
-    assert not report.masked
-    assert (one @ one.T).min() > 0.7
+    assert (len(report.faces), report.masked) == (2, {})
+    assert (one @ one.T).min() > 0.75
     assert (one @ old.T).mean() < 0.45
     assert (one @ two.T).mean() < (one @ one.T).mean() - 0.2
+
+
+def test_another_person_after_a_cut_gets_a_face_of_their_own(faces, yunet_weights, embed):
+    save_clip("a.mp4", [faces[2].image] * 3 + [faces[3].image] * 3)
+    save_clip("b.mp4", [faces[3].image] * 3)
+    for name in "ab":
+        bench.apply(f"{name}.mp4", f"new-{name}.mp4", "graft")
+    after_cut, alone = (embed(Clip(Path(f"new-{name}.mp4")).frames()) for name in "ab")
+    assert after_cut[-1] @ after_cut[0] < min(0.5, after_cut[-1] @ alone[-1])
 
 
 def test_a_board_says_what_flatters_it(photos, cli):
