@@ -12,7 +12,7 @@ from facemodels.mesh.points import BROWS, EYES, LIPS, MOUTH, OUTLINE, SURFACE, A
 
 HEIGHT, WIDTH, EYE_DISTANCE_PX = 288, 240, 92
 FOREHEAD_ARC = (*OUTLINE[-6:], *OUTLINE[:7])
-BETWEEN_THE_EYES = 168
+BETWEEN_THE_EYES, UNDER_THE_NOSE, NOSTRILS = 168, 2, (49, 4, 279, 294, 327, 2, 98, 64)
 FOREHEAD_RISE = (0.05, 0.12, 0.2, 0.3, 0.38, 0.43, 0.45)  # from the temple to the top
 SURROUNDINGS = 1.4  # how far out a change of the outline reaches, in the face's radii
 FACE_POINTS = SURFACE + len(FOREHEAD_ARC)
@@ -107,8 +107,18 @@ class Layout:
         return planes.ramp(planes.blurred(self.face, 0.1 * EYE_DISTANCE_PX), 0.7, 0.99)
 
     @cached_property
+    def brows(self) -> Tensor:
+        return self.region(*BROWS, grown=0.04)
+
+    @cached_property
+    def jaw(self) -> Tensor:
+        """Where a beard can grow."""
+        nose_px = self.places[UNDER_THE_NOSE, 1]
+        below = planes.ramp(planes.pixel_centres(HEIGHT, WIDTH)[1:], nose_px - 22, nose_px + 8)
+        return below * (1 - self.region(LIPS, grown=0.02))
+
+    @cached_property
     def rough(self) -> Tensor:
-        """Low on the lids and the lips, whose fine lines can't be drawn with noise."""
-        return 1 - 0.75 * torch.maximum(
-            self.region(*EYES, grown=0.1), self.region(LIPS, grown=0.03)
-        )
+        """Low on the lids, the nostrils and the lips, whose fine lines noise can't draw."""
+        smooth = self.region(*EYES, grown=0.1), self.region(LIPS, NOSTRILS, grown=0.05)
+        return 1 - 0.75 * torch.maximum(*smooth)

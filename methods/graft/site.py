@@ -53,7 +53,7 @@ class Site:
         self._usual = model.usual_texture(self.traits)
 
     def grafted(self, change: Change) -> tuple[Image.Image, Region]:
-        texture = skin.combined(self._usual, change.texture, self._layout)
+        texture = self._textured(change.texture)
         texture = skin.matched_detail(texture, change.detail, self.face, self._layout)
         canvas = self._canvas(texture)
         canvas[3] *= change.opacity
@@ -70,9 +70,12 @@ class Site:
         small = self.image.reduce(shrink, box)
         old, new = ((each - [*box[:2], 0]) / shrink for each in (points, self._moved(shape)))
         departure = torch.zeros_like(self._usual) if texture is None else texture
-        canvas = avg_pool2d(self._canvas(skin.combined(self._usual, departure, self._layout)), 2)
+        canvas = avg_pool2d(self._canvas(self._textured(departure)), 2)
         small.paste(*redrawn(small, old, new, canvas, self._layout))
         return small, five_landmarks(new)
+
+    def _textured(self, departure: Tensor) -> Tensor:
+        return skin.combined(self._usual, departure, self.impression.looks, self._layout)
 
     def _canvas(self, texture: Tensor) -> Tensor:
         face, layout = self.face, self._layout

@@ -7,11 +7,12 @@ from torch import Tensor
 
 from facemodels.mesh import planes
 from facemodels.mesh.layout import EYE_DISTANCE_PX, HEIGHT, Layout
+from facemodels.mesh.traits import Looks
 from facemodels.mesh.unwrapping import COARSE, Unwrapped, coarse_mean, slow_part
 
 # In eye distances. Finer light than this would bring the source's features back.
 LIGHT_REACH, HUE_REACH, SEAM_REACHES = 0.35, 0.5, (0.16, 0.08)
-MOST_GLOW, SKIN_HUE_SHARE, MOST_SHARPENING, IRIS_CHANGE = 0.12, 0.4, 1.5, 0.7
+MOST_GLOW, SKIN_HUE_SHARE, MOST_SHARPENING, IRIS_CHANGE = 0.1, 0.3, 1.5, 0.7
 BAND_SIGMAS_PX = (0.8, 1.6, 3.6)
 # The finest is blurred again on its way to the photo, and coarse noise would show as blotches.
 GRAIN_SHARES = torch.tensor([1.25, 1.1, 0.75])[:, None, None]
@@ -36,15 +37,18 @@ def _limited(values: Tensor, most: Tensor | float) -> Tensor:
     return torch.minimum(values, most * (values.clamp(min=0) / most).tanh())
 
 
-def combined(usual: Tensor, departure: Tensor, layout: Layout) -> Tensor:
+def combined(usual: Tensor, departure: Tensor, looks: Looks, layout: Layout) -> Tensor:
     """A linear model overshoots, into lids that glow and lips that are green. This one can't."""
     brightness, red, yellow = departure
-    brightness = _limited(brightness, 0.8 * (-usual[0]).clamp(min=0) + MOST_GLOW)
-    brightness = -_limited(-brightness, 0.5)
+    # Brows may fade, but nostrils and lash lines may not, and only a beard darkens the jaw.
+    fading = (0.35 + 0.3 * layout.brows[0]) * (-usual[0]).clamp(min=0)
+    stubble = 0.05 + 0.1 * looks.male + 0.25 * looks.beard
+    darkest = 0.45 + (stubble - 0.45) * layout.jaw[0]
+    brightness = -_limited(-_limited(brightness, fading + MOST_GLOW), darkest)
     # Most of the training photos' variety of hue is their lamps', except on the lips.
     own_hue = layout.lips[0].clamp(min=SKIN_HUE_SHARE)
-    red = -_limited(-red * own_hue, 0.5 * usual[1].clamp(min=0) + 0.02)
-    yellow = 0.06 * (yellow * own_hue / 0.06).tanh()
+    red = -_limited(-red * own_hue, 0.5 * usual[1].clamp(min=0) + 0.01)
+    yellow = 0.03 * (yellow * own_hue / 0.03).tanh()
     # Near the outline the source's own shading serves, so the stand-in's fades out.
     return (usual + torch.stack([brightness, _limited(red, 0.3), yellow])) * layout.interior
 

@@ -65,6 +65,9 @@ def redrawn(
     )
     places = field[2:] * (canvas.shape[-1] / WIDTH)
     drawn = planes.sampled(canvas, planes.resized(places, (height, width)), beyond="zeros")
-    opacity = drawn[3:] * (planes.resized(inside.float(), (height, width)) > 0.999)
+    # A turned head's far cheek folds over, so its edge lies inside the canvas's soft border.
+    on_face = planes.sampled(layout.face, field[2:], beyond="zeros") * inside
+    silhouette = planes.ramp(planes.blurred(on_face, 1.3), 0.7, 0.99)
+    opacity = drawn[3:] * planes.resized(silhouette, (height, width))
     grained = drawn[:3] + _missing_grain(source, drawn[:3], opacity)
     return planes.to_image(warped.lerp_(grained, opacity)), box

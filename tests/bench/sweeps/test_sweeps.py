@@ -62,7 +62,7 @@ def test_the_shipped_sweeps_are_the_papers_tables():
     ]  # fmt: skip
     assert values("fluid-table5", "strength") == [(n,) for n in range(100, 1001, 100)]
     assert values("fluid-table6", "opt_steps") == [(n,) for n in range(10, 61, 10)]
-    assert [len(values(name, suite="embedded")) for name in BUILT_IN] == [4, 5, 7, 10, 6]
+    assert [len(values(name, suite="embedded")) for name in BUILT_IN] == [4, 5, 7, 10, 6, 6]
 
 
 def test_a_tangent_edit_keeps_the_norm_and_a_linear_one_does_not(cli, photos):
