@@ -124,9 +124,10 @@ def detail_strengths(
         classes = torch.from_numpy(face.classes).float()[:, None, None, None]
         pooled = avg_pool2d(torch.cat([bands * weights, weights]), 3)
         power, total = power + classes * pooled[:-1], total + classes * pooled[-1:]
-    # Near the outline, what is missing is the hair and the background.
-    inner = planes.ramp(planes.blurred(layout.face, 8), 0.85, 1)
-    return power / (total + 1) * avg_pool2d(inner, 3)
+    # Near the outline, what is missing is the hair and the background, so the inside is carried on.
+    inner = avg_pool2d(planes.ramp(planes.blurred(layout.face, 8), 0.85, 1), 3)
+    inside = power / (total + 1) * inner
+    return inside + (1 - inner) * planes.blurred(inside, 3) / (planes.blurred(inner, 3) + 1e-3)
 
 
 def _in_bytes(name: str, rows: Tensor) -> dict[str, Tensor]:

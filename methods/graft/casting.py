@@ -18,10 +18,10 @@ from methods.graft.site import Change, Site
 
 # Lengths are in the space of white noise, where a real face's is about 14. A longer step away
 # fools a recogniser more, but it is alike for one person's photos, and so links their outputs.
-DRAW_LENGTH, STEP_AWAY = 11.0, 14.0
+DRAW_LENGTH, STEP_AWAY = 11.5, 10.5
 TELLING_DIRECTIONS, OTHER_DIRECTIONS_SHARE = 30, 0.2
-RIDGE = 0.6  # of the strongest response, squared
-EVENED_OUT = 0.3
+RIDGE = 0.5  # of the strongest response, squared
+EVENED_OUT = 0.35
 MOST_CODE, MOST_PROPORTION = 3.0, 2.3  # in deviations; beyond them lie caricatures
 DRIFT_UNDONE = 0.7
 

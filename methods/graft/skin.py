@@ -15,7 +15,7 @@ LIGHT_REACH, HUE_REACH, SEAM_REACHES = 0.35, 0.5, (0.16, 0.08)
 MOST_GLOW, SKIN_HUE_SHARE, MOST_SHARPENING, IRIS_CHANGE = 0.1, 0.3, 1.5, 0.7
 BAND_SIGMAS_PX = (0.8, 1.6, 3.6)
 # The finest is blurred again on its way to the photo, and coarse noise would show as blotches.
-GRAIN_SHARES = torch.tensor([1.25, 1.1, 0.75])[:, None, None]
+GRAIN_SHARES = torch.tensor([1.25, 0.95, 0.45])[:, None, None]
 
 
 def _bands(plane: Tensor) -> Tensor:
@@ -48,9 +48,10 @@ def combined(usual: Tensor, departure: Tensor, looks: Looks, layout: Layout) -> 
     # Most of the training photos' variety of hue is their lamps', except on the lips.
     own_hue = layout.lips[0].clamp(min=SKIN_HUE_SHARE)
     red = -_limited(-red * own_hue, 0.5 * usual[1].clamp(min=0) + 0.01)
+    red = _limited(red, 0.03 + 0.25 * looks.make_up)
     yellow = 0.03 * (yellow * own_hue / 0.03).tanh()
     # Near the outline the source's own shading serves, so the stand-in's fades out.
-    return (usual + torch.stack([brightness, _limited(red, 0.3), yellow])) * layout.interior
+    return (usual + torch.stack([brightness, red, yellow])) * layout.interior
 
 
 def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
