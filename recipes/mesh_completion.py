@@ -38,7 +38,7 @@ def report(photos: dict[str, list[MeshedPhoto]]) -> None:
 
 def main() -> None:
     parser = holdout_parser(__doc__)
-    parser.add_argument("--photos", type=int, default=2500, help="of each dataset")
+    parser.add_argument("--photos", type=int, default=1500, help="of each dataset")
     options = parser.parse_args()
     photos = meshed_photos(options)
     mean, twins = mean_shape(photos)

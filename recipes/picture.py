@@ -15,7 +15,7 @@ from facemodels.imaging.faces import FaceInImage, by_prominence
 from facemodels.imaging.images import load_image
 
 TARGET = Path(__file__).parent.parent / "docs/before-after.jpg"
-METHODS = ("fluid-tangent", "fluid-noedit", "template", "blur")
+METHODS = ("graft", "fluid-tangent", "fluid-noedit", "template", "blur")
 SIDE, MARGIN = 120, 120
 
 

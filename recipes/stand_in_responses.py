@@ -36,7 +36,7 @@ def _judged(networks: Networks, mesh: EmbeddedMesh, site: Site, codes: Array) ->
 @torch.no_grad()
 def main() -> None:
     parser = holdout_parser(__doc__)
-    parser.add_argument("--photos", type=int, default=500)
+    parser.add_argument("--photos", type=int, default=600)
     options = parser.parse_args()
     networks, rng, photos = (
         Networks(ModelLoader()),
