@@ -87,13 +87,6 @@ METHODS = {
         "methods.template.method:template_llm",
         new_layout=True,
     ),
-    "graft": Entry(
-        "A stand-in's proportions and texture, laid over the face through a dense mesh",
-        GraftParameters,
-        "methods.graft.method:Graft",
-        caveat="graft's mesh and the embedded pose and gaze models learnt from the same labels, "
-        "which flatters its pose and gaze.",
-    ),
     "none": Entry("The photo unchanged", Parameters, "methods.baselines:none", is_control=True),
     "blur": Entry("Gaussian blur", baselines.BlurParameters, "methods.baselines:blur"),
     "pixelate": Entry("Coarse blocks", baselines.PixelateParameters, "methods.baselines:pixelate"),
@@ -108,6 +101,13 @@ METHODS = {
         baselines.KSameParameters,
         "methods.k_same:KSame",
         needs_dataset=True,
+    ),
+    "graft": Entry(
+        "A stand-in's proportions and texture, laid over the face through a dense mesh",
+        GraftParameters,
+        "methods.graft.method:Graft",
+        caveat="graft's mesh and the embedded pose and gaze models learnt from the same labels, "
+        "which flatters its pose and gaze.",
     ),
     "stretch": _control("a wider, paler picture", controls.StretchParameters, "stretch"),
     "low-contrast": _control("less contrast", controls.ContrastParameters, "low_contrast"),
