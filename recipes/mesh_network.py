@@ -1,7 +1,6 @@
 """Train the network that finds a face's mesh, from model-labelled meshes."""
 
 import argparse
-import cmath
 import math
 from collections.abc import Sequence
 
@@ -17,8 +16,9 @@ from facemodels.embedded import WEIGHTS
 from facemodels.imaging.alignment import Placement
 from facemodels.mesh.network import FRAME, KEY_POINTS, SIZE, MeshNetwork, expected_places, marginals
 from facemodels.mesh.points import CHEEKS, Array, five_landmarks
-from recipes.augment import draw
+from recipes.augment import View, draw
 from recipes.backbone import export
+from recipes.data import Photo
 from recipes.loop import train
 from recipes.meshed_photos import (
     REGION_CLASSES,
@@ -42,14 +42,6 @@ def _cut(image: Image.Image, at: Placement, resample: Image.Resampling) -> Image
     return image.transform((SIZE, SIZE), Image.Transform.AFFINE, matrix, resample)
 
 
-def _placement(rng: np.random.Generator, photo: MeshedPhoto) -> Placement:
-    fitted = Placement.fit(five_landmarks(photo.points), FRAME)
-    jitter = rng.choice([0.03, 0.1])  # as from its own mesh, or from a detector's box
-    edge = fitted.edge * cmath.exp(complex(*rng.normal(0, jitter, 2)))
-    centre = fitted.corner + fitted.edge * complex(*rng.normal(0.5, jitter / 2, 2))
-    return Placement(centre - edge * (0.5 + 0.5j), edge)
-
-
 def _pixels(photo: MeshedPhoto, at: Placement) -> Image.Image:
     """As `crop` gives, and several times as fast: a large JPEG is decoded at half its size."""
     with Image.open(photo.path) as image:
@@ -67,14 +59,16 @@ def example(
     rng: np.random.Generator, photo: MeshedPhoto, twins: Sequence[int], other: Plane
 ) -> tuple[Plane, Array, Plane]:
     """A varied crop in [0, 1], its points in the unit square, and its regions."""
-    at = _placement(rng, photo)
+    jitter = rng.choice([0.03, 0.1])  # as from its own mesh, or from a detector's box
+    view = View.random(rng, Photo(photo.path, five_landmarks(photo.points)), FRAME, jitter)
+    at = view.placement
     patch, classes = _pixels(photo, at), Image.new("P", (SIZE, SIZE))
     places = (photo.points[:, :2] @ [1, 1j] - at.corner) / at.edge
     places = np.column_stack([places.real, places.imag])
     if photo.parsing:
         with Image.open(photo.parsing) as parsing:
             classes = _cut(parsing, at, Image.Resampling.NEAREST)
-    if rng.integers(2):
+    if view.mirrored:
         patch, classes = ImageOps.mirror(patch), ImageOps.mirror(classes)
         places = places[list(twins)] * [-1, 1] + [1, 0]
     rgb: Plane = np.asarray(patch, np.float32) / np.float32(255)
