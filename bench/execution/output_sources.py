@@ -19,7 +19,7 @@ from facemodels.imaging.faces import Face
 from facemodels.imaging.images import NO_MEMORY, as_image, is_plain, require_scaled
 from facemodels.util.adaptive_batch import AdaptiveBatch
 from facemodels.util.fingerprint import hash_values
-from methods.base import Keyed, Method, NeedsDataset, Output, Photo, Progress
+from methods.base import Keyed, Method, NeedsDataset, Output, Photo, Progress, Unfit
 from methods.baselines import Covering
 from methods.external.processes import ExternalError
 
@@ -138,12 +138,16 @@ class MethodOutputs:
             started = time.perf_counter()
 
 
-def _checked(made: Image.Image | Output | Exception) -> Output | Failure:
-    if isinstance(made, MemoryError):
+def failure_of(error: Exception) -> Failure:
+    if isinstance(error, MemoryError):
         return Failure("failed", NO_MEMORY)
+    kind = f"{type(error).__name__}: " * (not isinstance(error, ExternalError | Unfit))
+    return Failure("failed", f"{kind}{error}")
+
+
+def _checked(made: Image.Image | Output | Exception) -> Output | Failure:
     if isinstance(made, Exception):
-        kind = f"{type(made).__name__}: " * (not isinstance(made, ExternalError))
-        return Failure("failed", f"{kind}{made}")
+        return failure_of(made)
     output = made if isinstance(made, Output) else Output(made)
     if isinstance(output.image, Image.Image) and is_plain(output.image):
         return output

@@ -12,14 +12,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image, ImageDraw
 
-from bench.execution.output_sources import Failure, MethodOutputs
+from bench.execution.output_sources import Failure, MethodOutputs, failure_of
 from facemodels.imaging.alignment import Placement, crop, paste
 from facemodels.imaging.faces import Face, Region, by_prominence
 from facemodels.imaging.likeness import is_unchanged
 from facemodels.protocols import Finder
 from facemodels.search.found import Found
 from facemodels.search.views import View
-from methods.base import Follower, FollowsFaces, NeedsDataset, Photo, Progress, Unfit
+from methods.base import Follower, FollowsFaces, NeedsDataset, Photo, Progress
 from methods.baselines import BLACK_BOX, MARGIN, Covering
 
 PORTRAIT_FACES = 1.9  # a portrait's side, in face sizes
@@ -85,7 +85,7 @@ class Redrawer:
 
     def new_faces(self, portraits: Sequence[Photo]) -> list[NewFace]:
         if isinstance(self._outputs.method, FollowsFaces):
-            return [self._outputs.method.follower(portrait) for portrait in portraits]
+            return [_follower(self._outputs.method, portrait) for portrait in portraits]
         made = self._outputs.deidentify(portraits, lambda _share: None)
         return [
             each if isinstance(each, Failure) else self._fitted(source, each.image)
@@ -109,8 +109,8 @@ class Redrawer:
             else:
                 try:
                     patch, region = each(output, faces[number])
-                except Unfit as why:
-                    masked[number] = str(why)
+                except Exception as error:
+                    masked[number] = failure_of(error).reason
                     continue
                 output = image.copy() if output is image else output
                 output.paste(patch, region)
@@ -138,6 +138,13 @@ class Redrawer:
         if self._masks_unchanged and is_unchanged(source.image, made, source.faces[0]):
             return Failure("failed", UNCHANGED)
         return made
+
+
+def _follower(method: FollowsFaces, portrait: Photo) -> Follower | Failure:
+    try:
+        return method.follower(portrait)
+    except Exception as error:
+        return failure_of(error)
 
 
 def _opacity(face: Face, others: Sequence[Face], at: Placement, side: int) -> Image.Image:

@@ -22,6 +22,8 @@ def from_image(image: Image.Image) -> Tensor:
 
 
 def to_image(rgb: Tensor) -> Image.Image:
+    if not rgb.isfinite().all():
+        raise ValueError("the picture has pixels that are not numbers")
     return Image.fromarray((rgb * 255).round().clamp(0, 255).byte().permute(1, 2, 0).numpy())
 
 

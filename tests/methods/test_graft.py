@@ -235,6 +235,15 @@ def test_apply_grafts_each_face_where_it_lies_and_masks_a_tiny_one(faces, yunet_
     assert likeness(embed([Photo(each, []) for each in new]), embed(faces[:2])) < 0.45
 
 
+@pytest.mark.parametrize("step", ["casting.Casting.change", "site.Site.grafted"])
+def test_apply_masks_a_face_on_which_graft_breaks(faces, yunet_weights, monkeypatch, step):
+    monkeypatch.setattr(f"methods.graft.{step}", lambda *_, **__: np.linalg.inv([[0]]))
+    faces[0].image.save("face.png")
+    [report] = bench.apply("face.png", "out.png", "graft").files
+    assert report.masked == {"LinAlgError: Singular matrix": 1}
+    assert load_image(Path("out.png")).getpixel((128, 128)) == (0, 0, 0)
+
+
 def test_a_track_holds_one_face_also_across_a_jump(data, yunet_weights, embed):
     clip = Clip(data / "clips/sign-eat.mkv")
     frames = [each.image.crop((160, 0, 480, 320)) for each in clip.frames()][:40:5]
