@@ -9,10 +9,10 @@ from typing import Any
 
 import torch
 from diffusers import DDPMScheduler, UNet2DModel
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from facemodels import ddpm_checkpoint
+from facemodels import ddpm_checkpoint, unet_halves
 from facemodels.embedded import WEIGHTS
 from facemodels.errors import ModelError
 from facemodels.store.hub import DIFFUSERS_WEIGHTS, loading
@@ -49,23 +49,25 @@ class UNetPrior:
     def predict_noise(
         self, noisy: Tensor, time: int, edit: Callable[[Tensor], Tensor] | None = None
     ) -> tuple[Tensor, Tensor]:
-        bottlenecks = []
+        bottleneck, noise_from = self.encode(noisy, time)
+        return noise_from(bottleneck if edit is None else edit(bottleneck)), bottleneck
 
-        def at_bottleneck(_block: nn.Module, _inputs: object, bottleneck: Tensor) -> Tensor:
-            bottlenecks.append(bottleneck)
-            return bottleneck if edit is None else edit(bottleneck)
-
-        with self._unet.mid_block.register_forward_hook(at_bottleneck):
-            cells = functional.pixel_unshuffle(noisy, self._patch)
-            # A model that also learns the variance puts it in the later channels.
-            output = self._unet(cells, time).sample[:, : cells.shape[1]]
-        output = functional.pixel_shuffle(output, self._patch)
+    def encode(self, noisy: Tensor, time: int) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        cells = functional.pixel_unshuffle(noisy, self._patch)
+        encoded = unet_halves.encode(self._unet, cells, time)
         signal, noise = self.alphas_cumprod[time] ** 0.5, (1 - self.alphas_cumprod[time]) ** 0.5
-        if self._predicts == "v_prediction":
-            output = signal * output + noise * noisy
-        elif self._predicts == "sample":
-            output = (noisy - signal * output) / noise
-        return output, bottlenecks[0]
+
+        def noise_from(bottleneck: Tensor) -> Tensor:
+            # A model that also learns the variance puts it in the later channels.
+            output = unet_halves.decode(self._unet, encoded, bottleneck)[:, : cells.shape[1]]
+            output = functional.pixel_shuffle(output.float(), self._patch)
+            if self._predicts == "v_prediction":
+                output = signal * output + noise * noisy
+            elif self._predicts == "sample":
+                output = (noisy - signal * output) / noise
+            return output
+
+        return encoded.bottleneck, noise_from
 
 
 def _load(path: Path) -> tuple[Any, Any, list[Path]]:

@@ -133,6 +133,18 @@ class AttributeGuidance(Model, Protocol):
 
 
 @runtime_checkable
+class TraitGuidance(Model, Protocol):
+    def traits(self, pixels: Tensor) -> tuple[list[Tensor], Tensor]:
+        """Logits for each trait with classes, such as emotion; and the angles of head and gaze."""
+
+
+@runtime_checkable
+class Restorer(Model, Protocol):
+    def restore(self, pixels: Tensor) -> Tensor:
+        """Sharper faces at twice the size, from aligned ones at the embedded prior's scale."""
+
+
+@runtime_checkable
 class DiffusionPrior(Model, Protocol):
     @property
     def size(self) -> tuple[int, int]:
@@ -145,6 +157,9 @@ class DiffusionPrior(Model, Protocol):
         self, noisy: Tensor, time: int, edit: Callable[[Tensor], Tensor] | None = None
     ) -> tuple[Tensor, Tensor]:
         """The noise, with `edit` applied to the bottleneck; and the bottleneck before the edit."""
+
+    def encode(self, noisy: Tensor, time: int) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        """The bottleneck, and the rest of the network: from any bottleneck to the noise."""
 
 
 @runtime_checkable

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import pairwise
 
 import torch
@@ -25,6 +26,26 @@ class Latent:
     """The bottleneck in the last inversion call."""
     boost_noise: dict[int, Tensor]
     """For each boosted time. Drawn once, so that decoding is a function of the edit alone."""
+    first_pass: list["_Pass"] = field(default_factory=list, repr=False)
+    """No edit changes what the UNet's encoder makes of `noisy`, so it is computed once."""
+
+
+class _Pass:
+    """The UNet's encoding of one noisy image."""
+
+    def __init__(self, prior: DiffusionPrior, noisy: Tensor, time: int, bfloat16: bool) -> None:
+        self._precision = partial(torch.autocast, noisy.device.type, torch.bfloat16, bfloat16)
+        with self._precision():
+            bottleneck, self._decoder = prior.encode(noisy, time)
+        self.bottleneck = bottleneck.float()
+
+    def noise_from(self, bottleneck: Tensor) -> Tensor:
+        with self._precision():
+            return self._decoder(bottleneck)
+
+    @cached_property
+    def unedited_noise(self) -> Tensor:
+        return self.noise_from(self.bottleneck)
 
 
 def time_grid(t_start: int, count: int) -> list[int]:
@@ -34,6 +55,7 @@ def time_grid(t_start: int, count: int) -> list[int]:
 class Chain:
     def __init__(self, prior: DiffusionPrior, parameters: ChainParameters) -> None:
         self._prior, self._parameters = prior, parameters
+        self._pass = partial(_Pass, prior, bfloat16=parameters.bfloat16)
         times = time_grid(parameters.t_start, parameters.denoise_steps)
         self._steps = list(pairwise([*reversed(times), CLEAN]))
 
@@ -42,7 +64,8 @@ class Chain:
         p = self._parameters
         noisy = images
         for time, later in pairwise(time_grid(p.t_start, p.inversion_steps or p.denoise_steps)):
-            noise, z = self._prior.predict_noise(noisy, time)
+            seen = self._pass(noisy, time)
+            noise, z = seen.unedited_noise, seen.bottleneck
             noisy = self._move(noisy, noise, noise, time, later)
         boosted = [time for time, _ in self._steps if time <= p.t_boost]
         return Latent(noisy, z, {time: random.normal(images.shape[1:]) for time in boosted})
@@ -57,7 +80,8 @@ class Chain:
             if edit is not None and editing and time >= editing.t_edit:
                 injected, fresh_noise = _injection(editing, edit, latent.z, previous), None
             asymmetric = editing is not None and editing.step == "asymmetric"
-            arguments = (images, time, earlier, injected, asymmetric, fresh_noise)
+            known = self._first_pass(latent) if previous is None else None
+            arguments = (images, time, earlier, injected, asymmetric, fresh_noise, known)
             if editing and editing.gradient == "edited" and injected is None:
                 with torch.no_grad():
                     moved, previous = self._step(*arguments)
@@ -68,6 +92,11 @@ class Chain:
                 images, previous = self._step(*arguments)
         return images
 
+    def _first_pass(self, latent: Latent) -> _Pass:
+        if not latent.first_pass:
+            latent.first_pass.append(self._pass(latent.noisy, self._parameters.t_start))
+        return latent.first_pass[0]
+
     def _step(
         self,
         noisy: Tensor,
@@ -76,10 +105,13 @@ class Chain:
         injected: Edit | None,
         asymmetric: bool,
         fresh_noise: Tensor | None,
+        known: _Pass | None,
     ) -> tuple[Tensor, Tensor]:
-        noise, bottleneck = self._prior.predict_noise(noisy, time, injected)
-        heading = self._prior.predict_noise(noisy, time)[0] if injected and asymmetric else noise
-        return self._move(noisy, noise, heading, time, earlier, fresh_noise), bottleneck.detach()
+        seen = known or self._pass(noisy, time)
+        noise = seen.noise_from(injected(seen.bottleneck)) if injected else seen.unedited_noise
+        heading = seen.unedited_noise if asymmetric else noise
+        moved = self._move(noisy, noise, heading, time, earlier, fresh_noise)
+        return moved, seen.bottleneck.detach()
 
     def _move(
         self,

@@ -23,6 +23,9 @@ class ChainParameters(PriorParameters):
         None, ge=2, description="Number of inversion timesteps; denoise_steps if not set"
     )
     clip: bool = Field(False, description="Clip each step's predicted image to the pixel range")
+    bfloat16: bool = Field(
+        False, description="Run the prior in bfloat16: quicker only on hardware that has it"
+    )
 
     def needs(self, roles: Mapping[str, str]) -> Needs:
         return super().needs(roles).and_models(roles["identity_loss"])

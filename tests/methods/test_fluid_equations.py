@@ -5,6 +5,7 @@ import torch
 from diffusers import DDIMScheduler, DDPMScheduler, UNet2DModel
 
 from bench.suites.suite import load_suite
+from facemodels import unet_halves
 from facemodels.imaging.images import load_image
 from facemodels.imaging.tensors import to_tensor
 from facemodels.prior import UNetPrior
@@ -27,11 +28,17 @@ class Recorder:
 
     def __init__(self, prior):
         self.alphas_cumprod, self._prior, self.calls = prior.alphas_cumprod, prior, []
+        self.encodings = 0
 
-    def predict_noise(self, noisy, time, edit=None):
-        noise, own = self._prior.predict_noise(noisy, time, edit)
-        self.calls.append((time, own, edit and edit(own)))
-        return noise, own
+    def encode(self, noisy, time):
+        own, noise_from = self._prior.encode(noisy, time)
+        self.encodings += 1
+
+        def noted(bottleneck):
+            self.calls.append((time, own, None if bottleneck is own else bottleneck))
+            return noise_from(bottleneck)
+
+        return own, noted
 
 
 @pytest.fixture
@@ -119,6 +126,38 @@ def test_the_default_schedule_is_that_of_the_released_code(prior):
     edited = [time for time, _, injected in recorder.calls if injected is not None]
     assert edited == [600, 560, 520, 480, 440, 400]
     assert sorted(latent.boost_noise) == [0, 40, 80, 120, 160, 200]
+
+
+def test_what_no_edit_can_change_is_encoded_once(prior):
+    recorder = Recorder(prior)
+    chain = Chain(recorder, LinearParameters(denoise_steps=4, step="asymmetric"))
+    latent = invert(chain)
+    recorder.encodings = 0
+    chain.decode(latent, torch.neg)
+    second = chain.decode(latent, torch.sin)
+    assert recorder.encodings == 4 + 3
+    assert torch.equal(second, chain.decode(invert(chain), torch.sin))
+
+
+@pytest.mark.parametrize("blocks", ["plain", "skip"])
+def test_the_two_halves_make_the_whole_unet(blocks):
+    skip = {"down_block_types": ["SkipDownBlock2D"] * 2, "up_block_types": ["SkipUpBlock2D"] * 2}
+    plain = {"down_block_types": ["AttnDownBlock2D"] * 2, "up_block_types": ["UpBlock2D"] * 2}
+    settings = skip if blocks == "skip" else plain
+    unet = UNet2DModel(16, block_out_channels=(32, 32), center_input_sample=True, **settings)
+    pixels = normal(2, 3, 16, 16)
+    encoded = unet_halves.encode(unet, pixels, 70)
+    halves = unet_halves.decode(unet, encoded, encoded.bottleneck)
+    torch.testing.assert_close(halves, unet(pixels, 70).sample)
+
+
+def test_bfloat16_gives_nearly_the_same_face(originals):
+    images = to_tensor([load_image(min(originals.iterdir())).resize((96, 96))])
+    prior = UNetPrior.embedded(CPU)
+    chains = [Chain(prior, ChainParameters(denoise_steps=4, bfloat16=on)) for on in (False, True)]
+    exact, rough = (c.decode(c.invert(images, PerImageRandom([1], CPU))) for c in chains)
+    assert rough.dtype == torch.float32
+    assert 0 < (exact - rough).abs().mean() < 0.02
 
 
 @pytest.mark.parametrize("injection", ["first", "fixed", "own"])
