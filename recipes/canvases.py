@@ -2,7 +2,7 @@
 
 import argparse
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from facemodels.class_names import AGE_BANDS
-from facemodels.embedded.models import EmbeddedReagent, ThirdEmbeddedRecogniser
+from facemodels.embedded.models import EmbeddedReagent
 from facemodels.imaging.alignment import Placement
 from facemodels.imaging.images import load_image
 from facemodels.mesh import planes
@@ -22,13 +22,13 @@ from facemodels.mesh.stand_ins import detail_classes
 from facemodels.mesh.traits import impression_of, portrait_of, texture_traits
 from facemodels.mesh.unwrapping import unwrap
 from recipes.data import TrainingData
+from recipes.hq_strangers import strangers
 from recipes.meshed_photos import MeshedPhoto, labelled, meshed_photos
 
 MOST_TURN_COSINE = 0.82  # 35 degrees
 LEAST_BARE, LEAST_BRIGHTNESS = 0.62, -1.5
 LEAST_SHARPNESS = -3.7
 OF_EACH_GROUP_AND_AGE = 75
-LIKE_TEST_PEOPLE = 0.1  # of CelebA-HQ, where about 0.04 are other photos of them
 
 
 @dataclass(frozen=True)
@@ -42,26 +42,16 @@ class Canvas:
     sharpness: float
 
 
-def identities(photos: Sequence[MeshedPhoto]) -> Array:
-    """Embeddings of the strongest embedded recogniser. They choose and check, and teach nothing."""
-    recogniser = ThirdEmbeddedRecogniser(torch.device("cpu"))
-    parts = (photos[start : start + 32] for start in range(0, len(photos), 32))
-    return np.concatenate([recogniser.embed([each.subject() for each in part]) for part in parts])
-
-
 def chosen_photos(options: argparse.Namespace) -> list[MeshedPhoto]:
     """CelebA-HQ for its sharpness, and FairFace for its ages and skin tones."""
     photos, data = meshed_photos(options), TrainingData(options.data, options.work, options.holdout)
-    # CelebA-HQ's files have no names of people, so those most like a test photo are left out.
     tests = [MeshedPhoto(*each) for each in labelled(options, "hq") if data.holds_out_hq(each[0])]
-    likeness = (identities(photos["hq"]) @ identities(tests).T).max(axis=1)
-    unlike = np.flatnonzero(likeness < np.quantile(likeness, 1 - LIKE_TEST_PEOPLE))
     cells = defaultdict(list)
     # A sharper photo makes a larger JPEG.
     for photo in sorted(photos["fairface"], key=lambda each: -each.path.stat().st_size):
         cells[photo.group, photo.age_band].append(photo)
     varied = [photo for cell in cells.values() for photo in cell[:OF_EACH_GROUP_AND_AGE]]
-    return [photos["hq"][row] for row in unlike] + varied
+    return strangers(photos["hq"], tests) + varied
 
 
 def _sharpness(brightness: Tensor, features: Tensor) -> float:

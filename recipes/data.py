@@ -14,6 +14,7 @@ from facemodels.imaging.images import load_image
 
 TRAIN, VALIDATION = "0", "1"
 CALIBRATION_PHOTOS = 2500
+KEPT_FOR_TUNING = 300  # of each dataset
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,9 @@ class TrainingData:
     def hq_masks(self) -> list[tuple[Photo, Path]]:
         allowed = (photo for photo in self._photos("hq") if not self.holds_out_hq(photo.path))
         return [(photo, self.mask_of(photo.path)) for photo in allowed]
+
+    def hq_test_photos(self) -> list[Photo]:
+        return [photo for photo in self._photos("hq") if self.holds_out_hq(photo.path)]
 
     def holds_out_hq(self, path: Path) -> bool:
         return path.name in self._held_hq_files

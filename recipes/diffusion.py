@@ -18,6 +18,7 @@ def velocity_loss(
     pixels: Tensor,
     predict: Callable[[Tensor, Tensor], Tensor],
     time_quantiles: tuple[Sequence[float], Sequence[int]],
+    cell_weights: Tensor | float = 1.0,
 ) -> Tensor:
     """`time_quantiles` pairs shares of the draws with the times below which they fall."""
     clean = functional.pixel_unshuffle(pixels, PATCH)
@@ -26,4 +27,5 @@ def velocity_loss(
     times = torch.tensor(np.interp(shares, *time_quantiles)).long().to(clean.device)
     noise = torch.randn_like(clean)
     predicted = predict(SCHEDULER.add_noise(clean, noise, times), times)
-    return functional.mse_loss(predicted, SCHEDULER.get_velocity(clean, noise, times))
+    errors: Tensor = (predicted - SCHEDULER.get_velocity(clean, noise, times)).square()
+    return (cell_weights * errors).mean()

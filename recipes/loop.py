@@ -18,6 +18,11 @@ DECAY_SHARE = 0.6
 CHECKPOINT_EVERY = 50
 
 
+def precision(options: argparse.Namespace) -> torch.autocast:
+    """For a recipe that offers `--bfloat16`."""
+    return torch.autocast(torch.device(options.device).type, torch.bfloat16, options.bfloat16)
+
+
 def train(
     name: str,
     model: nn.Module,

@@ -11,10 +11,9 @@ from scipy.spatial.distance import cdist
 from facemodels.class_names import AGE_BANDS, FACE_CLASSES
 from facemodels.imaging.faces import FaceInImage
 from facemodels.mesh.points import Array, eye_distance, five_landmarks, rigid_fit
-from recipes.data import TRAIN, Photo, TrainingData
+from recipes.data import KEPT_FOR_TUNING, TRAIN, Photo, TrainingData
 
 REGION_CLASSES = (FACE_CLASSES, (3,), (4, 5, 10))  # of CelebAMask-HQ, as the network's regions
-KEPT_FOR_TUNING = 300  # of each dataset
 
 
 @dataclass(frozen=True)

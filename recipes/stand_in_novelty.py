@@ -9,7 +9,8 @@ from facemodels.loader import ModelLoader
 from methods.base import Context, Photo
 from methods.graft.method import Graft
 from methods.graft.parameters import GraftParameters
-from recipes.canvases import chosen_photos, identities
+from recipes.canvases import chosen_photos
+from recipes.hq_strangers import identities
 from recipes.meshed_photos import meshed_photos
 from recipes.options import holdout_parser
 

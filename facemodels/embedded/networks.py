@@ -83,6 +83,17 @@ class ReagentNetwork(nn.Module):
         return logits
 
 
+class SecondReagentNetwork(ReagentNetwork):
+    """It also predicts what CelebA's attributes leave out."""
+
+    CLASSES = (len(GENDERS), len(ETHNICITIES), len(AGE_BANDS), len(EMOTIONS))
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.classes = _predictor(sum(self.CLASSES))
+        self.angles = _predictor(5, width=48)  # head pitch, yaw and roll; gaze pitch and yaw
+
+
 class JudgeNetwork(nn.Module):
     """One trunk reads four views of a face, and each view has its own heads."""
 
