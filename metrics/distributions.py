@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import special
 
-from metrics.fluid import finite
+from metrics.fluid import Floats, finite
 
 JSD_BINS = 20
 JSD_LOG_BASE = 2
@@ -44,8 +44,20 @@ def distribution_shift(source: ArrayLike, output: ArrayLike) -> Shift:
         delta_mean=float(abs(before.mean() - after.mean())),
         delta_var=float(abs(before.var() - after.var())),
         jsd=float(np.clip(nats / np.log(JSD_LOG_BASE), 0, 1)),
-        wasserstein=float(stats.wasserstein_distance(before, after)),
+        wasserstein=_wasserstein(before, after),
     )
+
+
+def _wasserstein(first: Floats, second: Floats) -> float:
+    """The area between two sorted samples' distribution functions.
+
+    `scipy.stats` has it, and takes longer to import than a run from the cache does.
+    """
+    steps = np.sort(np.concatenate([first, second]))
+    one, other = (
+        np.searchsorted(each, steps[:-1], "right") / len(each) for each in (first, second)
+    )
+    return float(np.abs(one - other) @ np.diff(steps))
 
 
 def band(measure: str, value: float) -> str | None:

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 
 from metrics.fluid import Floats, finite
 from metrics.intervals import FEW_EVENTS, group_numbers
@@ -72,7 +71,8 @@ class Gallery:
         """The chance level: how often `rank` random photos would include the person."""
         own = np.array([len(self._mates(row)) for row in self.probes])
         size = own + len(self.people) - np.bincount(self.people)[self.people[self.probes]]
-        return np.asarray(1 - stats.hypergeom.pmf(0, size, own, np.minimum(rank, size)))
+        left = size[:, None] - np.arange(rank)  # before each draw
+        return np.asarray(1 - np.prod((left - own[:, None]).clip(0) / left.clip(1), axis=1))
 
     @cached_property
     def impostor_distances(self) -> Floats:

@@ -3,18 +3,14 @@
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import special
 
 from metrics.fluid import Floats
 
 TAIL = 0.025
-RESAMPLES = 2000
-BLOCK = 50
-KEPT_UP_TO = 10_000
 FEWEST_GROUPS = 5
 FEW_EVENTS = 10
 _BOUND_STEADY_SHARES = ContextVar("bound_steady_shares", default=True)
@@ -32,33 +28,11 @@ def group_totals(rows: Floats, groups: NDArray[np.intp]) -> Floats:
 
     Rows and groups are sorted by their values, so that neither order nor names affect a result.
     """
-    order = np.lexsort(rows.T)
-    totals = np.zeros((groups.max() + 1, rows.shape[1] + 1))
-    np.add.at(totals, groups[order], np.column_stack([rows, np.ones(len(rows))])[order])
-    return totals[np.lexsort(totals.T)]
-
-
-def _draws(count: int, seed: int) -> Iterator[NDArray[np.uint8]]:
-    """How often each group is drawn, in blocks of samples."""
-    rng = np.random.default_rng(seed)
-    for _ in range(RESAMPLES // BLOCK):
-        drawn = rng.integers(count, size=(BLOCK, count)) + count * np.arange(BLOCK)[:, None]
-        times = np.bincount(drawn.ravel(), minlength=BLOCK * count)
-        yield times.reshape(BLOCK, count).astype(np.uint8)
-
-
-@lru_cache(maxsize=4)
-def _kept_draws(count: int, seed: int) -> list[NDArray[np.uint8]]:
-    """Cached, because a run has dozens of metrics over the same people."""
-    return list(_draws(count, seed))
-
-
-def resampled_means(totals: Floats, seed: int) -> Floats:
-    """Column means of bootstrap samples of whole groups, one sample a row."""
-    count = len(totals)
-    draws = _kept_draws(count, seed) if count <= KEPT_UP_TO else _draws(count, seed)
-    sums = np.concatenate([times_drawn @ totals for times_drawn in draws])
-    return np.asarray(sums[:, :-1] / sums[:, -1:])
+    sizes = np.bincount(groups)
+    order = np.lexsort(rows.T) if sizes.max() > 1 else slice(None)
+    sums = (np.bincount(groups[order], column[order]) for column in rows.T)
+    columns = np.array([*sums, sizes], float)
+    return np.asarray(columns.T[np.lexsort(columns)])
 
 
 def percentile_interval(
@@ -66,7 +40,7 @@ def percentile_interval(
 ) -> tuple[float, float]:
     """Hesterberg's expanded percentiles: plain ones are too narrow for small samples."""
     widening = np.sqrt(group_count / (group_count - 1))
-    widened = stats.norm.cdf(widening * stats.t.ppf(tail, group_count - 1))
+    widened = special.ndtr(widening * special.stdtrit(group_count - 1, tail))
     low, high = np.quantile(resampled, [widened, 1 - widened])
     return float(low), float(high)
 
@@ -107,6 +81,6 @@ def as_first_released() -> Iterator[None]:
 def exact_interval(rate: float, trials: float, tail: float = TAIL) -> tuple[float, float]:
     """Clopper and Pearson's bounds. A rate over groups may stand for a fractional count."""
     hits, misses = rate * trials, (1 - rate) * trials
-    low = stats.beta.ppf(tail, hits, misses + 1) if hits > 0 else 0.0
-    high = stats.beta.ppf(1 - tail, hits + 1, misses) if misses > 0 else 1.0
+    low = special.betaincinv(hits, misses + 1, tail) if hits > 0 else 0.0
+    high = special.betaincinv(hits + 1, misses, 1 - tail) if misses > 0 else 1.0
     return float(low), float(high)

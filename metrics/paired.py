@@ -1,7 +1,7 @@
 """The difference between two methods' metrics on the same images, with its 95% interval."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from metrics import intervals
 from metrics.fluid import Floats
-from metrics.summary import groups_of
+from metrics.resampling import resampled_means
+from metrics.summary import Identities, groups_of
 
 Columns = Mapping[str, Floats]
 Bounds = tuple[float, float]
@@ -28,7 +29,7 @@ def differences(
     first: Columns,
     second: Columns,
     shares: Sequence[str],
-    identities: Sequence[Hashable],
+    identities: Identities,
     figures: Callable[[Columns], Columns] = dict,
 ) -> dict[str, Difference]:
     """Second minus first, for each metric that `figures` derives from the columns' means.
@@ -48,7 +49,7 @@ def differences(
     centre = rows.mean(axis=0)
     values, spreads = change(centre), {}
     if people >= intervals.FEWEST_GROUPS:
-        resampled = change(intervals.resampled_means(totals, 0).T)
+        resampled = change(resampled_means(totals, 0).T)
         spreads = {k: intervals.percentile_interval(v, people) for k, v in resampled.items()}
 
     def bounds(name: str, growth: float) -> Bounds | None:

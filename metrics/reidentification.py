@@ -1,12 +1,13 @@
 """Verification decisions, from section 6.3 of Lee, Bothe and Geierhos, Algorithms 19(3):176."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import compress
 from typing import Literal
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy.spatial.distance import cdist
 
 from metrics.fluid import Floats, finite, sid
 
@@ -31,9 +32,16 @@ def pair_distances(first: ArrayLike, second: ArrayLike, distance: Distance) -> F
 
 def all_distances(first: ArrayLike, second: ArrayLike, distance: Distance) -> Floats:
     """From each row of the first to each row of the second."""
+    return distances_to(second, distance)(first)
+
+
+def distances_to(gallery: ArrayLike, distance: Distance) -> Callable[[ArrayLike], Floats]:
+    """`all_distances` for one block of rows after another, with the gallery prepared once."""
     if distance == "cosine":
-        return np.asarray(1 - unit_rows(first) @ unit_rows(second).T)
-    return np.asarray(cdist(finite("embeddings", first), finite("embeddings", second)))
+        units = unit_rows(gallery).T
+        return lambda rows: 1 - unit_rows(rows) @ units
+    points = finite("embeddings", gallery)
+    return lambda rows: scipy.spatial.distance.cdist(finite("embeddings", rows), points)
 
 
 def fit_threshold(
@@ -83,9 +91,6 @@ def consensus(matches: Mapping[str, ArrayLike], k: int) -> NDArray[np.bool_]:
 
 def exclusive_combinations(matches: Mapping[str, ArrayLike]) -> dict[tuple[str, ...], int]:
     """For each set of recognisers, how many pairs exactly that set matches (Table 5)."""
-    counts = Counter(
-        tuple(name for name, matched in zip(matches, row, strict=True) if matched)
-        for row in _decisions(matches)
-        if row.any()
-    )
+    rows = Counter(map(tuple, _decisions(matches).tolist()))
+    counts = {tuple(compress(matches, row)): count for row, count in rows.items() if any(row)}
     return dict(sorted(counts.items(), key=lambda item: (-len(item[0]), -item[1], item[0])))

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
-from scipy.sparse import csgraph
 
 from metrics.fluid import Floats
 from metrics.gallery import TIE, blocks, placed
@@ -25,7 +24,7 @@ class People:
     labelled: Mask
     photos: NDArray[np.intp]
     """Equal for copies of one photo."""
-    alike: sparse.csr_array
+    alike: "scipy.sparse.csr_array"
     """Pairs with an unlabelled photo that evidently show one person."""
 
     def against_originals(self, rows: slice) -> tuple[Mask, Mask]:
@@ -45,8 +44,9 @@ class People:
         """Equal for photos that may show one person."""
         count = len(self.numbers)
         first = np.unique(self.numbers, return_index=True)[1][self.numbers]
-        links = sparse.csr_array((np.ones(count, bool), (np.arange(count), first)), (count, count))
-        return np.asarray(csgraph.connected_components(links + self.alike, directed=False)[1])
+        pairs = np.ones(count, bool), (np.arange(count), first)
+        links = scipy.sparse.csr_array(pairs, (count, count)) + self.alike
+        return np.asarray(scipy.sparse.csgraph.connected_components(links, directed=False)[1])
 
     def chance(self, originals: bool) -> Floats:
         """For each probe, or NaN if its search has no right answer or no wrong one."""

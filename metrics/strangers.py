@@ -14,6 +14,7 @@ from metrics import intervals
 from metrics.estimate import Estimate
 from metrics.fluid import Floats
 from metrics.reidentification import Distance, all_distances
+from metrics.resampling import RESAMPLES
 
 MOST_IMPOSTORS = 256  # for each demographic group, so that the work grows linearly
 RESAMPLES_AT_ONCE = 100
@@ -87,7 +88,7 @@ def _bounds(blocks: Sequence[_Group], value: float, people: int) -> list[float]:
         rng, even = np.random.default_rng(0), np.full(people, 1 / people)
         resampled = [
             _rates(blocks, rng.multinomial(people, even, RESAMPLES_AT_ONCE).astype(float))
-            for _ in range(intervals.RESAMPLES // RESAMPLES_AT_ONCE)
+            for _ in range(RESAMPLES // RESAMPLES_AT_ONCE)
         ]
         ends += intervals.percentile_interval(np.concatenate(resampled), people)
     return ends

@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from metrics import fluid, intervals
 from metrics.estimate import Estimate
 from metrics.fluid import Floats
+from metrics.resampling import resampled_means, resampled_together
 
 ANGLES = {"pose": ("pitch", "yaw", "roll"), "gaze": ("pitch", "yaw")}
 TAU_DEG = {"pose": fluid.POSE_TAU_DEG, "gaze": fluid.GAZE_TAU_DEG}
 NOTHING_SCORED = "no image was scored"
 TOO_FEW = f"an interval needs {intervals.FEWEST_GROUPS} different people"
+Identities = Sequence[Hashable] | NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Comparisons:
 
 
 def summarise(
-    comparisons: Comparisons, identities: Sequence[Hashable] | None = None, seed: int = 0
+    comparisons: Comparisons, identities: Identities | None = None, seed: int = 0
 ) -> dict[str, Estimate]:
     """FLUID's metrics. Images are resampled by identity, and each None is a separate person."""
     columns, rates = image_columns(comparisons)
@@ -70,25 +72,49 @@ def mean(
     is_share: bool = False,
 ) -> Estimate:
     """Shares lie between 0 and 1, and get exact bounds near either."""
-    column = fluid.finite("values", values)
-    groups = groups_of(identities, len(column))
-    if len(column) == 0:
-        return Estimate(None, None, None, 0, NOTHING_SCORED)
-    totals = intervals.group_totals(column[:, None], groups)
-    value, ends = float(totals[:, 0].sum() / len(column)), list[float]()
+    return mean_of_each([(values, identities)], seed, is_share)[0]
+
+
+def mean_of_each(
+    columns: Sequence[tuple[ArrayLike, Identities | None]], seed: int = 0, is_share: bool = False
+) -> list[Estimate]:
+    """`mean` of each column with its identities. Resampling them together is quicker."""
+    tables = {}
+    for place, (values, identities) in enumerate(columns):
+        column = fluid.finite("values", values)
+        if len(groups := groups_of(identities, len(column))):
+            tables[place] = intervals.group_totals(column[:, None], groups)
+    enough = {p: totals for p, totals in tables.items() if len(totals) >= intervals.FEWEST_GROUPS}
+    resampled = dict(zip(enough, resampled_together(list(enough.values()), seed), strict=True))
+    return [
+        _estimate(tables[place], resampled.get(place), is_share)
+        if place in tables
+        else Estimate(None, None, None, 0, NOTHING_SCORED)
+        for place in range(len(columns))
+    ]
+
+
+def _estimate(totals: Floats, resampled: Floats | None, is_share: bool) -> Estimate:
+    count = int(totals[:, -1].sum())
+    value, ends = float(totals[:, 0].sum() / count), list[float]()
     if is_share:
         ends += intervals.share_bounds(totals[:, 0], totals[:, -1])
-    if len(totals) >= intervals.FEWEST_GROUPS:
-        ends += intervals.percentile_interval(intervals.resampled_means(totals, seed), len(totals))
+    if resampled is not None:
+        ends += intervals.percentile_interval(resampled, len(totals))
     if not ends:
-        return Estimate(value, None, None, len(column), TOO_FEW)
-    return Estimate(value, min(value, *ends), max(value, *ends), len(column))
+        return Estimate(value, None, None, count, TOO_FEW)
+    return Estimate(value, min(value, *ends), max(value, *ends), count)
 
 
-def groups_of(identities: Sequence[Hashable] | None, count: int) -> NDArray[np.intp]:
-    if identities is not None and len(identities) != count:
+def groups_of(identities: Identities | None, count: int) -> NDArray[np.intp]:
+    """Numbers from 0, in no particular order."""
+    if identities is None:
+        return np.arange(count)
+    if len(identities) != count:
         raise ValueError(f"{len(identities)} identities for {count} images")
-    return intervals.group_numbers([None] * count if identities is None else identities)
+    if isinstance(identities, np.ndarray) and identities.dtype.kind == "i":
+        return np.unique(identities, return_inverse=True)[1]
+    return intervals.group_numbers(list(identities))
 
 
 def image_columns(comparisons: Comparisons) -> tuple[dict[str, Floats], list[str]]:
@@ -157,7 +183,7 @@ def _bounds(
     if people < intervals.FEWEST_GROUPS:
         return exact
 
-    resampled = dict(zip(means, intervals.resampled_means(totals, seed).T, strict=True))
+    resampled = dict(zip(means, resampled_means(totals, seed).T, strict=True))
     bounds = {
         name: list(intervals.percentile_interval(values, people))
         for name, values in figures_of(resampled).items()

@@ -82,9 +82,10 @@ def save_baseline(source: Path, out: Path) -> None:
     _save(run, run.method.label, out)
 
 
-def add(root: Path, source: Path, name: str | None, replace: bool) -> Path:
+def add(root: Path, boards: list[Board], source: Path, name: str | None, replace: bool) -> Path:
+    """`boards` are those of `root`. Afterwards they are what loading them again would give."""
     run = _admitted(source)
-    fitting = (board for board in load_boards(root) if not what_differs(board.first, run))
+    fitting = (board for board in boards if not what_differs(board.first, run))
     board, name = next(fitting, Board(root / _board_name(run), {})), name or run.method.label
     earlier = board.runs.pop(name, None)
     _require_fit(run, board)
@@ -95,6 +96,10 @@ def add(root: Path, source: Path, name: str | None, replace: bool) -> Path:
     if not earlier and place.exists():
         place = place.with_name(f"{place.name}-{hash_values(name)[:6]}")
     _save(run, name, place)
+    runs = board.runs | {name: run.model_copy(update={"folder": place})}
+    grown = Board(board.folder, dict(sorted(runs.items(), key=lambda item: item[1].folder)))
+    others = [each for each in boards if each.folder != board.folder]
+    boards[:] = sorted([*others, grown], key=lambda each: each.folder)
     return place
 
 

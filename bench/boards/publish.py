@@ -1,6 +1,6 @@
 """Write a folder's pages, or check that they and the entries are right."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,10 +26,9 @@ class Findings:
     """Whether an earlier release wrote the pages. Their CSV files are then all that is checked."""
 
 
-def _boards(root: Path) -> list[Board]:
-    if not (boards := load_boards(root)):
+def _require_entries(root: Path, boards: Sequence[Board]) -> None:
+    if not boards:
         raise UsageError(f"{root} holds no entries. Add one with `bench leaderboard --add RUN`.")
-    return boards
 
 
 def _text(path: Path) -> str | None:
@@ -53,10 +52,11 @@ def require_ours(*pages: Path) -> None:
             raise UsageError(f"{page} was not generated. Move it away, or choose another --dir.")
 
 
-def write_pages(root: Path) -> list[Board]:
-    boards = _boards(root)
+def write_pages(root: Path, boards: Sequence[Board], added: Collection[Path]) -> None:
+    """The entries in `added` have just been checked."""
+    _require_entries(root, boards)
     for run in (run for board in boards for run in board.runs.values()):
-        if wrong := mismatches(run)[0]:
+        if run.folder not in added and (wrong := mismatches(run)[0]):
             raise UsageError(f"{run.folder} contradicts its own rows: {wrong[0]}. Add it anew.")
     files = generated_files(root, boards)
     require_ours(*(path for path in files if path.name == "README.md"))
@@ -65,11 +65,11 @@ def write_pages(root: Path) -> list[Board]:
     for path, text in files.items():
         if _text(path) != text:
             write_atomically(path, text.encode())
-    return boards
 
 
 def check(root: Path) -> Findings:
-    boards, problems, kinds = _boards(root), [], set()
+    boards, problems, kinds = load_boards(root), [], set()
+    _require_entries(root, boards)
     runs = [run for board in boards for run in board.runs.values()]
     for run in runs:
         wrong, rest = mismatches(run)

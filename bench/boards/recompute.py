@@ -1,7 +1,11 @@
 """Check an entry's metrics against its own rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import isclose
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bench.reporting.tables import HEADLINE
 from bench.results.lineup import Lineup
@@ -10,9 +14,11 @@ from bench.scoring.aggregate import from_rows, marked
 from bench.scoring.attacks.ladder import CHANCE
 from bench.scoring.declared.reidentification import panel_findings
 from bench.scoring.declared.video import video_metrics
+from bench.scoring.rows import Rows
 from metrics.intervals import as_first_released
 
 RISKS = ("risk", "clean_risk")
+Key = TypeVar("Key")
 
 
 def mismatches(run: Run) -> tuple[list[str], list[str]]:
@@ -29,7 +35,7 @@ def _mismatches(run: Run) -> tuple[list[str], list[str]]:
     try:
         computed = marked(from_rows(run.counted, lineup), lineup, run.method.seen)
         computed |= video_metrics(run.clips, run.method.seen)
-        wrong = list(_contradictions(run, lineup))
+        wrong = list(_contradictions(run, Rows(run.counted, lineup)))
     except (KeyError, ValueError) as error:
         return [f"samples.csv lacks a column or holds an impossible value ({error})"], []
     for name, found in computed.items():
@@ -51,30 +57,35 @@ def _first_difference(stated: Metric, found: Metric) -> str | None:
     return None if stated.set_by == found.set_by else "set_by"
 
 
-def _ladder_contradictions(run: Run) -> Iterator[str]:
+def _ladder_contradictions(run: Run, rows: Rows) -> Iterator[str]:
     """A rank depends on the attacks that an entry says it faced, so its rows must hold them."""
     attacks, recognisers = (run.ladder.attacks, run.ladder.recognisers) if run.ladder else ({}, {})
     claimed = {f"{kind}.{a}.{r}" for kind in RISKS for a in attacks for r in recognisers}
-    for sample in run.counted:
-        held = {k for k in sample.figures if k.count(".") > 1 and k.partition(".")[0] in RISKS}
-        if odd := held ^ (claimed if CHANCE in sample.figures else set()):
-            yield f"`ladder` and the row of {sample.file} disagree about {min(odd)}"
-            return
+    held = {k for k in rows.names if k.count(".") > 1 and k.partition(".")[0] in RISKS}
+    searched = ~np.isnan(rows.column(CHANCE))
+    odd = {k: ~np.isnan(rows.column(k)) != (searched & (k in claimed)) for k in held | claimed}
+    for row, key in _where(dict(sorted(odd.items())))[:1]:
+        yield f"`ladder` and the row of {rows.samples[row].file} disagree about {key}"
 
 
-def _contradictions(run: Run, lineup: Lineup) -> Iterator[str]:
-    points = run.reidentification.panel | run.reidentification.extra
+def _contradictions(run: Run, rows: Rows) -> Iterator[str]:
+    points, lineup = run.reidentification.panel | run.reidentification.extra, rows.lineup
     if run.complete != is_complete(run.counts, run.clips):
         yield "`complete` contradicts the statuses"
-    if panel_findings(run.counted, points, lineup.panel) != run.reidentification:
+    if panel_findings(rows.samples, points, lineup.panel) != run.reidentification:
         yield "`reidentification` contradicts the rows' matches"
-    yield from _ladder_contradictions(run)
-    for sample in run.counted:
-        figures = sample.figures
-        if any(figures[f"detect.{name}"] for name in lineup.detectors) != (
-            sample.status == "scored"
-        ):
-            yield f"the status of {sample.file} contradicts its detections"
-        for name, point in points.items():
-            if (figures[f"distance.{name}"] <= point.threshold) != figures[f"reid.{name}"]:
-                yield f"reid.{name} of {sample.file} contradicts its distance"
+    yield from _ladder_contradictions(run, rows)
+    detected = np.any([rows.required(f"detect.{name}") for name in lineup.detectors], axis=0)
+    odd = {("the status", "detections"): detected != rows.has_face}
+    for name, point in points.items():
+        within = rows.required(f"distance.{name}") <= point.threshold
+        odd[f"reid.{name}", "distance"] = within != rows.required(f"reid.{name}")
+    for row, (stated, basis) in _where(odd):
+        yield f"{stated} of {rows.samples[row].file} contradicts its {basis}"
+
+
+def _where(flags: Mapping[Key, NDArray[np.bool_]]) -> list[tuple[int, Key]]:
+    """Row by row."""
+    keys = list(flags)
+    places = np.argwhere(np.transpose(list(flags.values()))).tolist() if keys else []
+    return [(row, keys[column]) for row, column in places]

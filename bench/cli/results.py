@@ -120,9 +120,12 @@ def leaderboard(
             raise typer.Exit(int(bool(found.problems)))
         publish.require_ours(root / "README.md")
         with sole_writer(root, wait=True) if add or root.is_dir() else nullcontext():
+            boards, added = entries.load_boards(root), []
             for run in add or ():
-                typer.echo(f"Added {entries.add(root, run, name, replace)}")
-            for board in publish.write_pages(root):
+                added.append(entries.add(root, boards, run, name, replace))
+                typer.echo(f"Added {added[-1]}")
+            publish.write_pages(root, boards, added)
+            for board in boards:
                 typer.echo(f"{board.folder / 'README.md'}: {pages.title(board)}")
 
 

@@ -19,7 +19,7 @@ from bench.scoring.attacks.embeddings import Example, examples
 from bench.scoring.attacks.ladder import EVIDENTLY_ALIKE
 from facemodels.util.fingerprint import hash_values
 from metrics.gallery import blocks
-from metrics.reidentification import all_distances
+from metrics.reidentification import distances_to
 
 log = logging.getLogger("deidbench")
 SIDES = ("originals", "outputs")
@@ -64,8 +64,9 @@ def _evidently_attacked(theirs: Outcome, attacked: Outcome, setup: Setup) -> lis
     for name in setup.observer.panel if theirs.observed and attacked.observed else ():
         point = setup.observer.attackers[name]
         ours, others = (np.array([old[name] for old, _ in o.observed]) for o in (attacked, theirs))
+        apart = distances_to(ours, point.distance)
         for rows in blocks(len(others), len(ours)):
-            nearest = all_distances(others[rows], ours, point.distance).min(axis=1)
+            nearest = apart(others[rows]).min(axis=1)
             found[rows] |= nearest <= EVIDENTLY_ALIKE**2 * point.threshold
     return list(found.tolist())
 

@@ -2,17 +2,23 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
+
 from bench.errors import UsageError
+from bench.results.figures import FigureTable, StoredFigures
 from bench.results.schema import Sample
 from bench.util.table_formats import FORMULA_STARTS, inert
+from metrics.fluid import Floats
 
 FIRST, LAST = ["file", "status"], ["unchanged", "person", "reason", "warnings"]
 OPTIONAL = ["source_hash", "copy_group", "other_faces", "untouched_faces"]
 """Release 0.1.0 wrote none of these."""
 RESERVED = (*FIRST, *LAST, *OPTIONAL)
+ROWS_AT_ONCE = 256
 
 
 def samples_csv(samples: Sequence[Sample], figures: Sequence[str]) -> str:
@@ -37,8 +43,7 @@ def samples_csv(samples: Sequence[Sample], figures: Sequence[str]) -> str:
 def read_samples(path: Path) -> list[Sample]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            header, *rows = (row for row in csv.reader(file, strict=True) if row)
-        return [_sample(dict(zip(header, row, strict=True))) for row in rows]
+            return _samples(filter(None, csv.reader(file, strict=True)))
     except FileNotFoundError:
         raise UsageError(f"{path} is missing. Give a whole run folder or board entry.") from None
     except (csv.Error, KeyError, ValueError):
@@ -47,16 +52,51 @@ def read_samples(path: Path) -> list[Sample]:
         ) from None
 
 
+class _Numbers(dict[str, float]):
+    """Most cells are empty, 0 or 1, and looking those up is quicker than parsing them."""
+
+    __missing__ = staticmethod(float)
+
+
+def _samples(rows: Iterator[list[str]]) -> list[Sample]:
+    [header] = islice(rows, 1)
+    places = {name: place for place, name in enumerate(header)}
+    texts = {name: places.pop(name) for name in RESERVED if name in places}
+    samples, blocks = list[Sample](), [np.empty((0, len(places)))]
+    while block := list(islice(rows, ROWS_AT_ONCE)):
+        if any(len(row) != len(header) for row in block):
+            raise ValueError("a row is not as long as the header")
+        samples += [_sample({name: row[place] for name, place in texts.items()}) for row in block]
+        blocks.append(_numbers(block, list(places.values())))
+    values = np.concatenate(blocks, out=np.empty((len(samples), len(places)), order="F"))
+    table = FigureTable({name: place for place, name in enumerate(places)}, values)
+    for row, sample in enumerate(samples):
+        vars(sample)["figures"] = StoredFigures(table, row)  # validating it would make a dict
+    return samples
+
+
+def _numbers(rows: Sequence[Sequence[str]], places: Sequence[int]) -> Floats:
+    columns = list(zip(*rows, strict=True))
+    cells = list(chain.from_iterable(columns[place] for place in places))
+    known = _Numbers({"": np.nan, "0": 0.0, "1": 1.0})
+    values = np.fromiter(map(known.__getitem__, cells), float, len(cells))
+    if np.count_nonzero(~np.isfinite(values)) != cells.count(""):
+        raise ValueError("a value is not finite")
+    return values.reshape(len(places), len(rows)).T
+
+
 def _sample(row: dict[str, str]) -> Sample:
+    given = {
+        "reason": row["reason"].removeprefix("'"),
+        "person": row["person"],
+        "warnings": [line for line in row["warnings"].removeprefix("'").split("\n") if line],
+        **{name: row.get(name) for name in OPTIONAL},
+    }
     return Sample.model_validate(
         {
             "file": row["file"].removeprefix("./"),
             "status": row["status"],
-            "reason": row["reason"].removeprefix("'") or None,
-            "person": row["person"] or None,
             "unchanged": row["unchanged"],
-            "figures": {k: float(v) for k, v in row.items() if v and k not in RESERVED},
-            "warnings": [line for line in row["warnings"].removeprefix("'").split("\n") if line],
-            **{name: row[name] for name in OPTIONAL if row.get(name)},
+            **{name: value for name, value in given.items() if value},
         }
     )

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Self, get_args
 
@@ -30,7 +30,7 @@ class Sample(_Record):
     person: int | None = None
     """Equal for images of one identity."""
     unchanged: bool = False
-    figures: dict[str, float] = {}
+    figures: Mapping[str, float] = {}
     warnings: list[str] = []
     source_hash: str | None = None
     """Of the source's pixels."""

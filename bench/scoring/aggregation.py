@@ -10,7 +10,7 @@ from bench.results.schema import Metric
 from bench.scoring.rows import Rows
 from metrics.fluid import Floats
 from metrics.paired import Difference, differences
-from metrics.summary import mean
+from metrics.summary import mean_of_each
 
 if TYPE_CHECKING:
     from bench.scoring.declaration import Declaration
@@ -42,15 +42,17 @@ class Mean:
     if_empty: str = "no image has a value"
 
     def estimates(self, declared: "Declaration", rows: Rows) -> dict[str, Metric]:
-        found = {}
+        columns, found = {}, {}
         for key, column in self.columns_of(declared, rows).items():
             known = ~np.isnan(column)
-            if rows.samples and not known.any():
+            columns[key] = column[known], rows.people(known)
+        estimates = mean_of_each(list(columns.values()), is_share=declared.is_share)
+        for (key, (values, _)), estimate in zip(columns.items(), estimates, strict=True):
+            if rows.samples and not len(values):
                 found[key] = undefined(self.if_empty)
-                continue
-            estimate = mean(column[known], rows.people(known), is_share=declared.is_share)
-            matches = round(column[known].sum()) if self.counts_matches else None
-            found[key] = Metric(**asdict(estimate), matches=matches)
+            else:
+                matches = round(values.sum()) if self.counts_matches else None
+                found[key] = Metric(**asdict(estimate), matches=matches)
         return found
 
     def difference(

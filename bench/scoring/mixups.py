@@ -11,7 +11,7 @@ from PIL import Image
 
 from bench.observation.observer import Row
 from facemodels.protocols import OperatingPoint
-from metrics.reidentification import all_distances
+from metrics.reidentification import distances_to
 
 # Among thousands of originals some stranger's face is within any attacker's threshold.
 MUCH_NEARER = 0.5
@@ -74,17 +74,16 @@ def _by_faces(
     """For outputs that are cropped: every attacker matches the face, and one of them closely."""
     first = next(iter(attackers))
     owners = np.repeat(np.arange(len(photos)), [len(each.sources[first]) for each in photos])
-    sources = {name: np.concatenate([p.sources[name] for p in photos]) for name in attackers}
+    apart = {
+        name: distances_to(np.concatenate([p.sources[name] for p in photos]), point.distance)
+        for name, point in attackers.items()
+    }
     faces = [(own, row) for own, each in enumerate(photos) for row in range(each.found)]
     for start in range(0, len(faces), AT_ONCE):
         part = faces[start : start + AT_ONCE]
         in_thresholds = np.array(
             [
-                all_distances(
-                    [photos[own].candidates[name][row] for own, row in part],
-                    sources[name],
-                    point.distance,
-                )
+                apart[name]([photos[own].candidates[name][row] for own, row in part])
                 / point.threshold
                 for name, point in attackers.items()
             ]

@@ -3,10 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
+from operator import ne
 from pathlib import Path
+
+import numpy as np
 
 from bench.data.discovery import pairing_key
 from bench.errors import UsageError
+from bench.results.figures import Columns
 from bench.results.lineup import Lineup
 from bench.results.run_folder import load_run
 from bench.results.schema import Result, Run, Sample
@@ -14,6 +18,7 @@ from bench.scoring.attacks.ladder import DISTINCTIVE
 from bench.scoring.fingerprints import what_differs_in
 from bench.scoring.registry import declaration
 from bench.scoring.rows import Rows
+from metrics.fluid import Floats
 from metrics.paired import Difference
 
 NOISE = 1e-3  # what another processor or batch size does to a value
@@ -97,24 +102,32 @@ def same_rows(first: Run, second: Run) -> bool:
     remeasured = {key for key in shared if what_differs_in(key, first, second)}
     # Rounding can flip a search's near tie, and the other columns show whether an image changed.
     remeasured |= {DISTINCTIVE, *filter(partial(_of_the_ladder, first), first.metrics)}
-    return first.clips == second.clips and all(
-        one.status == other.status
-        and all(
-            abs(value - other.figures[name])
-            <= max(ANGLE_NOISE_DEG if name.endswith("_deg") else NOISE, NOISE * abs(value))
-            for name, value in one.figures.items()
-            if name in other.figures and name not in remeasured
-        )
-        for one, other in zip(first.samples, second.samples, strict=True)
-    )
+    statuses = ([sample.status for sample in run.samples] for run in (first, second))
+    if first.clips != second.clips or ne(*statuses):
+        return False
+    old, new = (Columns([sample.figures for sample in run.samples]) for run in (first, second))
+    return not any(_moved(name, old[name], new[name]) for name in {*old.names} - remeasured)
+
+
+def _moved(name: str, old: Floats, new: Floats) -> bool:
+    """Among the images that have a value in both."""
+    noise = np.maximum(ANGLE_NOISE_DEG if name.endswith("_deg") else NOISE, NOISE * np.abs(old))
+    return bool((np.abs(old - new) > noise).any())
 
 
 def _aligned(first: Run, second: Run) -> tuple[list[Sample], list[Sample]]:
-    others = {pairing_key(sample.file): sample for sample in second.counted}
-    pairs = [(s, others[key]) for s in first.counted if (key := pairing_key(s.file)) in others]
+    ours, theirs = first.counted, second.counted
+    if [sample.file for sample in ours] == [sample.file for sample in theirs]:
+        pairs = list(zip(ours, theirs, strict=True))
+    else:
+        others = {pairing_key(sample.file): sample for sample in theirs}
+        pairs = [(s, others[key]) for s in ours if (key := pairing_key(s.file)) in others]
     # A run of release 0.1.0 doesn't know its copies.
+    knows = first.has_source_hashes
     old = [
-        one if first.has_source_hashes else one.model_copy(update={"copy_group": other.copy_group})
+        one
+        if knows or one.copy_group == other.copy_group
+        else one.model_copy(update={"copy_group": other.copy_group})
         for one, other in pairs
     ]
     return old, [other for _, other in pairs]

@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.results.figures import Columns
 from bench.results.lineup import Lineup
 from bench.results.schema import Sample
 from metrics.fluid import Floats
+from metrics.intervals import group_numbers
 
 Value = TypeVar("Value")
 
@@ -22,22 +24,36 @@ class Rows:
     lineup: Lineup
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
-    @cached_property
+    @property
     def names(self) -> list[str]:
-        return list({name: None for sample in self.samples for name in sample.figures})
+        return self._columns.names
 
     def column(self, name: str) -> Floats:
         """NaN for an image without that value."""
-        return np.array([sample.figures.get(name, np.nan) for sample in self.samples], float)
+        return self._columns[name]
 
     def required(self, name: str) -> Floats:
         """A column that every image has, or a `KeyError`."""
-        return np.array([sample.figures[name] for sample in self.samples], float)
+        if np.isnan(column := self._columns[name]).any():
+            raise KeyError(name)
+        return column
 
-    def people(self, chosen: NDArray[np.bool_] | None = None) -> list[Hashable]:
-        """Images with equal values are resampled together."""
-        rows = range(len(self.samples)) if chosen is None else np.flatnonzero(chosen).tolist()
-        return [self.samples[row].cluster for row in rows]
+    def people(self, chosen: NDArray[np.bool_] | None = None) -> NDArray[np.intp]:
+        """Images with equal numbers are resampled together."""
+        return self._people if chosen is None else self._people[chosen]
+
+    @cached_property
+    def has_face(self) -> NDArray[np.bool_]:
+        """Whether one was detected in the output."""
+        return np.array([sample.status == "scored" for sample in self.samples], bool)
+
+    @cached_property
+    def _columns(self) -> Columns:
+        return Columns([sample.figures for sample in self.samples])
+
+    @cached_property
+    def _people(self) -> NDArray[np.intp]:
+        return group_numbers([sample.cluster for sample in self.samples])
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """For work that several metrics share."""

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isnan
-from typing import Any
+from typing import Any, cast
 
 from PIL import Image
 
@@ -72,7 +72,7 @@ class Scorer:
             for name, column in found.columns.items():
                 for sample, value in zip(evidence.samples, column.tolist(), strict=True):
                     if not isnan(value):
-                        sample.figures[name] = value
+                        cast(dict[str, float], sample.figures)[name] = value
             beside_rows |= {k: m for k, m in found.metrics.items() if k not in beside_rows}
             recovered |= found.recovered
             records |= found.records

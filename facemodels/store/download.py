@@ -1,25 +1,18 @@
-"""Fetch one file, from a URL or the Hugging Face hub, with progress and retries."""
+"""Fetch one file, from a URL or the Hugging Face hub, with progress and retries.
+
+The HTTP client is imported when it is needed: most commands download nothing.
+"""
 
 import logging
 import time
 from pathlib import Path
-
-import httpx
-from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    DownloadColumn,
-    Progress,
-    TextColumn,
-    TimeRemainingColumn,
-)
 
 from facemodels.store.manifest import HubFile
 
 log = logging.getLogger("deidbench")
 
 SECONDS_BEFORE_ATTEMPT = (0, 1, 4)
-TIMEOUT = httpx.Timeout(60, connect=10)
+TIMEOUT_S, CONNECT_TIMEOUT_S = 60, 10
 SECONDS_BETWEEN_LINES = 15
 HUB = "the Hugging Face hub"
 # Error pages, error messages and Git LFS pointers, which servers send with status 200.
@@ -38,6 +31,8 @@ class Downloader:
 
     def fetch(self, source: str | HubFile, target: Path) -> None:
         """`target` is a scratch file: after an error its content means nothing."""
+        import httpx
+
         host = HUB if isinstance(source, HubFile) else httpx.URL(source).netloc.decode()
         if host in self._unreachable:
             raise DownloadError(self._unreachable[host])
@@ -74,6 +69,8 @@ class Downloader:
         raise DownloadError(cause)
 
     def _from_url(self, url: str, host: str, target: Path) -> None:
+        import httpx
+
         for pause in SECONDS_BEFORE_ATTEMPT:
             time.sleep(pause)
             unreachable = False
@@ -98,10 +95,15 @@ class Downloader:
 
 
 def _stream(url: str, target: Path) -> None:
+    import httpx
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+
+    timeout = httpx.Timeout(TIMEOUT_S, connect=CONNECT_TIMEOUT_S)
     name, console = url.rpartition("/")[2], Console(stderr=True)
     columns = TextColumn(name, markup=False), BarColumn(), DownloadColumn(), TimeRemainingColumn()
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    with httpx.stream("GET", url, follow_redirects=True, timeout=TIMEOUT) as response:
+    with httpx.stream("GET", url, follow_redirects=True, timeout=timeout) as response:
         response.raise_for_status()
         log.info("Downloading %s", url)
         size = int(response.headers.get("Content-Length", 0)) or None

@@ -7,6 +7,7 @@ import pytest
 from PIL import ImageFilter
 
 from facemodels.imaging.images import load_image
+from tests.speed import commands
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -20,6 +21,37 @@ def pytest_collection_modifyitems(items):
 def timed(benchmark):
     def measure(work, rounds=1, setup=None):
         return benchmark.pedantic(work, setup=setup, rounds=rounds)
+
+    return measure
+
+
+@pytest.fixture(scope="session")
+def release(root, tmp_path_factory):
+    """The files of the first release."""
+    folder = tmp_path_factory.mktemp("release")
+    if not commands.checked_out(commands.RELEASE, root, folder):
+        pytest.skip(f"this checkout lacks commit {commands.RELEASE}")
+    return folder
+
+
+@pytest.fixture
+def version(request, root):
+    """The source that commands run: today's, unless the test is parametrised with the release."""
+    old = getattr(request, "param", None) == commands.RELEASE
+    return request.getfixturevalue("release") if old else root
+
+
+@pytest.fixture
+def timed_command(request, benchmark, timed, version, capsys):
+    """Times a whole `bench` command, and prints its processor time and its memory."""
+
+    def measure(*arguments, rounds=1, setup=None, code=commands.BENCH):
+        done = timed(lambda: commands.python(version, code, *arguments), rounds, setup)
+        benchmark.extra_info.update(cpu_s=done.cpu_s, peak_mib=done.peak_mib)
+        with capsys.disabled():
+            print(f"\n{request.node.name}: {done.cpu_s:.1f} s of CPU, {done.peak_mib} MiB")
+        assert done.status in (0, 1), done.stderr
+        return done
 
     return measure
 

@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -12,8 +10,8 @@ from skimage.data import rocket
 
 import bench
 from facemodels.imaging.images import load_image
+from tests.speed.commands import RELEASE
 
-RELEASE = "b04521b"
 PHOTOS = int(os.environ.get("BENCH_GROUP_PHOTOS", 6))
 SIZE, ROWS, COLUMNS = (4240, 2832), 3, 7
 
@@ -42,26 +40,11 @@ def groups(portraits, audit_weights, tmp_path_factory):
     return originals, outputs
 
 
-@pytest.fixture
-def source(request, root, tmp_path):
-    if request.param != RELEASE:
-        return root
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=root, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"this checkout lacks commit {RELEASE}")
-    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
-    return tmp_path
-
-
 @pytest.mark.benchmark(group="an audit of 12-megapixel group photos")
-@pytest.mark.parametrize("source", [RELEASE, "now"], indirect=True)
-def test_an_audit_of_group_photos(timed, source, groups, audit_weights, empty_cache):
-    command = [sys.executable, "-c", "from bench.cli import app; app()", "audit", *groups]
-    command += ["--attacker", "dlib", "--json"]
-
-    def audit():
-        variables = os.environ | {"PYTHONPATH": str(source), "BENCH_WEIGHTS": str(audit_weights)}
-        return subprocess.run(command, cwd=source, env=variables, capture_output=True).stdout
-
-    found = json.loads(timed(audit, setup=empty_cache))
-    assert found["matched"]["any"]["n"] >= PHOTOS * ROWS * COLUMNS
+@pytest.mark.parametrize("version", [RELEASE, "now"], indirect=True)
+def test_an_audit_of_group_photos(
+    version, timed_command, groups, audit_weights, empty_cache, monkeypatch
+):
+    monkeypatch.setenv("BENCH_WEIGHTS", str(audit_weights))
+    done = timed_command("audit", *groups, "--attacker", "dlib", "--json", setup=empty_cache)
+    assert json.loads(done.stdout)["matched"]["any"]["n"] >= PHOTOS * ROWS * COLUMNS

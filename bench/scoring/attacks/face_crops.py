@@ -7,9 +7,9 @@ name the person behind any mask.
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import ndimage
 
 from facemodels.imaging.alignment import PORTRAIT, Placement, Points
 from facemodels.imaging.faces import Face, FaceInImage
@@ -112,7 +112,7 @@ def _restore_levels(pixels: Pixels, weights: Pixels) -> Pixels:
 
     scores = standardised(pixels)
     if (sigma := _smoothing(scores @ LUMA, weights)) > 0.4:
-        scores = standardised(ndimage.gaussian_filter(pixels, (sigma, sigma, 0)))
+        scores = standardised(scipy.ndimage.gaussian_filter(pixels, (sigma, sigma, 0)))
     return np.asarray(SKIN_LEVELS + SKIN_SPREAD * scores, np.float32)
 
 

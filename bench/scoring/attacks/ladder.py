@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import ceil
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from bench.results.schema import LadderRecord, Metric
 from bench.scoring.aggregation import undefined
@@ -18,7 +18,7 @@ from metrics import linkability
 from metrics.fluid import Floats
 from metrics.gallery import blocks
 from metrics.intervals import FEWEST_GROUPS, group_numbers
-from metrics.reidentification import all_distances
+from metrics.reidentification import distances_to
 from metrics.search import People, margins, named
 
 CHANCE, DISTINCTIVE = "chance_risk", "distinctive"
@@ -37,18 +37,17 @@ def _people_in(evidence: Evidence) -> People:
     photos = group_numbers([each.source_hash for each in evidence.kept[examples]])
     labelled = np.array([label is not None for label in labels])
     numbers = group_numbers([sample.cluster for sample in evidence.samples])
-    alike = sparse.csr_array((len(labels),) * 2, dtype=bool)
+    alike = scipy.sparse.csr_array((len(labels),) * 2, dtype=bool)
     for name in evidence.observer.panel if not labelled.all() else ():
-        point, rows = (
-            evidence.observer.attackers[name],
-            np.array([o[name] for o, _ in evidence.observed]),
-        )
+        point = evidence.observer.attackers[name]
+        rows = np.array([source[name] for source, _ in evidence.observed])
+        apart = distances_to(rows, point.distance)
         near = (
-            (all_distances(rows[part], rows, point.distance) <= EVIDENTLY_ALIKE * point.threshold)
+            (apart(rows[part]) <= EVIDENTLY_ALIKE * point.threshold)
             & ~(labelled[part, None] & labelled)
             for part in blocks(len(rows), len(rows))
         )
-        alike += sparse.vstack([sparse.csr_array(each) for each in near], "csr")
+        alike += scipy.sparse.vstack([scipy.sparse.csr_array(each) for each in near], "csr")
     return People(numbers, labelled, photos, alike)
 
 

@@ -4,8 +4,8 @@ import cmath
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from PIL import Image, ImageOps
-from scipy import ndimage
 
 from facemodels.imaging.alignment import Placement, crop
 from facemodels.imaging.faces import Face
@@ -38,7 +38,7 @@ def _has_features(image: Image.Image, face: Face) -> bool:
     """A covered or heavily blurred face isn't worth a detector's time."""
     left, top, right, bottom = map(round, face.box)
     grey = np.asarray(image.crop((left, top, right, bottom)).convert("F").resize((32, 32)))
-    detail = (grey - ndimage.gaussian_filter(grey, 1.5))[4:-4, 4:-4]
+    detail = (grey - scipy.ndimage.gaussian_filter(grey, 1.5))[4:-4, 4:-4]
     return bool(detail.std() > LEAST_DETAIL * grey.std() > 0)
 
 

@@ -17,6 +17,7 @@ from metrics.fluid import Floats
 from metrics.paired import Difference, differences
 from metrics.privacy import advantage, interval_of_maximum, score
 from metrics.realism import realism
+from metrics.resampling import resampled_means
 from metrics.summary import TOO_FEW, groups_of
 
 UTILITY, TRIED = "utility_graded", "tried"
@@ -61,7 +62,7 @@ def _estimates(rows: Rows) -> dict[str, Metric]:
     totals = intervals.group_totals(np.column_stack(list(columns.values())), groups)
     people, samples, spread = len(set(groups[tried].tolist())), None, None
     if people >= intervals.FEWEST_GROUPS:
-        samples = dict(zip(columns, intervals.resampled_means(totals, 0).T, strict=True))
+        samples = dict(zip(columns, resampled_means(totals, 0).T, strict=True))
         each = _advantages(samples)
         spread = np.column_stack([np.nan_to_num(each[key], nan=able[key]) for key in able])
     # An attacker can show its advantage only on the people whom it would name unprotected.

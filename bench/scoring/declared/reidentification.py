@@ -42,7 +42,7 @@ def _matches(kind: str, rows: Rows) -> dict[str, Floats]:
     panel = {name: found[name] for name in rows.lineup.panel}
     for k in (k for k in CONSENSUS_SIZES if k <= len(panel)):
         found[f"consensus{k}"] = metrics.consensus(panel, k).astype(float)
-    counts = [kind == "reid" or sample.status == "scored" for sample in rows.samples]
+    counts = rows.has_face | (kind == "reid")
     return {f"{kind}.{name}": np.where(counts, each, np.nan) for name, each in found.items()}
 
 
@@ -78,7 +78,7 @@ def _impostor_rates(evidence: Evidence) -> Findings:
 def panel_findings(
     samples: Sequence[Sample], records: Mapping[str, AttackerRecord], panel: Sequence[str]
 ) -> Reidentification:
-    found = {name: [each.figures[f"reid.{name}"] for each in samples] for name in panel}
+    found = {name: np.array([each.figures[f"reid.{name}"] for each in samples]) for name in panel}
 
     def matched_by(k: int) -> list[str]:
         agreed = metrics.consensus(found, k)

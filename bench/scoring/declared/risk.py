@@ -1,7 +1,6 @@
 """The share of people whom each attack of the ladder names."""
 
 from collections import defaultdict
-from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,7 +16,8 @@ from metrics import intervals
 from metrics.fluid import Floats
 from metrics.paired import Difference, differences
 from metrics.privacy import interval_of_maximum
-from metrics.summary import groups_of
+from metrics.resampling import resampled_means
+from metrics.summary import Identities, groups_of
 
 
 def attack_columns(rows: Rows, kind: str) -> dict[str, Floats]:
@@ -68,10 +68,10 @@ class _WithWorst(Mean):
         return found
 
 
-def _worst(table: Floats, people: list[Hashable]) -> Metric:
+def _worst(table: Floats, people: Identities) -> Metric:
     totals = intervals.group_totals(table, groups_of(people, len(table)))
     count, values = len(totals), table.mean(axis=0)
-    resampled = intervals.resampled_means(totals, 0) if count >= intervals.FEWEST_GROUPS else None
+    resampled = resampled_means(totals, 0) if count >= intervals.FEWEST_GROUPS else None
     low, high = interval_of_maximum(values, resampled, np.full(len(values), count), count)
     return Metric(value=float(values.max()), low=low, high=high, n=len(table))
 
