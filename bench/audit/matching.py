@@ -22,10 +22,9 @@ from bench.audit.candidates import IN_CROP, Candidate
 from bench.audit.faces import SourceFace
 from bench.audit.photos import Photo
 from bench.data.datasets import Item
-from bench.observation.detection import Scene
+from bench.observation.detection import Picture, Scene
 from bench.observation.observer import Observer, Row
 from facemodels.imaging.faces import Face
-from facemodels.imaging.images import hash_pixels
 from facemodels.protocols import OperatingPoint
 from metrics.reidentification import all_distances
 
@@ -77,7 +76,7 @@ def embed(crops: Sequence[Image.Image | Candidate], observer: Observer) -> Embed
     """The crops are aligned, so no model is to look for a face in them again."""
     nothing: dict[str, list[Face]] = {name: [] for name in observer.detector_names}
     shown = (each if isinstance(each, Candidate) else Candidate(each, None, None) for each in crops)
-    subjects = [(Scene(each.crop, hash_pixels(each.crop), nothing), each.face) for each in shown]
+    subjects = [(Scene(Picture.of(each.crop), nothing), each.face) for each in shown]
     return {name: np.array(observer.ask(name, subjects), np.float32) for name in observer.attackers}
 
 

@@ -1,9 +1,6 @@
 """The faces that a built-in method covers in a run: the detectors', and then the search's."""
 
-import json
-from dataclasses import astuple
-
-from bench.observation.detection import Scene
+from bench.observation.detection import Scene, decode_faces, encode_faces
 from bench.observation.observer import Observer
 from facemodels.imaging.alignment import HEAD, PORTRAIT, Frame, Placement
 from facemodels.imaging.faces import Face, in_same_place
@@ -34,14 +31,10 @@ class FurtherFaces:
 
         def search() -> bytes:
             finds = self._finder.model.find(scene.image)
-            faces = [found.face for found in finds if found.certain or not scene.faces]
-            return json.dumps([astuple(face) for face in faces]).encode()
+            return encode_faces(found.face for found in finds if found.certain or not scene.faces)
 
         key = hash_values("certain faces", scene.pixel_hash, bool(scene.faces), self.fingerprint)
-        return [
-            Face(tuple(box), landmarks and tuple(map(tuple, landmarks)))
-            for box, landmarks in json.loads(self._cache.get_or_make(key, search))
-        ]
+        return decode_faces(self._cache.get_or_make(key, search))
 
 
 def _widest_margin(scene: Scene) -> float:

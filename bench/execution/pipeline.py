@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from bench.data.datasets import Item
@@ -9,19 +11,19 @@ from bench.data.run_originals import HASH_DIGITS
 from bench.execution.output_sources import Failure, MethodOutputs, Outputs, Source
 from bench.observation.detection import Scene
 from bench.observation.observer import Observation, Observer
+from bench.observation.picture_files import PictureFiles
 from bench.results.run_folder import RunFolder
 from bench.results.schema import Sample
 from bench.results.timing import Timing
-from bench.scoring import other_faces, output_faults
+from bench.scoring import other_faces
 from bench.scoring.declaration import Keep, Pair
-from bench.scoring.likeness import Likeness, thumbnail
+from bench.scoring.inspection import Inspection, inspect
+from bench.scoring.likeness import Likeness
 from bench.scoring.scorer import Scorer
-from bench.scoring.subject import LayoutError, look_at
-from bench.util.prefetch import Prefetcher
 from facemodels.devices import is_out_of_memory
 from facemodels.errors import ImageError
 from facemodels.imaging.faces import Face
-from facemodels.imaging.images import NO_MEMORY, count_pixels, encode_png, load_image
+from facemodels.imaging.images import NO_MEMORY, count_pixels, encode_png
 from methods.base import Progress
 
 LARGE_PHOTO_PIXELS = 20_000_000
@@ -47,8 +49,8 @@ class Outcome:
         self.timing += other.timing
 
 
-def _likeness(pair: Pair) -> Likeness:
-    source, output = (thumbnail(scene.image) for scene in (pair.source, pair.output))
+def _likeness(pair: Pair, inspection: Inspection) -> Likeness:
+    source, output = inspection.source_thumbnail, inspection.output_thumbnail
     return Likeness(source, output, pair.before, pair.after, any(pair.look.detected.values()))
 
 
@@ -60,7 +62,10 @@ class Pipeline:
     people: Mapping[str | None, int]
     scorer: Scorer
     batch_size: int
-    _reader: Prefetcher = field(default_factory=Prefetcher)
+
+    @cached_property
+    def _files(self) -> PictureFiles:
+        return PictureFiles(self.observer.cache)
 
     def process(
         self, items: Sequence[Item], progress: Progress, upcoming: Sequence[Item] = ()
@@ -85,26 +90,23 @@ class Pipeline:
         self, items: Sequence[Item], progress: Progress, upcoming: Sequence[Item]
     ) -> Outcome:
         coming = {item: self.folder.image_path(item.file) for item in upcoming}
-        self._reader.advance(path for item in upcoming for path in (item.path, coming[item]))
+        self._files.advance(path for item in upcoming for path in (item.path, coming[item]))
         self.outputs.expect([item for item, path in coming.items() if not path.is_file()])
 
         failures: dict[Item, Failure] = {}
         sources = self._read_sources(items, failures)
         saved = self._saved_outputs(sources, failures, progress)
         self._cover_unscored([i for i, why in failures.items() if why.status == "no_source_face"])
-        looks = {}
-        new_layout = self.outputs.record.new_layout
+        inspections = {}
+        new_layout, built_in = self.outputs.record.new_layout, self.outputs.is_built_in
         for item in filter(saved.__contains__, items):  # in this order, whichever were finished
-            if fault := output_faults.fault(sources[item], saved[item].image):
-                failures[item] = Failure("failed", fault)
-                continue
-            try:
-                looks[item] = look_at(
-                    sources[item], saved[item], new_layout, self.outputs.is_built_in
-                )
-            except LayoutError as error:
-                failures[item] = Failure("failed", str(error))
+            found = inspect(sources[item], saved[item], new_layout, built_in, self.observer.cache)
+            if isinstance(found, str):
+                failures[item] = Failure("failed", found)
+            else:
+                inspections[item] = found
 
+        looks = {item: each.look for item, each in inspections.items()}
         before = self._observe([(sources[i], sources[i].faces[0]) for i in looks])
         after = self._observe([(saved[i], look.face) for i, look in looks.items()])
         pairs = {
@@ -121,7 +123,9 @@ class Pipeline:
             )
             for (item, look), old, new in zip(looks.items(), before, after, strict=True)
         }
-        samples = {item: self._scored(item, pair) for item, pair in pairs.items()}
+        samples = {
+            item: self._scored(item, pair, inspections[item]) for item, pair in pairs.items()
+        }
         samples |= {i: self._failed(i, why, sources.get(i)) for i, why in failures.items()}
         kept = self.scorer.kept(list(pairs.values()))
         self.observer.cache.flush()  # a killed run keeps what its finished batches saw
@@ -130,12 +134,14 @@ class Pipeline:
             list(zip(before, after, strict=True)),
             kept,
             self.outputs.take_timing(),
-            [_likeness(pair) for pair in pairs.values()],
+            [_likeness(pair, inspections[item]) for item, pair in pairs.items()],
         )
 
-    def _scored(self, item: Item, pair: Pair) -> Sample:
+    def _scored(self, item: Item, pair: Pair, inspection: Inspection) -> Sample:
         source, output = pair.source, pair.output
-        untouched = other_faces.count_untouched(source, output, self.observer)
+        untouched = other_faces.count_untouched(
+            source, output, inspection.changed_others, self.observer
+        )
         return Sample(
             file=item.file,
             status="scored" if any(pair.look.detected.values()) else "no_output_face",
@@ -144,7 +150,7 @@ class Pipeline:
             figures=self.scorer.values(pair),
             warnings=[
                 *self.folder.warnings(item.file),
-                *output_faults.doubts(source, output.image),
+                *inspection.doubts,
                 *([other_faces.UNTOUCHED] if untouched else []),
             ],
             source_hash=source.pixel_hash[:HASH_DIGITS],
@@ -182,7 +188,7 @@ class Pipeline:
         sources = {}
         for item in items:
             try:
-                scene = self.observer.scene(self._reader.load(item.path))
+                scene = self._scene(item.path)
             except ImageError as error:
                 failures[item] = Failure("unreadable", f"the source: {error}")
                 continue
@@ -200,7 +206,7 @@ class Pipeline:
         pending = [(item, scene) for item, scene in sources.items() if item not in saved]
         for item in self._make_and_save(pending, failures, progress) if pending else ():
             try:
-                saved[item] = self.observer.scene(load_image(self.folder.image_path(item.file)))
+                saved[item] = self._scene(self.folder.image_path(item.file))
             except ImageError as error:
                 failures[item] = Failure("failed", f"the saved output: {error}")
         return saved
@@ -211,7 +217,7 @@ class Pipeline:
             return
         for item in items:
             if not self.folder.image_path(item.file).exists():
-                scene = self.observer.scene(load_image(item.path))
+                scene = self._scene(item.path)
                 if self.outputs.faces_of(scene):
                     self._make_and_save([(item, scene)], {}, lambda _share: None)
 
@@ -229,6 +235,9 @@ class Pipeline:
 
     def _read_output(self, item: Item) -> Scene | None:
         try:
-            return self.observer.scene(self._reader.load(self.folder.image_path(item.file)))
+            return self._scene(self.folder.image_path(item.file))
         except ImageError:
             return None
+
+    def _scene(self, path: Path) -> Scene:
+        return self.observer.scene(self._files.read(path))

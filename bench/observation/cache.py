@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from facemodels.util.paths import cache_home
@@ -12,6 +12,7 @@ log = logging.getLogger("deidbench")
 
 MOST_UNWRITTEN = 256  # each write waits for the disk
 CHECKSUM_BYTES = 4
+KEYS_AT_ONCE = 500  # SQLite limits the parameters of a query
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
@@ -46,19 +47,13 @@ class Cache:
                 self._give_up(error)
 
     def get(self, key: str) -> bytes | None:
-        key = self._prefix + key
-        if key in self._unwritten:
-            return self._unwritten[key]
-        try:
-            query = self._database.execute("SELECT value FROM observations WHERE key = ?", [key])
-            row = query.fetchone()
-        except sqlite3.Error as error:
-            self._give_up(error)
-            return None
-        if not row or not isinstance(stored := row[0], bytes):
-            return None
-        value = stored[CHECKSUM_BYTES:]
-        return value if _sealed(key, value) == stored else None
+        return self.get_many([key])[0]
+
+    def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
+        whole, found = [self._prefix + key for key in keys], dict[str, bytes]()
+        for start in range(0, len(whole), KEYS_AT_ONCE):
+            found |= self._read(whole[start : start + KEYS_AT_ONCE])
+        return [self._unwritten.get(key, found.get(key)) for key in whole]
 
     def put(self, values: Mapping[str, bytes]) -> None:
         self._unwritten |= {self._prefix + key: value for key, value in values.items()}
@@ -85,6 +80,16 @@ class Cache:
     def close(self) -> None:
         self.flush()
         self._database.close()
+
+    def _read(self, keys: Sequence[str]) -> dict[str, bytes]:
+        query = f"SELECT key, value FROM observations WHERE key IN ({','.join('?' * len(keys))})"
+        try:
+            rows = self._database.execute(query, keys).fetchall()
+        except sqlite3.Error as error:
+            self._give_up(error)
+            return {}
+        values = ((k, kept[CHECKSUM_BYTES:], kept) for k, kept in rows if isinstance(kept, bytes))
+        return {key: value for key, value, kept in values if _sealed(key, value) == kept}
 
     def _give_up(self, error: Exception) -> None:
         log.warning("The cache %s is unusable (%s): going on without it", self._path, error)

@@ -1,16 +1,17 @@
 """What a suite's detectors find in an image. Each answer is computed once, and cached."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from PIL import Image
 
 from bench.observation.cache import Cache
 from bench.observation.lazy_model import LazyModel
 from facemodels.errors import ImageError
-from facemodels.imaging.faces import Face, by_prominence, merged
+from facemodels.imaging.faces import Face, Size, by_prominence, merged
 from facemodels.imaging.images import hash_pixels
 from facemodels.loader import ModelLoader
 from facemodels.protocols import Detector
@@ -20,17 +21,53 @@ MOST_FACES = 1000
 
 
 @dataclass(frozen=True)
+class Picture:
+    """An image that is decoded only if the cache lacks an answer about it."""
+
+    decode: Callable[[], Image.Image]
+    size: Size
+    pixel_hash: str
+
+    @classmethod
+    def of(cls, image: Image.Image) -> Self:
+        return cls(lambda: image, image.size, hash_pixels(image))
+
+    @cached_property
+    def image(self) -> Image.Image:
+        return self.decode()
+
+
+@dataclass(frozen=True)
 class Scene:
     """An image, and what each detector found in it."""
 
-    image: Image.Image
-    pixel_hash: str
+    picture: Picture
     detections: dict[str, list[Face]]
+
+    @property
+    def image(self) -> Image.Image:
+        return self.picture.image
+
+    @property
+    def size(self) -> Size:
+        return self.picture.size
+
+    @property
+    def pixel_hash(self) -> str:
+        return self.picture.pixel_hash
 
     @cached_property
     def faces(self) -> list[Face]:
         """The subject first."""
-        return by_prominence(merged(self.detections.values()), self.image.size)
+        return by_prominence(merged(self.detections.values()), self.size)
+
+
+def encode_faces(faces: Iterable[Face]) -> bytes:
+    return json.dumps([face.values for face in faces]).encode()
+
+
+def decode_faces(stored: bytes) -> list[Face]:
+    return [Face.of_values(*values) for values in json.loads(stored)]
 
 
 class FaceFinder:
@@ -38,18 +75,16 @@ class FaceFinder:
         self._cache = cache
         self.detectors = {name: LazyModel(name, Detector, loader, cache) for name in names}
 
-    def scene(self, image: Image.Image) -> Scene:
-        pixel_hash, detections = hash_pixels(image), {}
-        for name, detector in self.detectors.items():
-            key = hash_values(pixel_hash, detector.fingerprint)
-            if (stored := self._cache.get(key)) is None:
-                found = detector.model.detect(image)
-                stored = json.dumps([astuple(face) for face in found]).encode()
-                self._cache.put({key: stored})
-            detections[name] = [
-                Face(tuple(box), landmarks and tuple(map(tuple, landmarks)))
-                for box, landmarks in json.loads(stored)
-            ]
-            if len(detections[name]) > MOST_FACES:
-                raise ImageError(f"it shows over {MOST_FACES:,} faces; cut it into parts")
-        return Scene(image, pixel_hash, detections)
+    def scene(self, image: Image.Image | Picture) -> Scene:
+        picture = image if isinstance(image, Picture) else Picture.of(image)
+        return Scene(picture, {name: self._faces(picture, name) for name in self.detectors})
+
+    def _faces(self, picture: Picture, name: str) -> list[Face]:
+        detector = self.detectors[name]
+        stored = self._cache.get_or_make(
+            hash_values(picture.pixel_hash, detector.fingerprint),
+            lambda: encode_faces(detector.model.detect(picture.image)),
+        )
+        if len(faces := decode_faces(stored)) > MOST_FACES:
+            raise ImageError(f"it shows over {MOST_FACES:,} faces; cut it into parts")
+        return faces

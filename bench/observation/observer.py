@@ -1,7 +1,7 @@
 """What a suite's models say about one image. Each answer is computed once, and cached."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,7 @@ from metrics.reidentification import Distance
 
 Row = NDArray[np.float32]
 NO_DISTANCE = 1e-10
+KEY_DIGITS = 32
 
 # For each role that scoring needs, its protocol and the method to call.
 QUESTIONS: dict[str, tuple[type[protocols.Model], str]] = {
@@ -55,6 +56,10 @@ class View:
     key: tuple[object, ...]
     """All that it depends on."""
     make: Callable[[], FaceInImage]
+
+    @cached_property
+    def digest(self) -> str:
+        return hash_values(*self.key)[:KEY_DIGITS]
 
     @cached_property
     def shown(self) -> FaceInImage:
@@ -189,8 +194,10 @@ class Observer:
 
     def see(self, key: str, views: Sequence[View]) -> list[Row]:
         judge, question = self.judges[key], QUESTIONS[key if key in self.judge_names else "sid"][1]
-        hashes = [hash_values(*view.key, judge.cache_key, question) for view in views]
-        stored = {each: value for each in hashes if (value := self.cache.get(each)) is not None}
+        # The view comes first, so that all answers about it lie side by side in the cache's index.
+        asked = hash_values(judge.cache_key, question)[:KEY_DIGITS]
+        hashes = [view.digest + asked for view in views]
+        stored = {h: row for h, row in zip(hashes, self.cache.get_many(hashes), strict=True) if row}
         unseen = {h: view.shown for h, view in zip(hashes, views, strict=True) if h not in stored}
         if unseen:
             ask: Callable[[Sequence[FaceInImage]], Row] = getattr(judge.model, question)
@@ -204,7 +211,7 @@ class Observer:
         return [np.frombuffer(stored[each], "<f4") for each in hashes]
 
     def _view(self, scene: Scene, face: Face) -> View:
-        return View((scene.pixel_hash, astuple(face)), partial(self._shown, scene, face))
+        return View((scene.pixel_hash, face.values), partial(self._shown, scene, face))
 
     def _shown(self, scene: Scene, face: Face) -> FaceInImage:
         shown = FaceInImage(scene.image, face)

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from bench.observation.detection import Scene
+from bench.observation.detection import Picture, Scene
 from bench.observation.observer import Observer, Row
 from bench.results.clips import TrackRecord
 from facemodels.imaging.alignment import HEAD, Placement
 from facemodels.imaging.faces import Face
-from facemodels.imaging.images import hash_pixels
 from facemodels.imaging.likeness import INNER, keeps_detail
 from facemodels.video.pairing import paired_frames
 from facemodels.video.reading import Clip, Frame
@@ -141,7 +140,7 @@ def _around(image: Image.Image, face: Face) -> tuple[Scene, Face]:
     """The head alone, which is quick to hash."""
     head = Face(Placement.fit(face.points, HEAD).bounds()).region(0.1, image.size)
     cut = image.crop(region := head or (0, 0, *image.size))
-    return Scene(cut, hash_pixels(cut), {}), face.shifted(-region[0], -region[1])
+    return Scene(Picture.of(cut), {}), face.shifted(-region[0], -region[1])
 
 
 def _is_blank(image: Image.Image, face: Face) -> bool:

@@ -52,10 +52,10 @@ def _copies(
         if (earlier := first.setdefault(sample.source_hash, row)) != row:
             yield row, earlier
     rows = np.array(list(first.values()))
-    upright = sketches(pairs[row].source for row in rows)
+    upright = sketches([pairs[row].source for row in rows])
     for start in range(0, len(rows), AT_ONCE):
         part, known = rows[start : start + AT_ONCE], upright[: start + AT_ONCE].T
-        mirrored = sketches(pairs[row].source[:, ::-1] for row in part)
+        mirrored = sketches([pairs[row].source[:, ::-1] for row in part])
         alike = np.maximum(upright[start : start + AT_ONCE] @ known, mirrored @ known)
         for place, row in enumerate(part.tolist()):
             others = rows[np.flatnonzero(alike[place, : start + place] >= SAME_PICTURE_CORRELATION)]

@@ -1,6 +1,6 @@
 """What a run keeps of each pair, to tell afterwards which pictures are the same picture."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from bench.observation.observer import Observation, Row
-from bench.scoring.mixups import SKETCH_SIDE, sketch
+from bench.scoring.mixups import SKETCH_SIDE, unit_levels
 
 Thumbnail = NDArray[np.uint8]
 
@@ -17,8 +17,8 @@ def thumbnail(image: Image.Image) -> Thumbnail:
     return np.asarray(image.resize((SKETCH_SIDE, SKETCH_SIDE), Image.Resampling.BOX).convert("L"))
 
 
-def sketches(thumbnails: Iterable[Thumbnail]) -> Row:
-    return np.array([sketch(Image.fromarray(each)) for each in thumbnails])
+def sketches(thumbnails: Sequence[Thumbnail]) -> Row:
+    return unit_levels(thumbnails) if thumbnails else np.empty((0, SKETCH_SIDE**2), np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +42,11 @@ class Likeness:
 
     @property
     def source_sketch(self) -> Row:
-        return sketch(Image.fromarray(self.source))
+        return sketches([self.source]).ravel()
 
     @property
     def output_sketch(self) -> Row:
-        return sketch(Image.fromarray(self.output))
+        return sketches([self.output]).ravel()
 
 
 def _as_tables(observation: Observation) -> dict[str, Row]:

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from bench.observation.observer import Row
@@ -94,17 +93,15 @@ def _nearest_pictures(pairs: Sequence[Likeness]) -> Iterator[tuple[int, bool, li
 def _borders(thumbnails: Sequence[Thumbnail]) -> Row:
     border = np.ones(thumbnails[0].shape, bool)
     border[BORDER:-BORDER, BORDER:-BORDER] = False
-    levels = np.array([each[border] for each in thumbnails], np.float32)
-    centred = levels - levels.mean(axis=1, keepdims=True)
-    return np.asarray(centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1))
+    return mixups.unit_levels([each[border] for each in thumbnails])
 
 
 def _shared_detail(output: Thumbnail, source: Thumbnail) -> float:
     """The share of places where the source is not flat, and the output equals it."""
 
     def blocks(cells: NDArray[np.int16]) -> NDArray[np.int16]:
-        return sliding_window_view(cells, (2, 2)).reshape(-1, 4)
+        return np.array([cells[:-1, :-1], cells[:-1, 1:], cells[1:, :-1], cells[1:, 1:]])
 
     old, new = (blocks(each.astype(np.int16)) for each in (source, output))
-    equal = np.abs(old - new).max(axis=1) <= EQUAL_LEVELS
-    return float(np.mean(equal & (np.ptp(old, axis=1) >= DETAIL_LEVELS)))
+    equal = np.abs(old - new).max(axis=0) <= EQUAL_LEVELS
+    return float(np.mean(equal & (np.ptp(old, axis=0) >= DETAIL_LEVELS)))

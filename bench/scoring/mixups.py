@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from bench.observation.observer import Row
@@ -45,9 +46,16 @@ class Pair(Protocol):
 def sketch(image: Image.Image) -> Row:
     """The product of two is the correlation of their pictures' coarse brightness."""
     small = image.resize((SKETCH_SIDE, SKETCH_SIDE), Image.Resampling.BOX).convert("L")
-    levels = np.asarray(small, np.float32).ravel()
-    centred = levels - levels.mean()
-    return np.asarray(centred / max(float(np.linalg.norm(centred)), 1), np.float32)
+    found: Row = unit_levels([np.asarray(small)])[0]
+    return found
+
+
+def unit_levels(pictures: ArrayLike) -> Row:
+    """A row for each: its grey levels, centred, and of unit length unless they are flat."""
+    levels = np.array(pictures, np.float32)
+    centred = levels.reshape(len(levels), -1)
+    centred -= centred.mean(axis=1, keepdims=True)
+    return np.asarray(centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1))
 
 
 def find(photos: Sequence[Pair], attackers: Mapping[str, OperatingPoint]) -> dict[int, int]:

@@ -1,5 +1,7 @@
 """The faces beside a photo's subject. No metric covers them, so untouched ones are counted."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image
 
@@ -14,16 +16,19 @@ SAME_CORRELATION = 0.99
 UNTOUCHED = "a face beside the subject's is untouched, or nearly, and no metric shows it"
 
 
-def count_untouched(source: Scene, output: Scene, observer: Observer) -> int:
-    """Those whose pixels stayed, and those that an attacker matches closely anywhere in it."""
-    across, down = (
-        new / old for new, old in zip(output.image.size, source.image.size, strict=True)
-    )
-    changed = [
+def with_new_pixels(source: Scene, output: Scene) -> list[Face]:
+    across, down = (new / old for new, old in zip(output.size, source.size, strict=True))
+    return [
         face
         for face in source.faces[1:]
         if not _same_pixels(_cut(source.image, face), _cut(output.image, face.scaled(across, down)))
     ]
+
+
+def count_untouched(
+    source: Scene, output: Scene, changed: Sequence[Face], observer: Observer
+) -> int:
+    """Those whose pixels stayed, and those that an attacker matches closely anywhere in it."""
     matched = np.zeros(len(changed), bool)
     if changed and output.faces:
         for name, point in observer.panel_points.items():

@@ -70,7 +70,7 @@ def _require_upright(source: Image.Image, output: Image.Image) -> None:
 
 
 def expected_faces(source: Scene, size: Size) -> list[Face]:
-    width, height = source.image.size
+    width, height = source.size
     return [face.scaled(size[0] / width, size[1] / height) for face in source.faces]
 
 

@@ -35,6 +35,18 @@ class Face:
         half, x, y = 0.3 * min(size), size[0] / 2, size[1] * 0.55
         return cls((x - half, y - half, x + half, y + half))
 
+    @classmethod
+    def of_values(cls, box: Sequence[float], landmarks: Sequence[Sequence[float]] | None) -> "Face":
+        """From `values` that have been through JSON."""
+        left, top, right, bottom = box
+        points = None if landmarks is None else tuple((x, y) for x, y in landmarks)
+        return cls((left, top, right, bottom), points)
+
+    @property
+    def values(self) -> tuple[object, object]:
+        """What `astuple` gives, which takes longer than a look-up in the cache."""
+        return self.box, self.landmarks
+
     @property
     def points(self) -> Points:
         """The five landmarks, or where they usually lie in a square box."""

@@ -1,7 +1,7 @@
 """What each recogniser makes of a face, as it is and after restoring it."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -35,8 +35,8 @@ class Example:
 
 
 def plain_view(scene: Scene, face: Face) -> View:
-    key = ("plain", face_crops.VERSION, scene.pixel_hash, astuple(face))
-    return View(key, partial(face_crops.face_only, scene.image, face))
+    key = ("plain", face_crops.VERSION, scene.pixel_hash, face.values)
+    return View(key, lambda: face_crops.face_only(scene.image, face))
 
 
 def restored_view(
@@ -53,11 +53,9 @@ def restored_view(
             found = relocation.relocated(image, face, detector.model) or face
         return face_crops.restored(image, found)
 
-    against = source and (source[0].pixel_hash, astuple(source[1]), detector.cache_key)
+    against = source and (source[0].pixel_hash, source[1].values, detector.cache_key)
     own = source and face in scene.faces
-    return View(
-        ("restored", face_crops.VERSION, scene.pixel_hash, astuple(face), against, own), make
-    )
+    return View(("restored", face_crops.VERSION, scene.pixel_hash, face.values, against, own), make)
 
 
 def with_mirror(observer: Observer, recogniser: str, views: Sequence[View]) -> Row:
@@ -65,7 +63,7 @@ def with_mirror(observer: Observer, recogniser: str, views: Sequence[View]) -> R
     rows = np.array(observer.see(recogniser, views))
     if observer.averages_mirror(recogniser):
         return rows
-    mirrors = [View(("mirrored", *view.key), partial(_mirror_of, view)) for view in views]
+    mirrors = [View(("mirrored", view.digest), partial(_mirror_of, view)) for view in views]
     return np.asarray((rows + observer.see(recogniser, mirrors)) / 2)
 
 
@@ -75,7 +73,7 @@ def _mirror_of(view: View) -> FaceInImage:
 
 def _attacked_face(pair: Pair) -> Face:
     """An attacker tries every face, so a decoy in the subject's place hides nothing."""
-    bystanders = [] if pair.new_layout else expected_faces(pair.source, pair.output.image.size)[1:]
+    bystanders = [] if pair.new_layout else expected_faces(pair.source, pair.output.size)[1:]
     known = [pair.look.face, *bystanders]
     faces = [pair.look.face, *(f for f in pair.output.faces if not in_same_place(f, known))]
     if len(faces) == 1:
@@ -107,9 +105,7 @@ def examples(pairs: Sequence[Pair]) -> list[Example]:
             *pair.paths,
             pair.source.pixel_hash,
             pair.source.faces[0],
-            pair.look.face
-            if pair.new_layout
-            else expected_faces(pair.source, pair.output.image.size)[0],
+            pair.look.face if pair.new_layout else expected_faces(pair.source, pair.output.size)[0],
             Observation(tables, index),
         )
         for index, pair in enumerate(pairs)

@@ -1,7 +1,6 @@
 """Who can be named with the face removed: by hair, clothes and background (Oh et al., 2016)."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -31,11 +30,11 @@ def _faceless(scene: Scene, face: Face) -> FaceInImage:
 def _features(pairs: Sequence[Pair]) -> list[Row]:
     subjects = []
     for pair in pairs:
-        in_place = expected_faces(pair.source, pair.output.image.size)[0]
+        in_place = expected_faces(pair.source, pair.output.size)[0]
         subjects.append((pair.source, pair.source.faces[0]))
         subjects.append((pair.output, pair.look.face if pair.new_layout else in_place))
     views = [
-        View((NAME, VERSION, scene.pixel_hash, astuple(face)), partial(_faceless, scene, face))
+        View((NAME, VERSION, scene.pixel_hash, face.values), partial(_faceless, scene, face))
         for scene, face in subjects
     ]
     return list(np.reshape(pairs[0].observer.see(ROLE, views), (len(pairs), 2, -1)))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -58,7 +57,7 @@ def _cached(pair: Pair, by: str, measure: Callable[[], dict[str, float]]) -> dic
     if pair.new_layout:
         return {}
     rules = (VERSION, RULES["version"], LONGEST_SIDE, FACE_MARGIN, HIGHEST_PSNR_DB, SSIM_WINDOW)
-    boxes = [astuple(face) for face in pair.source.faces]
+    boxes = [face.values for face in pair.source.faces]
     key = hash_values(by, rules, pair.source.pixel_hash, pair.output.pixel_hash, boxes)
     return dict(
         json.loads(pair.observer.cache.get_or_make(key, lambda: json.dumps(measure()).encode()))

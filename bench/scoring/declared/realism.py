@@ -1,7 +1,6 @@
 """How much the outputs' faces look like real faces of other people."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -27,7 +26,7 @@ def _portrait(scene: Scene, face: Face) -> FaceInImage:
 
 def _features(pairs: Sequence[Pair]) -> list[Row]:
     views = [
-        View((DISTANCE, VERSION, scene.pixel_hash, astuple(face)), partial(_portrait, scene, face))
+        View((DISTANCE, VERSION, scene.pixel_hash, face.values), partial(_portrait, scene, face))
         for pair in pairs
         for scene, face in ((pair.source, pair.source.faces[0]), (pair.output, pair.look.face))
     ]

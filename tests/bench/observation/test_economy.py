@@ -1,5 +1,6 @@
 """Work that a run doesn't do twice, and memory that it does without."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -11,8 +12,10 @@ import torch
 from PIL import Image
 
 import bench
+from bench.execution.output_sources import MethodOutputs
 from bench.util import prefetch
 from facemodels.embedded import WEIGHTS, models
+from facemodels.imaging import images
 from facemodels.loader import ModelLoader
 from methods.baselines import EachPhoto
 from methods.fluid.method import Fluid
@@ -44,6 +47,35 @@ def test_scoring_again_does_not_even_import_pytorch(photos, loaded):
     assert answers == ["True\n", "False\n"]
 
 
+def test_scoring_again_decodes_only_the_files_that_changed(photos, loaded, monkeypatch):
+    made = Path(shutil.copytree(photos, "made"))
+    first, decoded, load = bench.score(photos, made), [], images.to_rgb
+    monkeypatch.setattr(images, "to_rgb", lambda image: decoded.append(image) or load(image))
+    again = bench.score(photos, made)
+    assert (again.metrics, again.samples, decoded) == (first.metrics, first.samples, [])
+
+    times = (made / "a.png").stat()
+    Image.open(made / "a.png").point(lambda level: level // 255).save(made / "a.png")
+    os.utime(made / "a.png", ns=(times.st_atime_ns, times.st_mtime_ns))
+    for _ in ("with the pixels", "from the cache"):
+        samples = bench.score(photos, made).samples
+        assert [sample.status for sample in samples] == ["failed", "scored", "scored"]
+        assert "reach only 1 of 255" in samples[0].reason
+
+
+def test_a_known_file_that_changes_before_it_is_decoded_stops_the_run(photos, loaded, monkeypatch):
+    bench.score(photos, photos)
+    cover = MethodOutputs.make
+
+    def after_a_swap(self, sources, progress):
+        shutil.copy(photos / "b.png", photos / "a.png")
+        return cover(self, sources, progress)
+
+    monkeypatch.setattr(MethodOutputs, "make", after_a_swap)
+    with pytest.raises(bench.UsageError, match=r"a\.png changed while it was scored"):
+        bench.run("blur", photos)
+
+
 def test_other_weights_under_the_same_name_are_noticed(photos, loaded, monkeypatch):
     weights = Path(shutil.copytree(WEIGHTS, "weights"))
     monkeypatch.setattr("facemodels.embedded.WEIGHTS", weights)
@@ -55,7 +87,7 @@ def test_other_weights_under_the_same_name_are_noticed(photos, loaded, monkeypat
     assert bench.run("blur", photos).protocol != first.protocol
 
 
-def test_all_but_the_first_batch_is_decoded_beside_the_networks(photos, monkeypatch):
+def test_all_but_the_first_batch_is_decoded_beside_the_networks(photos, loaded, monkeypatch):
     read, load = [], prefetch.load_image
 
     def noting(path):

@@ -1,0 +1,51 @@
+"""Pictures from their files. A file whose bytes the cache knows is not decoded."""
+
+import json
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from PIL import Image
+
+from bench.data.datasets import hash_if_readable
+from bench.errors import UsageError
+from bench.observation.cache import Cache
+from bench.observation.detection import Picture
+from bench.util.prefetch import Prefetcher
+from facemodels.imaging.images import hash_pixels, load_image
+from facemodels.util.software_hash import software_hash
+
+
+class PictureFiles:
+    def __init__(self, cache: Cache) -> None:
+        self._cache, self._prefetcher = cache, Prefetcher()
+        self._current: dict[Path, str | None] = {}
+        self._next: dict[Path, str | None] = {}
+
+    def advance(self, upcoming: Iterable[Path]) -> None:
+        """Call it as a batch begins, with the files of the one after it."""
+        self._current, self._next = self._next, {path: _key(path) for path in upcoming}
+        keys = self._next.items()
+        self._prefetcher.advance(path for path, key in keys if key and not self._cache.get(key))
+
+    def read(self, path: Path) -> Picture:
+        key = self._current.pop(path, None) or _key(path)
+        if key and (known := self._cache.get(key)):
+            width, height, pixel_hash = json.loads(known)
+            return Picture(partial(_decode_known, path, pixel_hash), (width, height), pixel_hash)
+        picture = Picture.of(self._prefetcher.load(path))
+        if key and key == _key(path):  # otherwise these may be the pixels of other bytes
+            self._cache.put({key: json.dumps([*picture.size, picture.pixel_hash]).encode()})
+        return picture
+
+
+def _key(path: Path) -> str | None:
+    """Another decoder may give other pixels."""
+    content = hash_if_readable(path)
+    return content and f"file {content} {software_hash()}"
+
+
+def _decode_known(path: Path, pixel_hash: str) -> Image.Image:
+    if hash_pixels(image := load_image(path)) != pixel_hash:
+        raise UsageError(f"{path} changed while it was scored. Repeat the command.")
+    return image
