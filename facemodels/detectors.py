@@ -6,10 +6,10 @@ from importlib.metadata import version
 import dlib
 import numpy as np
 import torch
-from facenet_pytorch import MTCNN
 from PIL import Image, ImageOps
 
 from facemodels.imaging.faces import Face
+from facemodels.mtcnn import Cascade
 from facemodels.util.fingerprint import hash_values
 
 SEARCH_VERSION = 1  # part of the fingerprints: raise it with any change to how faces are sought
@@ -59,19 +59,11 @@ class Mtcnn:
     """MTCNN with the weights and the default thresholds of facenet-pytorch."""
 
     def __init__(self, device: torch.device) -> None:
-        self._detector = MTCNN(device=device).eval()
+        self._cascade = Cascade(device)
         self.fingerprint = hash_values("mtcnn", version("facenet-pytorch"), SEARCH_VERSION)
 
     def detect(self, image: Image.Image) -> list[Face]:
         return _search(image, self._find)
 
     def _find(self, image: Image.Image) -> list[Face]:
-        boxes, _, landmarks = self._detector.detect(image, landmarks=True)
-        if boxes is None:
-            return []
-        return [
-            Face(tuple(box), tuple((x, y) for x, y in points))
-            for box, points in zip(
-                boxes.astype(float).tolist(), landmarks.astype(float).tolist(), strict=True
-            )
-        ]
+        return [face for face, _ in self._cascade.faces(image)]

@@ -5,11 +5,10 @@ from importlib.metadata import version
 import dlib
 import numpy as np
 import torch
-from facenet_pytorch import MTCNN
-from numpy.typing import NDArray
 from PIL import Image
 
 from facemodels.imaging.faces import Face, in_same_place
+from facemodels.mtcnn import Cascade
 from facemodels.search.found import Found
 from facemodels.search.search import FaceSearch, Reach
 from facemodels.search.views import BORDER_PX
@@ -28,21 +27,16 @@ class BuiltIn:
     reach = Reach(tile_px=2112, largest_face_px=SMALL_VIEW_PX - 2 * BORDER_PX, most_zoom=1)
 
     def __init__(self, device: torch.device) -> None:
-        # Channels-last pooling takes a third off the time on a CPU.
-        self._mtcnn = MTCNN(device=device).eval().to(memory_format=torch.channels_last)
+        self._mtcnn = Cascade(device, channels_last=True)
         self._hog = dlib.get_frontal_face_detector()
         self.fingerprint = hash_values(version("facenet-pytorch"), dlib.__version__)
 
     def candidates(self, image: Image.Image, quickly: bool = False) -> list[Found]:
         small = max(image.size) <= SMALL_VIEW_PX and not quickly
-        self._mtcnn.thresholds = LENIENT_THRESHOLDS if small else THRESHOLDS
-        boxes, chances, landmarks = self._mtcnn.detect(image, landmarks=True)
+        thresholds = LENIENT_THRESHOLDS if small else THRESHOLDS
         finds = [
-            Found(
-                Face(tuple(boxes[row].astype(float).tolist()), _points(landmarks[row])),
-                float(np.interp(float(chances[row]), *MTCNN_SCALE)),
-            )
-            for row in range(0 if boxes is None else len(boxes))
+            Found(face, float(np.interp(chance, *MTCNN_SCALE)))
+            for face, chance in self._mtcnn.faces(image, thresholds)
         ]
         located = [found.face for found in finds]
         boxes, margins, _ = self._hog.run(np.array(image), 0)
@@ -51,10 +45,6 @@ class BuiltIn:
             if in_same_place(face, located) is None:
                 finds.append(Found(face, float(np.interp(margin, *HOG_SCALE))))
         return finds
-
-
-def _points(rows: NDArray[np.float32]) -> tuple[tuple[float, float], ...]:
-    return tuple((x, y) for x, y in rows.astype(float).tolist())
 
 
 def search(device: torch.device) -> FaceSearch:

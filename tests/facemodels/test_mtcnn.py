@@ -1,0 +1,33 @@
+"""Our cascade against facenet-pytorch's, whose fingerprint it keeps."""
+
+import pytest
+import torch
+from facenet_pytorch import MTCNN
+from PIL import Image
+
+from facemodels.imaging.images import load_image
+from facemodels.mtcnn import THRESHOLDS, Cascade
+from facemodels.search.built_in import LENIENT_THRESHOLDS
+
+
+@pytest.fixture
+def group(photos):
+    """Faces of several sizes, two of them cut by an edge."""
+    picture = Image.new("RGB", (400, 300), "grey")
+    for name, side, corner in (("a", 230, (-60, 0)), ("b", 70, (200, 20)), ("c", 160, (240, 170))):
+        picture.paste(load_image(photos / f"{name}.png").resize((side, side)), corner)
+    return picture
+
+
+@pytest.mark.parametrize("in_search", [False, True])
+@pytest.mark.parametrize("size", [(400, 300), (333, 251), (178, 218), (61, 47)])
+def test_the_faces_are_upstreams_to_the_bit(group, size, in_search):
+    image, thresholds = group.resize(size), LENIENT_THRESHOLDS if in_search else THRESHOLDS
+    upstream = MTCNN(thresholds=thresholds)
+    if in_search:
+        upstream.to(memory_format=torch.channels_last)
+    boxes, chances, landmarks = upstream.detect(image, landmarks=True)
+    found = Cascade(torch.device("cpu"), channels_last=in_search).faces(image, thresholds)
+    assert [list(face.box) for face, _ in found] == boxes.tolist()
+    assert [face.points.tolist() for face, _ in found] == landmarks.tolist()
+    assert [chance for _, chance in found] == chances.tolist()
