@@ -17,7 +17,6 @@ from bench.execution.runner import execute
 from bench.execution.session import open_session
 from bench.execution.setup import Plan, open_setup
 from bench.results.schema import MethodRecord, Run
-from facemodels.requirements import Needs
 
 
 def run(
@@ -60,7 +59,7 @@ def run(
     with open_session(options) as session, as_folder(data) as root:
         choice = choose(named, given, session.suite, new_layout)
         dataset = dataset_with_clips(session, root)
-        plan = Plan(choice.needs, lambda within: choice.build(within.context()))
+        plan = Plan.of_method(choice)
         with open_setup(plan, session) as setup:
             record = setup.outputs.record
             command = options.command(
@@ -128,7 +127,7 @@ def score(
                 *(["--new-layout"] if new_layout else []),
                 *(word for each in names for word in ("--seen", each)),
             ]
-            plan = Plan(Needs(), lambda _session: files)
+            plan = Plan.of_files(files)
             command = options.command("score", dataset.name, folder, *flags)
             with open_setup(plan, session) as setup:
                 return execute(dataset, plan, setup, as_path(out), command)

@@ -48,5 +48,11 @@ def exact_cuda_kernels() -> Iterator[None]:
         yield
 
 
+def thread_limit() -> int | None:
+    """Workers, schedulers and test runners set `OMP_NUM_THREADS`. ONNX Runtime ignores it."""
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    return int(threads) if threads.isdecimal() else None
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or bool(OUT_OF_MEMORY.search(str(error)))

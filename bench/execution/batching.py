@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
-from functools import partial
-from itertools import pairwise
+from contextlib import closing
 
 from bench.data.datasets import Item
 from bench.errors import UsageError
 from bench.execution import ray_engine
+from bench.execution.local_engine import LocalEngine
 from bench.execution.pipeline import Outcome, Pipeline
 from bench.execution.session import Session
+from bench.execution.setup import Assignment
 from bench.results.schema import Sample
 from bench.results.timing import load_timing, save_timing
 from bench.util.progress import progress_display
@@ -18,7 +18,6 @@ from facemodels.imaging.images import count_pixels
 
 PIXELS_AT_ONCE = 64_000_000
 EARLY_IMAGES = 8
-PipelineOpener = Callable[[], AbstractContextManager[Pipeline]]
 
 
 def batches(items: Sequence[Item], size: int) -> Iterator[list[Item]]:
@@ -35,48 +34,50 @@ def batches(items: Sequence[Item], size: int) -> Iterator[list[Item]]:
     yield batch
 
 
-def local_outcomes(
-    pipeline: Pipeline, parts: Sequence[list[Item]], show: Callable[[float], None]
+def _on_ray(
+    parts: Sequence[list[Item]],
+    session: Session,
+    assignment: Assignment,
+    show: Callable[[float], None],
 ) -> Generator[Outcome, None, None]:
-    done = 0
-    for batch, upcoming in pairwise([*parts, []]):
-
-        def show_share(share: float, done: int = done, size: int = len(batch)) -> None:
-            show(done + 0.95 * share * size)
-
-        yield pipeline.process(batch, show_share, upcoming)
-        done += len(batch)
+    on_gpus, done = session.loader.device_name != "cpu", 0
+    pool = ray_engine.Pool(session.options.workers, on_gpus, session.suite.worker_memory_gb)
+    with closing(ray_engine.map_batches(assignment.open, parts, pool)) as outcomes:
+        for outcome in outcomes:
+            show(done := done + len(outcome.samples))
+            yield outcome
 
 
-@contextmanager
-def _open_for_ray(opener: PipelineOpener) -> Iterator[Callable[[list[Item]], Outcome]]:
-    with opener() as pipeline:
-        yield lambda batch: pipeline.process(batch, lambda _share: None)
+def _can_share_cores(session: Session) -> bool:
+    """A plug-in may keep state, or start threads of its own."""
+    plugins = session.plugin_metrics or any(not isinstance(e.model, str) for e in session.extras)
+    return session.loader.device_name == "cpu" and not plugins
 
 
 def process_all(
-    pipeline: Pipeline, items: Sequence[Item], session: Session, opener: PipelineOpener | None
+    pipeline: Pipeline, items: Sequence[Item], session: Session, assignment: Assignment | None
 ) -> Outcome:
-    """`opener` makes the same pipeline in another process. Without one, this process works."""
+    """`assignment` makes the same pipeline in another process. Without one, this process works."""
     whole, options = Outcome(timing=load_timing(pipeline.folder.path)), session.options
     parts = list(batches(items, pipeline.outputs.batch_size or pipeline.batch_size))
     pipeline.prepare(items)
     with progress_display(
         pipeline.outputs.record.name, len(items), session.options.progress
     ) as show:
-        if opener and options.engine == "ray":
-            on_gpus = session.loader.device_name != "cpu"
-            pool = ray_engine.Pool(options.workers, on_gpus, session.suite.worker_memory_gb)
-            outcomes = ray_engine.map_batches(partial(_open_for_ray, opener), parts, pool)
+        if assignment and options.engine == "ray":
+            outcomes = _on_ray(parts, session, assignment, show)
         else:
-            outcomes = local_outcomes(pipeline, parts, show)
+            outcomes = LocalEngine(pipeline, show, len(items)).outcomes(
+                parts,
+                assignment if _can_share_cores(session) else None,
+                session.suite.worker_memory_gb,
+            )
         with closing(outcomes):
             for outcome in outcomes:
                 whole.add(outcome)
                 if outcome.timing.images:
                     save_timing(pipeline.folder.path, whole.timing)
-                show(done := len(whole.samples))
-                if not (options.keep_going or whole.observed) and done < len(items):
+                if not (options.keep_going or whole.observed) and len(whole.samples) < len(items):
                     _stop_if_all_fail_alike(whole.samples)
     return whole
 

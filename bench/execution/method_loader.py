@@ -37,6 +37,8 @@ ImageFunction = Callable[[Image.Image], object]
 class Choice:
     needs: Needs
     build: Callable[[Context], MethodOutputs]
+    is_light: bool = False
+    """Whether it is built in, loads no model, and takes each photo by itself."""
 
 
 def without_paths(value: JsonValue) -> JsonValue:
@@ -63,7 +65,8 @@ def choose(
     if method in METHODS:
         settings, plain = suite.parameters(method, given), suite.parameters(method, {})
         needs = settings.needs(suite.roles)
-        return Choice(needs, partial(_built_in, method, settings, plain))
+        is_light = needs == Needs() and not METHODS[method].needs_dataset
+        return Choice(needs, partial(_built_in, method, settings, plain), is_light)
     if method.lower().endswith(".toml"):
         return Choice(
             Needs(), lambda context: _external(Command(Path(method), given, context), given)

@@ -154,8 +154,37 @@ def _checked(made: Image.Image | Output | Exception) -> Output | Failure:
     return replace(output, image=as_image(output.image))
 
 
-class FolderOutputs:
+class _Files:
+    """Outputs that exist already."""
+
     batch_size: int | None = None
+
+    def take_timing(self) -> Timing:
+        return Timing()
+
+    def prepare(self, scenes: Iterable[Scene]) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+class SavedOutputs(_Files):
+    """Stands for a method that has saved all the outputs that it could make."""
+
+    def __init__(self, of: Outputs, failures: Mapping[str, Failure]) -> None:
+        self.record, self.version, self.is_built_in = of.record, of.version, of.is_built_in
+        self._failures = failures
+
+    def expect(self, upcoming: Sequence[Item]) -> None:
+        pass
+
+    def make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
+        lost = Failure("failed", "the saved output can't be read")
+        return [self._failures.get(item.file, lost) for item, _ in sources]
+
+
+class FolderOutputs(_Files):
     is_built_in = False
 
     def __init__(
@@ -171,17 +200,8 @@ class FolderOutputs:
         paths = {**paths, **self.clips}
         self.version = hash_values({key: hash_if_readable(path) for key, path in paths.items()})
 
-    def take_timing(self) -> Timing:
-        return Timing()
-
     def expect(self, upcoming: Sequence[Item]) -> None:
         self._reader.advance(self._paths[i.file] for i in upcoming if i.file in self._paths)
-
-    def prepare(self, scenes: Iterable[Scene]) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
 
     def make(self, sources: Sequence[Source], progress: Progress) -> list[Output | Failure]:
         return [self._load(item) for item, _ in sources]

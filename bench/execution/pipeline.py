@@ -1,6 +1,6 @@
 """One batch's way from source files to rows: read, de-identify, save, observe, compare."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -49,6 +49,10 @@ class Outcome:
         self.timing += other.timing
 
 
+def _unseen(_share: float) -> None:
+    pass
+
+
 def _likeness(pair: Pair, inspection: Inspection) -> Likeness:
     source, output = inspection.source_thumbnail, inspection.output_thumbnail
     return Likeness(source, output, pair.before, pair.after, any(pair.look.detected.values()))
@@ -68,10 +72,19 @@ class Pipeline:
         return PictureFiles(self.observer.cache)
 
     def process(
-        self, items: Sequence[Item], progress: Progress, upcoming: Sequence[Item] = ()
+        self, items: Sequence[Item], progress: Progress = _unseen, upcoming: Sequence[Item] = ()
+    ) -> Outcome:
+        return self._within_memory(lambda part: self._process(part, progress, upcoming), items)
+
+    def make(self, items: Sequence[Item], progress: Progress) -> Outcome:
+        """Only save the outputs that are missing. The samples are those that failed."""
+        return self._within_memory(lambda part: self._make(part, progress), items)
+
+    def _within_memory(
+        self, work: Callable[[Sequence[Item]], Outcome], items: Sequence[Item]
     ) -> Outcome:
         try:
-            return self._process(items, progress, upcoming)
+            return work(items)
         except Exception as error:
             # Only a large photo is itself the cause. Otherwise a model doesn't fit.
             large = is_out_of_memory(error) and any(
@@ -83,8 +96,17 @@ class Pipeline:
             return Outcome([self._failed(items[0], Failure("failed", NO_MEMORY), None)])
         whole = Outcome()
         for item in items:
-            whole.add(self.process([item], progress))
+            whole.add(self._within_memory(work, [item]))
         return whole
+
+    def _make(self, items: Sequence[Item], progress: Progress) -> Outcome:
+        failures: dict[Item, Failure] = {}
+        missing = [item for item in items if not self.folder.image_path(item.file).is_file()]
+        if sources := list(self._read_sources(missing, failures).items()):
+            self._make_and_save(sources, failures, progress)
+        self._cover_unscored(failures)
+        samples = [self._failed(item, why, None) for item, why in failures.items()]
+        return Outcome(samples, timing=self.outputs.take_timing())
 
     def _process(
         self, items: Sequence[Item], progress: Progress, upcoming: Sequence[Item]
@@ -96,7 +118,7 @@ class Pipeline:
         failures: dict[Item, Failure] = {}
         sources = self._read_sources(items, failures)
         saved = self._saved_outputs(sources, failures, progress)
-        self._cover_unscored([i for i, why in failures.items() if why.status == "no_source_face"])
+        self._cover_unscored(failures)
         inspections = {}
         new_layout, built_in = self.outputs.record.new_layout, self.outputs.is_built_in
         for item in filter(saved.__contains__, items):  # in this order, whichever were finished
@@ -211,15 +233,15 @@ class Pipeline:
                 failures[item] = Failure("failed", f"the saved output: {error}")
         return saved
 
-    def _cover_unscored(self, items: Sequence[Item]) -> None:
+    def _cover_unscored(self, failures: Mapping[Item, Failure]) -> None:
         """A face that only the search finds is covered. The metrics keep to the detectors'."""
         if not isinstance(self.outputs, MethodOutputs):
             return
-        for item in items:
-            if not self.folder.image_path(item.file).exists():
+        for item, why in failures.items():
+            if why.status == "no_source_face" and not self.folder.image_path(item.file).exists():
                 scene = self._scene(item.path)
                 if self.outputs.faces_of(scene):
-                    self._make_and_save([(item, scene)], {}, lambda _share: None)
+                    self._make_and_save([(item, scene)], {}, _unseen)
 
     def _make_and_save(
         self, sources: Sequence[Source], failures: dict[Item, Failure], progress: Progress

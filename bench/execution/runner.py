@@ -1,7 +1,6 @@
 """Take a dataset through the pipeline, score it, and write the run folder."""
 
 import logging
-from functools import partial
 from pathlib import Path
 
 from bench.data.datasets import Dataset
@@ -13,7 +12,7 @@ from bench.execution.output_sources import MethodOutputs
 from bench.execution.pipeline import Outcome
 from bench.execution.record import record, scored
 from bench.execution.screening import screen
-from bench.execution.setup import People, Plan, Setup, open_in_worker
+from bench.execution.setup import Assignment, People, Plan, Setup
 from bench.results.run_folder import RECOVERED, SET_ASIDE, RunFolder, claim, file_name, load_result
 from bench.results.samples_csv import samples_csv
 from bench.results.schema import Run
@@ -40,10 +39,12 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
     default = Path("runs") / f"{file_name(setup.outputs.record.name)}-{hash_values(recipe)[:8]}"
     with claim(out or default, recipe) as folder:
         _take_up(folder, dataset)
-        opener = partial(open_in_worker, plan, session.options, setup.settings(), folder, people)
+        assignment = Assignment(plan, session.options, setup.settings(), folder, people)
         outcome = Outcome()
         if dataset.items:
-            outcome = process_all(setup.pipeline(folder, people), dataset.items, session, opener)
+            outcome = process_all(
+                setup.pipeline(folder, people), dataset.items, session, assignment
+            )
         outcome = screen(outcome, setup.outputs, setup.observer)
         clips = score_clips(dataset, setup, folder.path)
         others = (

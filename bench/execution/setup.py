@@ -1,17 +1,19 @@
-"""What works on a run's images, set up in the same way in the command and in each Ray worker."""
+"""What works on a run's images, set up in the same way in the command and in each worker."""
 
 import platform
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, version
 
+from bench.data.datasets import Item
 from bench.errors import UsageError
 from bench.execution.further_faces import FurtherFaces
+from bench.execution.method_loader import Choice
 from bench.execution.options import Options
 from bench.execution.output_sources import MethodOutputs, Outputs
-from bench.execution.pipeline import Pipeline
+from bench.execution.pipeline import Outcome, Pipeline
 from bench.execution.session import Session, open_session
 from bench.observation.observer import Observer
 from bench.results.run_folder import RunFolder
@@ -44,6 +46,24 @@ class Plan:
 
     needs: Needs
     outputs: Callable[[Session], Outputs]
+    is_light: bool = False
+    """Whether every core can have its own: it loads no model and runs no external code."""
+
+    @classmethod
+    def of_files(cls, files: Outputs) -> "Plan":
+        return cls(Needs(), partial(_given, files), is_light=True)
+
+    @classmethod
+    def of_method(cls, choice: Choice) -> "Plan":
+        return cls(choice.needs, partial(_built, choice), choice.is_light)
+
+
+def _given(files: Outputs, _session: Session) -> Outputs:
+    return files
+
+
+def _built(choice: Choice, session: Session) -> Outputs:
+    return choice.build(session.context())
 
 
 @dataclass(frozen=True)
@@ -105,18 +125,28 @@ def _search_further(outputs: MethodOutputs, finder: str, observer: Observer) -> 
         outputs.version = hash_values(outputs.version, further.fingerprint)
 
 
-@contextmanager
-def open_in_worker(
-    plan: Plan, options: Options, settings: Mapping[str, str], folder: RunFolder, people: People
-) -> Iterator[Pipeline]:
-    if not folder.is_claimed:
-        raise UsageError(
-            f"A worker can't see this run in {folder.path}. Put --out on a shared file system."
-        )
-    with open_session(options) as session, open_setup(plan, session) as setup:
-        if changed := [key for key, value in setup.settings().items() if settings[key] != value]:
+@dataclass(frozen=True)
+class Assignment:
+    """What a worker needs to take a run's batches."""
+
+    plan: Plan
+    options: Options
+    settings: Mapping[str, str]
+    folder: RunFolder
+    people: People
+
+    @contextmanager
+    def open(self) -> Iterator[Callable[[list[Item]], Outcome]]:
+        if not self.folder.is_claimed:
             raise UsageError(
-                f"A worker on {platform.node()} differs in: {', '.join(changed)}. Give every "
-                "machine the same packages, weights and files."
+                f"A worker can't see this run in {self.folder.path}. Put --out on a shared file "
+                "system."
             )
-        yield setup.pipeline(folder, people)
+        with open_session(self.options) as session, open_setup(self.plan, session) as setup:
+            own = setup.settings()
+            if changed := [key for key, value in own.items() if self.settings[key] != value]:
+                raise UsageError(
+                    f"A worker on {platform.node()} differs in: {', '.join(changed)}. Give every "
+                    "machine the same packages, weights and files."
+                )
+            yield setup.pipeline(self.folder, self.people).process

@@ -10,7 +10,7 @@ from facemodels.util.paths import cache_home
 
 log = logging.getLogger("deidbench")
 
-MOST_UNWRITTEN = 256  # each write waits for the disk
+MOST_UNWRITTEN = 256  # each write locks the file
 CHECKSUM_BYTES = 4
 KEYS_AT_ONCE = 500  # SQLite limits the parameters of a query
 
@@ -21,6 +21,8 @@ def _connect(path: Path | str) -> sqlite3.Connection:
         path.touch(mode=0o600)
     # A Ray worker uses it in one thread, and ends in another.
     database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+    # Workers would wait for each other's disk writes. Damage is noticed, and costs only time.
+    database.execute("PRAGMA synchronous = OFF")
     database.execute("CREATE TABLE IF NOT EXISTS observations (key TEXT PRIMARY KEY, value BLOB)")
     return database
 

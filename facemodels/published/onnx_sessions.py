@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from facemodels.devices import thread_limit
 from facemodels.errors import ModelError
 
 CUDA = "CUDAExecutionProvider"
@@ -27,6 +28,7 @@ def open_session(path: Path, device: torch.device) -> Any:
         raise no_cuda
     options = onnxruntime.SessionOptions()
     options.log_severity_level = ERRORS_ONLY
+    options.intra_op_num_threads = thread_limit() or 0
     options.use_deterministic_compute = on_cuda
     cuda = CUDA, {"device_id": device.index or 0, **EXACT_KERNELS}
     provider = cuda if on_cuda else "CPUExecutionProvider"

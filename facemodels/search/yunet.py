@@ -5,6 +5,7 @@ import os
 import numpy as np
 from PIL import Image
 
+from facemodels.devices import thread_limit
 from facemodels.errors import ModelError
 from facemodels.imaging.faces import Face
 from facemodels.search.found import Found, suppress
@@ -28,8 +29,7 @@ class YuNet:
         self.fingerprint = weights.sha256
         options = onnxruntime.SessionOptions()
         options.log_severity_level = ERRORS_ONLY
-        threads = os.environ.get("OMP_NUM_THREADS", "")  # Ray sets it, and this library ignores it
-        options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
+        options.intra_op_num_threads = thread_limit() or 0
         # Idle threads would take the cores from the decoder and the encoder.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
