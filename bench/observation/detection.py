@@ -77,14 +77,13 @@ class FaceFinder:
 
     def scene(self, image: Image.Image | Picture) -> Scene:
         picture = image if isinstance(image, Picture) else Picture.of(image)
-        return Scene(picture, {name: self._faces(picture, name) for name in self.detectors})
-
-    def _faces(self, picture: Picture, name: str) -> list[Face]:
-        detector = self.detectors[name]
-        stored = self._cache.get_or_make(
-            hash_values(picture.pixel_hash, detector.fingerprint),
-            lambda: encode_faces(detector.model.detect(picture.image)),
-        )
-        if len(faces := decode_faces(stored)) > MOST_FACES:
-            raise ImageError(f"it shows over {MOST_FACES:,} faces; cut it into parts")
-        return faces
+        keys = [hash_values(picture.pixel_hash, d.fingerprint) for d in self.detectors.values()]
+        detections = {}
+        for name, key, stored in zip(self.detectors, keys, self._cache.get_many(keys), strict=True):
+            if stored is None:
+                stored = encode_faces(self.detectors[name].model.detect(picture.image))
+                self._cache.put({key: stored})
+            detections[name] = decode_faces(stored)
+            if len(detections[name]) > MOST_FACES:
+                raise ImageError(f"it shows over {MOST_FACES:,} faces; cut it into parts")
+        return Scene(picture, detections)

@@ -15,28 +15,38 @@ from bench.util.prefetch import Prefetcher
 from facemodels.imaging.images import hash_pixels, load_image
 from facemodels.util.software_hash import software_hash
 
+_Record = tuple[str, bytes | None]
+"""A file's key in the cache, and what is stored under it."""
+
 
 class PictureFiles:
     def __init__(self, cache: Cache) -> None:
         self._cache, self._prefetcher = cache, Prefetcher()
-        self._current: dict[Path, str | None] = {}
-        self._next: dict[Path, str | None] = {}
+        self._current: dict[Path, _Record] = {}
+        self._next: dict[Path, _Record] = {}
 
     def advance(self, upcoming: Iterable[Path]) -> None:
         """Call it as a batch begins, with the files of the one after it."""
-        self._current, self._next = self._next, {path: _key(path) for path in upcoming}
-        keys = self._next.items()
-        self._prefetcher.advance(path for path, key in keys if key and not self._cache.get(key))
+        self._current, self._next = self._next, self._looked_up(upcoming)
+        self._prefetcher.advance(path for path, (_, known) in self._next.items() if not known)
 
     def read(self, path: Path) -> Picture:
-        key = self._current.pop(path, None) or _key(path)
-        if key and (known := self._cache.get(key)):
+        key, known = self._current.pop(path, None) or self._looked_up([path]).get(
+            path, (None, None)
+        )
+        if known:
             width, height, pixel_hash = json.loads(known)
             return Picture(partial(_decode_known, path, pixel_hash), (width, height), pixel_hash)
         picture = Picture.of(self._prefetcher.load(path))
         if key and key == _key(path):  # otherwise these may be the pixels of other bytes
             self._cache.put({key: json.dumps([*picture.size, picture.pixel_hash]).encode()})
         return picture
+
+    def _looked_up(self, paths: Iterable[Path]) -> dict[Path, _Record]:
+        """Those that can be read."""
+        keys = {path: key for path in paths if (key := _key(path))}
+        known = self._cache.get_many(list(keys.values()))
+        return dict(zip(keys, zip(keys.values(), known, strict=True), strict=True))
 
 
 def _key(path: Path) -> str | None:

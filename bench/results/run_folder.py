@@ -7,6 +7,7 @@ import re
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from bench.errors import UsageError
@@ -38,6 +39,7 @@ def file_name(name: str) -> str:
     return re.sub(r"[^\w-]+", "-", name).strip("-")[:60] or "run"
 
 
+@lru_cache(maxsize=256)  # a batch asks for each of its paths several times
 def image_path(run: Path, file: str) -> Path:
     path = run / "images" / file
     return path.with_name(f"{path.stem if path.suffix.lower() in SUFFIXES else path.name}.png")
