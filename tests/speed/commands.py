@@ -21,7 +21,7 @@ class Done:
     stderr: str
     cpu_s: float
     peak_mib: int
-    """Of the process and its children together, sampled. Shared pages count in each."""
+    """Of the process and its children together, sampled. Shared libraries count once."""
 
 
 def python(source, code, *arguments):
@@ -34,7 +34,9 @@ def python(source, code, *arguments):
             with suppress(psutil.NoSuchProcess):
                 if time.monotonic() - listed > 1:  # listing them takes milliseconds
                     family, listed = [process, *process.children()], time.monotonic()
-                peak = max(peak, sum(each.memory_info().rss for each in family))
+                own, *others = (each.memory_info() for each in family)
+                private = sum(each.rss - getattr(each, "shared", 0) for each in others)
+                peak = max(peak, own.rss + private)
             time.sleep(0.02)
         out.seek(0), err.seek(0)
         return Done(process.wait(), out.read(), err.read(), _children_cpu_s() - before, peak >> 20)

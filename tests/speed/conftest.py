@@ -1,6 +1,8 @@
 """`make speed`. Each group times a baseline and our way side by side; nothing asserts a time."""
 
+import os
 import shutil
+from functools import cache
 from itertools import count
 
 import pytest
@@ -41,9 +43,27 @@ def version(request, root):
     return request.getfixturevalue("release") if old else root
 
 
+@pytest.fixture(scope="session")
+def _compile(tmp_path_factory):
+    """An installed package has its bytecode, so no timed command should have to make it."""
+
+    @cache
+    def run_once(source):
+        out = tmp_path_factory.mktemp("compiling")
+        flags = "--method", "blur", "--limit", 2, "--no-cache", "--out", out
+        assert commands.python(source, commands.BENCH, "run", *flags).status == 0
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        if "PYTHONPYCACHEPREFIX" not in os.environ:
+            patch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.mktemp("bytecode")))
+        yield run_once
+
+
 @pytest.fixture
-def timed_command(request, benchmark, timed, version, capsys):
+def timed_command(request, benchmark, timed, version, _compile, capsys):
     """Times a whole `bench` command, and prints its processor time and its memory."""
+    _compile(version)
 
     def measure(*arguments, rounds=1, setup=None, code=commands.BENCH):
         done = timed(lambda: commands.python(version, code, *arguments), rounds, setup)

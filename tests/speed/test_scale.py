@@ -1,48 +1,45 @@
-"""Whole commands, from a cold cache. A photo has ten names, so that this takes minutes."""
+"""Whole commands on many different photos, and on large ones, from an empty cache."""
 
 import json
-import re
-import subprocess
-import sys
+import os
+from pathlib import Path
 
 import pytest
 
-COPIES = 10
-# Linux's own figure: `getrusage` would count what this process held when it forked.
-SCORE = """
-import sys, bench
-bench.score(*sys.argv[1:], out="run", progress=False)
-print(open("/proc/self/status").read())
-"""
+from tests.speed.commands import BENCH, python
+
+MOST = int(os.environ.get("BENCH_DISTINCT_PAIRS", 10_000))
+LARGE = int(os.environ.get("BENCH_LARGE_PAIRS", 100))
 
 
 @pytest.fixture(scope="module")
-def distinct(make_pairs, data):
-    return make_pairs(sorted((data / "celeba/img_align_celeba").iterdir()))
+def many_photos():
+    """The face data has only 1,000 of CelebA's."""
+    if not (folder := os.environ.get("BENCH_MANY_PHOTOS")):
+        pytest.skip(f"set BENCH_MANY_PHOTOS to a folder of {MOST:,} different portraits")
+    paths = sorted(Path(folder).iterdir())[:MOST]
+    assert len(paths) == MOST
+    return paths
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.benchmark(group="Streaming")
-@pytest.mark.parametrize("pairs", [1000, 10_000])
-def test_streaming(benchmark, timed, data, distinct, empty_cache, tmp_path, capsys, pairs):
-    for folder in distinct:
-        (tmp_path / folder.name).mkdir()
-        for path in sorted(folder.iterdir())[: pairs // COPIES]:
-            for copy in range(COPIES):
-                (tmp_path / folder.name / f"{copy}-{path.name}").hardlink_to(path)
-    known = (data / "celeba/identity_CelebA.txt").read_text().replace(".jpg", ".png").split()
-    people, originals = dict(zip(known[::2], known[1::2], strict=True)), tmp_path / "originals"
-    rows = [f"{p.name},{p.name[0]}-{people[p.name[2:]]}" for p in originals.iterdir()]
-    (originals / "labels.csv").write_text("\n".join(["file,identity", *rows]))  # for the attacks
-    command = [sys.executable, "-c", SCORE, *(folder.name for folder in distinct)]
+def assert_attacked(pairs):
+    result = json.loads(Path("run/result.json").read_text())
+    assert result["counts"]["total"] == pairs
+    assert result["ladder"]["photos"] > 0.9 * pairs
 
-    def score():
-        status = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        benchmark.extra_info["peak_mb"] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) // 1024
 
-    timed(score, setup=empty_cache)
-    with capsys.disabled():
-        print(f"\n{pairs:,} pairs: a peak of {benchmark.extra_info['peak_mb']} MiB")
-    result = json.loads((tmp_path / "run/result.json").read_text())
-    assert (result["counts"]["total"], result["complete"]) == (pairs, True)
-    assert result["galleries"]
+@pytest.mark.benchmark(group="Distinct pairs")
+@pytest.mark.parametrize("pairs", [MOST // 10, MOST])
+def test_distinct_pairs(timed_command, make_pairs, many_photos, empty_cache, root, capsys, pairs):
+    command = "score", *make_pairs(many_photos[:pairs]), "--out", "run"
+    timed_command(*command, setup=empty_cache)
+    assert_attacked(pairs)
+    with capsys.disabled():  # it holds all the work that grows with the square of the pairs
+        print(f"Again, from the cache: {python(root, BENCH, *command).cpu_s:.1f} s of CPU")
+
+
+@pytest.mark.benchmark(group=f"{LARGE} pairs of FFHQ's size, 1,024 px")
+def test_ffhq_sized_pairs(timed_command, make_pairs, portraits, empty_cache):
+    folders = make_pairs(portraits[:LARGE], (1024, 1024), blurs=(8,))
+    timed_command("score", *folders, "--out", "run", setup=empty_cache)
+    assert_attacked(LARGE)
