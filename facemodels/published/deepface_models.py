@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import cv2
-import dlib
 import numpy as np
 import torch
 from deepface.config.threshold import thresholds
@@ -15,11 +14,13 @@ from deepface.models.facial_recognition.pytorch.Facenet import InceptionResNetV1
 from deepface.models.facial_recognition.pytorch.VGGFace import VggFaceBaseModel
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional
 
 from facemodels.imaging.faces import FaceInImage
 from facemodels.protocols import OperatingPoint
 from facemodels.published import deepface_crops
-from facemodels.published.checkpoints import load_network
+from facemodels.published.checkpoints import Network, load_network
+from facemodels.published.dlib_network import DlibNetwork
 from facemodels.published.strengths import DEEPFACE_DLIB
 from facemodels.store.hub import loading
 from facemodels.store.lookup import Weights
@@ -27,6 +28,25 @@ from facemodels.util.fingerprint import hash_values
 
 Rows = NDArray[np.float32]
 ANALYSIS_SIZE, EMOTION_SIZE = 224, 48
+
+
+class _Dense(nn.Module):
+    """A convolution as large as its input. As such, its weights would be reordered at each call."""
+
+    def __init__(self, layer: nn.Conv2d) -> None:
+        super().__init__()
+        self.weight, self.bias = layer.weight, layer.bias
+
+    def forward(self, features: Tensor) -> Tensor:
+        sums = functional.linear(features.flatten(1), self.weight.flatten(1), self.bias)
+        return sums[..., None, None]
+
+
+def _load_vgg(build: Callable[[], Network], weights: Weights, device: torch.device) -> Network:
+    network = load_network(build, weights, device)
+    [trunk] = (each for each in network.modules() if isinstance(each, VggFaceBaseModel))
+    trunk.fc6 = _Dense(trunk.fc6)
+    return network
 
 
 class _DeepFace:
@@ -43,7 +63,7 @@ class Demographics(_DeepFace):
     def __init__(self, device: torch.device, gender: Weights, race: Weights, age: Weights) -> None:
         super().__init__(device, gender, race, age)
         self._networks = [
-            load_network(module.base_model, weights, device)
+            _load_vgg(module.base_model, weights, device)
             for module, weights in ((Gender, gender), (Race, race), (Age, age))
         ]
 
@@ -108,7 +128,7 @@ class VggFace(_Recogniser):
 
     def _load(self, weights: Weights) -> Callable[[Tensor], Tensor]:
         embed: Callable[[Tensor], Tensor]
-        embed = load_network(VggFaceBaseModel, weights, self._device).embed
+        embed = _load_vgg(VggFaceBaseModel, weights, self._device).embed
         return embed
 
 
@@ -121,12 +141,11 @@ class Dlib(_DeepFace):
         super().__init__(device, weights)
         self._official = weights.trust == "verified"
         with loading(weights.path, "dlib's recogniser"):
-            self._network = dlib.face_recognition_model_v1(str(weights.path))
+            self._network = DlibNetwork(weights.path)
 
     def embed(self, faces: Sequence[FaceInImage]) -> Rows:
         rgb = (deepface_crops.inputs(faces, self.SIZE)[..., ::-1] * 255).astype(np.uint8)
-        chips = list(np.ascontiguousarray(rgb))
-        return np.array(self._network.compute_face_descriptor(chips), np.float32)
+        return self._network.embed(np.ascontiguousarray(rgb))
 
     def operating_point(self) -> OperatingPoint:
         threshold = thresholds["Dlib"]["cosine"]

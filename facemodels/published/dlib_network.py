@@ -82,11 +82,14 @@ class DlibNetwork:
     def embed(self, chips: NDArray[np.uint8]) -> NDArray[np.float32]:
         """From N × 150 × 150 × RGB."""
         x = ((torch.tensor(chips) - torch.tensor(MEAN_RGB)) / SCALE).permute(0, 3, 1, 2)
+        return self.forward(x).numpy()
+
+    def forward(self, x: Tensor) -> Tensor:
         x = functional.max_pool2d(self._first(x).relu(), 3, 2)
         for first, second in self._blocks:
             skipped = x if first.stride == 1 else functional.avg_pool2d(x, 2)
             x = _padded_sum(second(first(x).relu()), skipped).relu()
-        return (x.mean(dim=(2, 3)) @ self._projection).numpy()
+        return x.mean(dim=(2, 3)) @ self._projection
 
 
 def _padded_sum(first: Tensor, second: Tensor) -> Tensor:
