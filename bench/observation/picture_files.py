@@ -31,9 +31,8 @@ class PictureFiles:
         self._prefetcher.advance(path for path, (_, known) in self._next.items() if not known)
 
     def read(self, path: Path) -> Picture:
-        key, known = self._current.pop(path, None) or self._looked_up([path]).get(
-            path, (None, None)
-        )
+        records = self._current if path in self._current else self._looked_up([path])
+        key, known = records.pop(path, ("", None))
         if known:
             width, height, pixel_hash = json.loads(known)
             return Picture(partial(_decode_known, path, pixel_hash), (width, height), pixel_hash)

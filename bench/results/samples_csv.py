@@ -1,8 +1,10 @@
 """`samples.csv`, written and read."""
 
 import csv
+import gc
 import io
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 
@@ -19,6 +21,7 @@ OPTIONAL = ["source_hash", "copy_group", "other_faces", "untouched_faces"]
 """Release 0.1.0 wrote none of these."""
 RESERVED = (*FIRST, *LAST, *OPTIONAL)
 ROWS_AT_ONCE = 256
+_ALL_FIELDS = set(Sample.model_fields)
 
 
 def samples_csv(samples: Sequence[Sample], figures: Sequence[str]) -> str:
@@ -42,7 +45,7 @@ def samples_csv(samples: Sequence[Sample], figures: Sequence[str]) -> str:
 
 def read_samples(path: Path) -> list[Sample]:
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        with path.open(encoding="utf-8-sig", newline="") as file, _without_collecting():
             return _samples(filter(None, csv.reader(file, strict=True)))
     except FileNotFoundError:
         raise UsageError(f"{path} is missing. Give a whole run folder or board entry.") from None
@@ -86,17 +89,29 @@ def _numbers(rows: Sequence[Sequence[str]], places: Sequence[int]) -> Floats:
 
 
 def _sample(row: dict[str, str]) -> Sample:
-    given = {
-        "reason": row["reason"].removeprefix("'"),
-        "person": row["person"],
-        "warnings": [line for line in row["warnings"].removeprefix("'").split("\n") if line],
-        **{name: row.get(name) for name in OPTIONAL},
-    }
-    return Sample.model_validate(
+    warnings = row["warnings"].removeprefix("'")
+    sample = Sample.model_validate(
         {
             "file": row["file"].removeprefix("./"),
             "status": row["status"],
+            "reason": row["reason"].removeprefix("'") or None,
+            "person": row["person"] or None,
             "unchanged": row["unchanged"],
-            **{name: value for name, value in given.items() if value},
+            "figures": {},
+            "warnings": [line for line in warnings.split("\n") if line] if warnings else [],
+            **{name: row[name] for name in OPTIONAL if row.get(name)},
         }
     )
+    # Pydantic's record of the given fields is half of a row's memory, and a frozen row keeps it.
+    object.__setattr__(sample, "__pydantic_fields_set__", _ALL_FIELDS)
+    return sample
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Rows hold no cycles, and the collector would walk them again and again as they pile up."""
+    with ExitStack() as undo:
+        if gc.isenabled():
+            undo.callback(gc.enable)
+        gc.disable()
+        yield
