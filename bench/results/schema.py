@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_serializer
 
 from bench.results.clips import Clips
 
@@ -40,6 +40,10 @@ class Sample(_Record):
     """Those in the source beside the subject's."""
     untouched_faces: int = 0
     """How many of those the output still shows."""
+
+    @field_serializer("figures")
+    def _as_a_dict(self, figures: Mapping[str, float]) -> dict[str, float]:
+        return dict(figures)  # a stored run's are a row of a table
 
     @property
     def cluster(self) -> Hashable:
