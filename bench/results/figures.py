@@ -38,6 +38,12 @@ class StoredFigures(Mapping[str, float]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
+    def __or__(self, other: Mapping[str, float]) -> dict[str, float]:
+        return {**self, **other}
+
+    def __ror__(self, other: Mapping[str, float]) -> dict[str, float]:
+        return {**other, **self}
+
     def __repr__(self) -> str:
         return repr(dict(self))
 

@@ -138,7 +138,7 @@ def test_an_entry_of_the_first_release_keeps_the_interval_that_it_had(data):
                     "file": f"{n}.jpg",
                     "person": None,
                     "source_hash": f"a{n}" if with_hashes else None,
-                    "figures": {**run.samples[0].figures, "detect.dlib-hog": 0.0},
+                    "figures": run.samples[0].figures | {"detect.dlib-hog": 0.0},
                 }
             )
             for n in range(30)
