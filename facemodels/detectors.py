@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from PIL import Image, ImageOps
 
+from facemodels.devices import one_torch_thread
 from facemodels.imaging.faces import Face
 from facemodels.mtcnn import Cascade
 from facemodels.util.fingerprint import hash_values
@@ -63,7 +64,9 @@ class Mtcnn:
         self.fingerprint = hash_values("mtcnn", version("facenet-pytorch"), SEARCH_VERSION)
 
     def detect(self, image: Image.Image) -> list[Face]:
-        return _search(image, self._find)
+        # Threads change the rounding, and a face must not depend on which process was given it.
+        with one_torch_thread():
+            return _search(image, self._find)
 
     def _find(self, image: Image.Image) -> list[Face]:
         return [face for face, _ in self._cascade.faces(image)]

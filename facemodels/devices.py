@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -52,6 +53,16 @@ def thread_limit() -> int | None:
     """Workers, schedulers and test runners set `OMP_NUM_THREADS`. ONNX Runtime ignores it."""
     threads = os.environ.get("OMP_NUM_THREADS", "")
     return int(threads) if threads.isdecimal() else None
+
+
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """It doesn't import PyTorch, which a run from the cache does without."""
+    with ExitStack() as undo:
+        if (torch := sys.modules.get("torch")) and (threads := torch.get_num_threads()) > 1:
+            undo.callback(torch.set_num_threads, threads)
+            torch.set_num_threads(1)
+        yield
 
 
 def is_out_of_memory(error: BaseException) -> bool:

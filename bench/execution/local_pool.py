@@ -15,7 +15,8 @@ from contextlib import ExitStack, suppress
 from typing import Any, Generic
 
 from bench.execution.ray_engine import Batch, Opener, Result
-from bench.util.resources import ONE_THREAD, one_torch_thread
+from bench.util.resources import ONE_THREAD
+from facemodels.devices import one_torch_thread
 
 log = logging.getLogger("deidbench")
 

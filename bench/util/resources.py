@@ -3,9 +3,7 @@
 import math
 import os
 import re
-import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from facemodels.devices import thread_limit
@@ -50,13 +48,3 @@ def _numbers(*files: str) -> list[int]:
         return [int(word) for file in files for word in (CGROUP / file).read_text().split()]
     except (OSError, ValueError):
         return []
-
-
-@contextmanager
-def one_torch_thread() -> Iterator[None]:
-    """It doesn't import PyTorch, which a run from the cache does without."""
-    with ExitStack() as undo:
-        if torch := sys.modules.get("torch"):
-            undo.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
-        yield

@@ -1,5 +1,7 @@
 """Our cascade against facenet-pytorch's, whose fingerprint it keeps."""
 
+from functools import partial
+
 import pytest
 import torch
 from facenet_pytorch import MTCNN
@@ -7,6 +9,7 @@ from PIL import Image
 
 from facemodels.imaging.images import load_image
 from facemodels.mtcnn import THRESHOLDS, Cascade
+from facemodels.protocols import Detector
 from facemodels.search.built_in import LENIENT_THRESHOLDS
 
 
@@ -31,3 +34,13 @@ def test_the_faces_are_upstreams_to_the_bit(group, size, in_search):
     assert [list(face.box) for face, _ in found] == boxes.tolist()
     assert [face.points.tolist() for face, _ in found] == landmarks.tolist()
     assert [chance for _, chance in found] == chances.tolist()
+
+
+def test_the_detectors_faces_do_not_depend_on_the_threads(group, loader, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    found = []
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        found.append(loader.get("mtcnn", Detector).detect(group))
+        assert torch.get_num_threads() == threads
+    assert found[0] == found[1] != []

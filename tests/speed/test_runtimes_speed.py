@@ -12,7 +12,7 @@ import pytest
 import torch
 from facenet_pytorch import ONet, PNet, RNet
 
-from bench.util.resources import one_torch_thread
+from facemodels.devices import one_torch_thread
 from facemodels.errors import ModelError
 from facemodels.loader import ModelLoader
 from facemodels.protocols import Model
