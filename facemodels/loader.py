@@ -11,7 +11,7 @@ from facemodels.errors import ModelError
 from facemodels.generators import Sampling
 from facemodels.language import Decoding
 from facemodels.protocols import DiffusionPrior, LanguageModel, Model, TextToImage
-from facemodels.registry import EMBEDDED_GENERATOR, MODELS, OLLAMA, entry_of, is_onnx_file
+from facemodels.registry import EMBEDDED_GENERATORS, MODELS, OLLAMA, entry_of, is_onnx_file
 from facemodels.requirements import Needs, onnx_path, require
 from facemodels.store.hub import Hub
 from facemodels.store.lookup import Store, Weights
@@ -80,11 +80,10 @@ class ModelLoader:
 
     def generator(self, name: str, sampling: Sampling) -> TextToImage:
         """The embedded one, or the folder or hub id of Janus-Pro or of a diffusers pipeline."""
-        if name == EMBEDDED_GENERATOR:
-            from facemodels.embedded.generator import EmbeddedGenerator
-
+        if name in EMBEDDED_GENERATORS:
             self.devices[name] = self.device_name
-            return EmbeddedGenerator(sampling, self.device)
+            embedded: TextToImage = resolve_name(EMBEDDED_GENERATORS[name])(sampling, self.device)
+            return embedded
         folder = self._folder(Needs(generator=name))
         if (folder / "model_index.json").is_file():
             from facemodels.generators.pipeline import PipelineGenerator

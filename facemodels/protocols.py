@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -132,10 +132,18 @@ class AttributeGuidance(Model, Protocol):
         """The probability that a pixel is face, N x 1 x H x W at the input's size."""
 
 
+class Traits(NamedTuple):
+    classes: Sequence[Tensor]
+    """Logits for each trait that has classes, such as emotion."""
+    angles_deg: Tensor
+    """Of head and gaze."""
+    strangeness: Sequence[Tensor]
+    """At each scale, N x places: how unlike real faces each place looks. About 1 is usual."""
+
+
 @runtime_checkable
 class TraitGuidance(Model, Protocol):
-    def traits(self, pixels: Tensor) -> tuple[list[Tensor], Tensor]:
-        """Logits for each trait with classes, such as emotion; and the angles of head and gaze."""
+    def traits(self, pixels: Tensor) -> Traits: ...
 
 
 @runtime_checkable

@@ -56,6 +56,10 @@ MODELS = {
     ),
     "embedded-judge": Entry("facemodels.embedded.models:EmbeddedJudge"),
     "embedded-reagent": Entry("facemodels.embedded.models:EmbeddedReagent"),
+    "embedded-reagent-2": Entry(
+        "facemodels.embedded.reagent_2:SecondEmbeddedReagent", lineage=("embedded-reagent",)
+    ),
+    "embedded-restorer": Entry("facemodels.embedded.restorer:EmbeddedRestorer"),
     "embedded-mesh": Entry("facemodels.mesh.reader:EmbeddedMesh"),
     "embedded-stand-ins": Entry(
         "facemodels.mesh.stand_ins:EmbeddedStandIns", cpu_only=True, lineage=("embedded-reagent",)
@@ -91,7 +95,10 @@ MODELS = {
     "inception": _published("quality:Inception", manifest.INCEPTION, packages=QUALITY),
 }
 ONNX_FILE = Entry("facemodels.published.arcface:OnnxRecogniser", packages=INSIGHTFACE)
-EMBEDDED_GENERATOR = "embedded-generator"
+EMBEDDED_GENERATORS = {
+    "embedded-generator": "facemodels.embedded.generator:EmbeddedGenerator",
+    "embedded-generator-2": "facemodels.embedded.generator:SecondEmbeddedGenerator",
+}
 OLLAMA = "ollama:"
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from facemodels.errors import ModelError, NotHere
-from facemodels.registry import EMBEDDED_GENERATOR, MODELS, OLLAMA, entry_of, is_onnx_file
+from facemodels.registry import EMBEDDED_GENERATORS, MODELS, OLLAMA, entry_of, is_onnx_file
 from facemodels.store.hub import DIFFUSERS_WEIGHTS, TRANSFORMERS_WEIGHTS, Hub
 from facemodels.store.lookup import Store
 from facemodels.util.extras import require_package
@@ -29,7 +29,7 @@ class Needs:
         found: dict[str, Callable[[Hub], Path]] = {}
         if self.prior and self.prior not in MODELS:
             found[self.prior] = partial(_prior_path, name=self.prior)
-        if self.generator and self.generator != EMBEDDED_GENERATOR:
+        if self.generator and self.generator not in EMBEDDED_GENERATORS:
             found[self.generator] = partial(_generator_folder, name=self.generator)
         if (name := self.language_model) and not name.startswith(OLLAMA):
             found[name] = partial(Hub.folder, name=name, weights=TRANSFORMERS_WEIGHTS)

@@ -112,7 +112,7 @@ def errors(
 
 
 def main() -> None:
-    options = parse_training(__doc__, steps=1500, rate=0.002, offers_bfloat16=True)
+    options = parse_training(__doc__, steps=900, rate=0.002, offers_bfloat16=True)
     torch.manual_seed(options.seed)
     data = TrainingData(options.data, options.work, options.holdout)
     photos, people = zip(*data.celeba(), strict=True)

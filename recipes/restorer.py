@@ -29,7 +29,7 @@ BATCH = {"clean": 2, "edited": 2, "generated": 2}
 FAIRFACE_PHOTOS = 700
 LATEST_TIME = 260
 MOST_WARP_PX = 1.3
-WEIGHTS_OF_LOSSES = {"pixels": 3.0, "features": 1.0, "fooling": 0.06, "critic": 0.3}
+WEIGHTS_OF_LOSSES = {"pixels": 2.0, "colour": 6.0, "features": 1.0, "fooling": 0.03, "critic": 0.3}
 
 
 def sharp_photos(options: argparse.Namespace) -> tuple[list[Photo], list[Photo]]:
@@ -74,7 +74,7 @@ def redrawn(rng: np.random.Generator, prior: UNetPrior, pixels: Tensor) -> Tenso
 
 
 def main() -> None:
-    options = parse_training(__doc__, steps=2400, rate=0.002, offers_bfloat16=True)
+    options = parse_training(__doc__, steps=1300, rate=0.002, offers_bfloat16=True)
     torch.manual_seed(options.seed)
     hq, fairface = sharp_photos(options)
     prior = UNetPrior.embedded(torch.device(options.device))
@@ -107,7 +107,10 @@ def main() -> None:
         with precision(options):
             made = network(spoilt.contiguous(memory_format=torch.channels_last))
             terms = critic.losses(features(made), features(real))
-        terms["pixels"] = functional.l1_loss(resized(made, SIZE), resized(real, SIZE))
+        error = made - real
+        terms["pixels"] = error.abs().mean()
+        # Or coloured speckles in the eyes pass for detail.
+        terms["colour"] = (error - error.mean(1, keepdim=True)).abs().mean()
         return {name: WEIGHTS_OF_LOSSES[name] * term.float() for name, term in terms.items()}
 
     body = nn.ModuleList([network.down, network.up, network.fine])

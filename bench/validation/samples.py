@@ -15,6 +15,7 @@ from bench.validation.report import Measurement, share
 from facemodels.generators import Sampling
 from facemodels.imaging.alignment import HEAD, PORTRAIT, REFERENCE_LANDMARKS, Frame, Placement, crop
 from facemodels.imaging.faces import FaceInImage
+from facemodels.registry import EMBEDDED_GENERATORS
 from methods.fluid.sampling import draw
 from methods.template.describer import Describer
 from metrics.copies import NEIGHBOURS, copies
@@ -23,7 +24,7 @@ SAMPLES = 200
 THUMBNAIL = 16
 CELEBA_SIZE = (178, 218)
 # How the embedded models' training images were cut from aligned CelebA.
-TRAINING_FRAMES = {"embedded-prior": PORTRAIT, "embedded-generator": HEAD}
+TRAINING_FRAMES = {"embedded-prior": PORTRAIT} | dict.fromkeys(EMBEDDED_GENERATORS, HEAD)
 
 
 def samples(exam: Examiner) -> Iterator[Measurement]:

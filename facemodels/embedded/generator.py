@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 
 import torch
 from diffusers import DDPMScheduler
@@ -16,17 +17,16 @@ from torch.nn import functional
 from facemodels.class_names import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
 from facemodels.embedded import WEIGHTS
 from facemodels.embedded.diffusion import CELL, PATCH, TIME_WIDTH, make_unet, schedule
+from facemodels.embedded.restorer import SCALE, EmbeddedRestorer
 from facemodels.errors import ModelError
 from facemodels.generators import Sampling
 from facemodels.imaging.tensors import to_images
-from facemodels.util.fingerprint import hash_file
+from facemodels.util.fingerprint import hash_file, hash_values
 
-PATH = WEIGHTS / "generator.safetensors"
 SIZE = 72
 OUTPUT_SIZE = 256
 TRAITS = len(ATTRIBUTES) + len(GENDERS) + len(EMOTIONS) + len(ETHNICITIES) + 1
 STEPS = 20
-GUIDANCE = 1.5
 MOST_UNKNOWN = 0.1  # the share of a text's words that may be ignored without a caveat
 
 
@@ -70,28 +70,35 @@ class GeneratorNetwork(nn.Module):
         return velocity
 
 
-def load_network() -> GeneratorNetwork:
+def _path(name: str) -> Path:
+    return WEIGHTS / f"{name}.safetensors"
+
+
+def load_network(name: str = "generator") -> GeneratorNetwork:
+    path = _path(name)
     try:
-        with safe_open(PATH, "pt") as file:
+        with safe_open(path, "pt") as file:
             network = GeneratorNetwork(json.loads(file.metadata()["lexicon"]))
-        network.load_state_dict(load_file(PATH))
+        network.load_state_dict(load_file(path))
     except (OSError, SafetensorError, RuntimeError) as error:
-        raise ModelError(f"{PATH} is missing or damaged. Reinstall deidbench.") from error
+        raise ModelError(f"{path} is missing or damaged. Reinstall deidbench.") from error
     return network
 
 
 class EmbeddedGenerator:
+    NAME, GUIDANCE = "generator", 1.5
+
     def __init__(self, sampling: Sampling, device: torch.device) -> None:
-        self._network = load_network().eval().requires_grad_(False)
+        self._network = load_network(self.NAME).eval().requires_grad_(False)
         self._network.to(device).to(memory_format=torch.channels_last)
         self._device = device
-        self._guidance = sampling.guidance or GUIDANCE
+        self._guidance = sampling.guidance or self.GUIDANCE
         self._scheduler, steps = DDPMScheduler(**schedule()), sampling.steps or STEPS
         # Listed, since diffusers' own spacing ends at -1 for some counts, which gives noise.
         self._scheduler.set_timesteps(
             timesteps=[1000 * n // steps - 1 for n in range(steps, 0, -1)]
         )
-        self.fingerprint = hash_file(PATH)
+        self.fingerprint = hash_file(_path(self.NAME))
 
     def count_tokens(self, text: str) -> int:
         return len(tokens(text))
@@ -115,5 +122,22 @@ class EmbeddedGenerator:
             told, untold = self._network(cells.repeat(2, 1, 1, 1), time, both).chunk(2)
             velocity = untold + self._guidance * (told - untold)
             cells = self._scheduler.step(velocity, time, cells, generator=random).prev_sample
-        [image] = to_images(functional.pixel_shuffle(cells, PATCH))
-        return image.resize((OUTPUT_SIZE, OUTPUT_SIZE), Image.Resampling.LANCZOS)
+        return self._enlarged(functional.pixel_shuffle(cells, PATCH))
+
+    def _enlarged(self, pixels: Tensor) -> Image.Image:
+        return to_images(pixels)[0].resize((OUTPUT_SIZE, OUTPUT_SIZE), Image.Resampling.LANCZOS)
+
+
+class SecondEmbeddedGenerator(EmbeddedGenerator):
+    """Trained further, on more kinds of people. The restorer sharpens its faces."""
+
+    NAME, GUIDANCE = "generator-2", 2.5
+
+    def __init__(self, sampling: Sampling, device: torch.device) -> None:
+        super().__init__(sampling, device)
+        self._restorer = EmbeddedRestorer(device)
+        self.fingerprint = hash_values(self.fingerprint, self._restorer.fingerprint)
+
+    def _enlarged(self, pixels: Tensor) -> Image.Image:
+        small = functional.interpolate(pixels, OUTPUT_SIZE // SCALE, mode="bicubic", antialias=True)
+        return to_images(self._restorer.restore(small.clamp(-1, 1)))[0]

@@ -36,6 +36,7 @@ PREPROCESSING_VERSION = 1  # part of the fingerprints: raise it with any change 
 THRESHOLDS = WEIGHTS / "thresholds.json"
 
 Network = TypeVar("Network", bound=nn.Module)
+Guide = TypeVar("Guide", bound=ReagentNetwork)
 Rows = NDArray[np.float32]
 
 
@@ -182,19 +183,16 @@ class EmbeddedJudge(Embedded[JudgeNetwork]):
         return (plain + mirrored * torch.tensor(mirror_signs)) / 2
 
 
-class EmbeddedReagent(Embedded[ReagentNetwork]):
+class Reagent(Embedded[Guide]):
     """Trained on the `PORTRAIT` frame, which is the embedded prior's."""
-
-    def __init__(self, device: torch.device) -> None:
-        super().__init__("reagent", ReagentNetwork, device)
 
     def identity(self, pixels: Tensor) -> Tensor:
         """The mean over both mirror images, which is more accurate and harder to fool."""
-        return self._identity(self._stages(torch.cat([pixels, pixels.flip(-1)]))[-1])
+        return self._identity(self.stages(torch.cat([pixels, pixels.flip(-1)]))[-1])
 
     def identity_and_attribute_logits(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """From one pass of the trunk."""
-        features = self._stages(torch.cat([pixels, pixels.flip(-1)]))[-1]
+        features = self.stages(torch.cat([pixels, pixels.flip(-1)]))[-1]
         return self._identity(features), self._network.attributes(features[: len(pixels)])
 
     def _identity(self, features: Tensor) -> Tensor:
@@ -202,13 +200,18 @@ class EmbeddedReagent(Embedded[ReagentNetwork]):
         return functional.normalize(functional.normalize(both).unflatten(0, (2, -1)).sum(0))
 
     def attribute_logits(self, pixels: Tensor) -> Tensor:
-        logits: Tensor = self._network.attributes(self._stages(pixels)[-1])
+        logits: Tensor = self._network.attributes(self.stages(pixels)[-1])
         return logits
 
     def face_mask(self, pixels: Tensor) -> Tensor:
-        logits = self._network.mask_logits(self._stages(pixels))
+        logits = self._network.mask_logits(self.stages(pixels))
         return functional.interpolate(logits, pixels.shape[-2:], mode="bilinear").sigmoid()
 
-    def _stages(self, pixels: Tensor) -> tuple[Tensor, ...]:
+    def stages(self, pixels: Tensor) -> tuple[Tensor, ...]:
         small = functional.interpolate(pixels, INPUT_SIZE, mode="bicubic", antialias=True)
         return tuple(self._network.trunk(small))
+
+
+class EmbeddedReagent(Reagent[ReagentNetwork]):
+    def __init__(self, device: torch.device) -> None:
+        super().__init__("reagent", ReagentNetwork, device)

@@ -66,5 +66,8 @@ class EmbeddedRestorer(Embedded[RestorerNetwork]):
         super().__init__("restorer", RestorerNetwork, device)
 
     def restore(self, pixels: Tensor) -> Tensor:
+        """No place turns blue, since the network by itself gives dark eyes a blue tint."""
         restored: Tensor = self._network(pixels.contiguous(memory_format=torch.channels_last))
-        return restored
+        enlarged: Tensor = functional.interpolate(pixels, scale_factor=SCALE, mode="bicubic")
+        most = restored[:, :1] + (enlarged[:, 1:] - enlarged[:, :1]).relu()
+        return torch.cat([restored[:, :1], restored[:, 1:].minimum(most)], dim=1)

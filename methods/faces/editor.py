@@ -11,7 +11,8 @@ from PIL import Image
 from facemodels.imaging.alignment import PORTRAIT, Placement, crop
 from facemodels.imaging.faces import Face
 from facemodels.imaging.tensors import to_images, to_tensor
-from facemodels.protocols import AttributeGuidance
+from facemodels.loader import Role
+from facemodels.protocols import AttributeGuidance, Restorer
 from facemodels.util.adaptive_batch import AdaptiveBatch
 from methods.base import Context, ParameterError, Photo, Progress
 from methods.faces.blending import blend_back
@@ -62,11 +63,14 @@ class DiffusionEditor(ABC):
         )  # of faces, not photos
         if self._aligned and self._size[0] != self._size[1]:
             raise ParameterError("frame=aligned needs a square prior. Use -p frame=whole.")
-        self._attributes = context.loader.get(masker, AttributeGuidance)
-        self.models = {
-            Path(prior_name).name: self._prior.fingerprint,
-            masker: self._attributes.fingerprint,
-        }
+        self.models = {Path(prior_name).name: self._prior.fingerprint}
+        self._attributes = self._model(masker, AttributeGuidance)
+        self._restorer: Restorer | None = None
+
+    def _model(self, name: str, role: type[Role]) -> Role:
+        model = self._context.loader.get(name, role)
+        self.models[name] = model.fingerprint
+        return model
 
     @abstractmethod
     def edit_batch(
@@ -98,6 +102,9 @@ class DiffusionEditor(ABC):
             edited = self._edit(
                 crops, [job.seed for job in now], _part_of(progress, done, len(now), len(jobs))
             )
+            if self._restorer:
+                edited = [self._sharpened(self._restorer, each) for each in edited]
+                crops = [crop(outputs[job.photo], job.at, edited[0].width) for job in now]
             for job, before, after in zip(now, crops, edited, strict=True):
                 # Both outlines: the old face must be covered, and the new one must not be cut.
                 masks = self._attributes.face_mask(self._on_device([before, after]))
@@ -118,6 +125,9 @@ class DiffusionEditor(ABC):
             return to_images(self.edit_batch(batch, random, report))
 
         return self._batching.map(edit, range(len(images)))
+
+    def _sharpened(self, restorer: Restorer, face: Image.Image) -> Image.Image:
+        return to_images(restorer.restore(self._on_device([face])))[0]
 
     def _on_device(self, images: Sequence[Image.Image]) -> torch.Tensor:
         return to_tensor(images).to(self._context.loader.device)

@@ -5,8 +5,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from facemodels.class_names import ATTRIBUTES
-from facemodels.protocols import AttributeGuidance, IdentityGuidance
+from facemodels.protocols import AttributeGuidance, IdentityGuidance, TraitGuidance
 from methods.faces.randomness import PerImageRandom
+from methods.fluid.appearance import AppearanceLoss
 from methods.fluid.parameters import EditParameters
 
 
@@ -51,6 +52,7 @@ class GuidanceLosses:
         attributes: AttributeGuidance,
         parameters: EditParameters,
         random: PerImageRandom,
+        traits: TraitGuidance | None = None,
     ) -> None:
         self._identity, self._attributes = identity, attributes
         self._sources, self._parameters, self._random = sources, parameters, random
@@ -58,6 +60,7 @@ class GuidanceLosses:
             self._embeddings = identity.identity(sources)
             self._targets = attributes.attribute_logits(sources).sigmoid()
             self._face_mask = attributes.face_mask(sources)
+            self._appearance = AppearanceLoss(sources, traits, parameters)
         self._weights = torch.ones(len(ATTRIBUTES), device=sources.device)
         for name, probability in parameters.pin.items():
             self._targets[:, ATTRIBUTES.index(name)] = probability
@@ -76,6 +79,7 @@ class GuidanceLosses:
             if p.attr_loss == "normalised-kl"
             else bernoulli_kl(self._targets, logits, self._weights)
         )
+        attribute = attribute + self._appearance(outputs)
         identity = identity_loss(self._embeddings, self._identity.identity(seen))
         outside = mask_loss(self._sources, outputs, self._face_mask, p.mask_loss == "squared")
         return p.lambda_id * identity + p.lambda_attr * attribute + p.lambda_mask * outside

@@ -11,6 +11,8 @@ from facemodels.requirements import Needs
 from facemodels.util.suggestions import unknown_name
 from methods.faces.parameters import PriorParameters
 
+RESTORER, TRAITS = "embedded-restorer", "embedded-reagent-2"
+
 
 class ChainParameters(PriorParameters):
     """Inversion and decoding, which is all that `fluid-noedit` does."""
@@ -26,9 +28,15 @@ class ChainParameters(PriorParameters):
     bfloat16: bool = Field(
         False, description="Run the prior in bfloat16: quicker only on hardware that has it"
     )
+    sharpen: bool = Field(
+        False,
+        description="Pass each edited face through the embedded restorer. "
+        "Only with frame=aligned and a prior of 96 px",
+    )
 
     def needs(self, roles: Mapping[str, str]) -> Needs:
-        return super().needs(roles).and_models(roles["identity_loss"])
+        restorer = [RESTORER] if self.sharpen else []
+        return super().needs(roles).and_models(roles["identity_loss"], *restorer)
 
     @model_validator(mode="after")
     def _times_fit(self) -> Self:
@@ -64,6 +72,14 @@ class EditParameters(ChainParameters):
         "normalised-kl",
         description="KL of the 40 scores scaled to sum to 1, or the mean of 40 two-class KLs",
     )
+    trait_weight: float = Field(
+        0.0, ge=0, description="Weight of emotion, gender, ethnicity and age in the attribute loss"
+    )
+    angle_weight: float = Field(0.0, ge=0, description="The same for head pose and gaze")
+    light_weight: float = Field(0.0, ge=0, description="The same for local colour and contrast")
+    strangeness_weight: float = Field(
+        0.0, ge=0, description="The same for looking stranger than the source does"
+    )
     mask_loss: Literal["squared", "l1"] = Field(
         "squared", description="The error outside the face, summed over channels, mean over pixels"
     )
@@ -86,6 +102,13 @@ class EditParameters(ChainParameters):
     checkpointing: bool = Field(
         True, description="Recompute each step in the backward pass, to save memory"
     )
+
+    @property
+    def reads_traits(self) -> bool:
+        return bool(self.trait_weight or self.angle_weight or self.strangeness_weight)
+
+    def needs(self, roles: Mapping[str, str]) -> Needs:
+        return super().needs(roles).and_models(*([TRAITS] if self.reads_traits else []))
 
     @field_validator("pin", mode="before")
     @classmethod
