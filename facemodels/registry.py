@@ -97,7 +97,7 @@ MODELS = {
 ONNX_FILE = Entry("facemodels.published.arcface:OnnxRecogniser", packages=INSIGHTFACE)
 EMBEDDED_GENERATORS = {
     "embedded-generator": "facemodels.embedded.generator:EmbeddedGenerator",
-    "embedded-generator-2": "facemodels.embedded.generator:SecondEmbeddedGenerator",
+    "embedded-generator-2": "facemodels.embedded.generator_2:SecondEmbeddedGenerator",
 }
 OLLAMA = "ollama:"
 

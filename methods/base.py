@@ -36,6 +36,11 @@ class Parameters(BaseModel):
         """The models that the method will load, given the suite's model for each role."""
         return Needs()
 
+    @classmethod
+    def fitted(cls, defaults: dict[str, object], given: Mapping[str, object]) -> dict[str, object]:
+        """A suite's defaults, moved where one would contradict what the user gave."""
+        return defaults
+
 
 @dataclass(frozen=True)
 class Photo:

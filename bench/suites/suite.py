@@ -95,7 +95,7 @@ class Suite(BaseModel):
         entry = find_method(method)
         family = self.methods.get(entry.family or "", {})
         values = {key: family[key] for key in entry.parameters.model_fields if key in family}
-        values |= self.methods.get(method, {})
+        values = entry.parameters.fitted(values | self.methods.get(method, {}), given)
         for key, value in given.items():
             outer, dot, inner = key.partition(".")
             if dot:

@@ -17,11 +17,10 @@ from torch.nn import functional
 from facemodels.class_names import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
 from facemodels.embedded import WEIGHTS
 from facemodels.embedded.diffusion import CELL, PATCH, TIME_WIDTH, make_unet, schedule
-from facemodels.embedded.restorer import SCALE, EmbeddedRestorer
 from facemodels.errors import ModelError
 from facemodels.generators import Sampling
 from facemodels.imaging.tensors import to_images
-from facemodels.util.fingerprint import hash_file, hash_values
+from facemodels.util.fingerprint import hash_file
 
 SIZE = 72
 OUTPUT_SIZE = 256
@@ -121,23 +120,14 @@ class EmbeddedGenerator:
         for time in self._scheduler.timesteps:
             told, untold = self._network(cells.repeat(2, 1, 1, 1), time, both).chunk(2)
             velocity = untold + self._guidance * (told - untold)
-            cells = self._scheduler.step(velocity, time, cells, generator=random).prev_sample
+            cells = self._step(cells, velocity, int(time), traits, random)
         return self._enlarged(functional.pixel_shuffle(cells, PATCH))
+
+    def _step(
+        self, cells: Tensor, velocity: Tensor, time: int, traits: Tensor, random: torch.Generator
+    ) -> Tensor:
+        later: Tensor = self._scheduler.step(velocity, time, cells, generator=random).prev_sample
+        return later
 
     def _enlarged(self, pixels: Tensor) -> Image.Image:
         return to_images(pixels)[0].resize((OUTPUT_SIZE, OUTPUT_SIZE), Image.Resampling.LANCZOS)
-
-
-class SecondEmbeddedGenerator(EmbeddedGenerator):
-    """Trained further, on more kinds of people. The restorer sharpens its faces."""
-
-    NAME, GUIDANCE = "generator-2", 2.5
-
-    def __init__(self, sampling: Sampling, device: torch.device) -> None:
-        super().__init__(sampling, device)
-        self._restorer = EmbeddedRestorer(device)
-        self.fingerprint = hash_values(self.fingerprint, self._restorer.fingerprint)
-
-    def _enlarged(self, pixels: Tensor) -> Image.Image:
-        small = functional.interpolate(pixels, OUTPUT_SIZE // SCALE, mode="bicubic", antialias=True)
-        return to_images(self._restorer.restore(small.clamp(-1, 1)))[0]

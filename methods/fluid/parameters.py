@@ -38,6 +38,17 @@ class ChainParameters(PriorParameters):
         restorer = [RESTORER] if self.sharpen else []
         return super().needs(roles).and_models(roles["identity_loss"], *restorer)
 
+    @classmethod
+    def fitted(cls, defaults: dict[str, object], given: Mapping[str, object]) -> dict[str, object]:
+        """So that a command or sweep that sets one time outlasts a change of the suite's others."""
+        fitted, least = dict(defaults), 0
+        for key in ("t_boost", "t_edit", "t_start"):
+            if str(given.get(key)).isdecimal():
+                least = int(str(given[key]))
+            elif isinstance(default := fitted.get(key), int):
+                fitted[key] = max(default, least)
+        return fitted
+
     @model_validator(mode="after")
     def _times_fit(self) -> Self:
         if self.t_boost > self.t_start:

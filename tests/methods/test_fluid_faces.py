@@ -12,16 +12,19 @@ import bench
 from bench.scoring.attribute_means import read_means
 from bench.suites.suite import load_suite
 from facemodels.embedded.models import EmbeddedReagent
-from facemodels.imaging.faces import Face
+from facemodels.imaging.alignment import PORTRAIT
+from facemodels.imaging.faces import Face, FaceInImage
 from facemodels.imaging.images import load_image
+from facemodels.imaging.tensors import to_tensor
+from facemodels.protocols import Detector, Restorer, TraitGuidance
 from methods.base import Context, Photo
+from methods.fluid.appearance import light, light_loss, strangeness_loss
 from methods.fluid.method import Fluid
 from methods.fluid.parameters import ChainParameters
 
 QUICK = {"opt_steps": 3, "denoise_steps": 4, "inversion_steps": 4}
 FAITHFUL = {"opt_steps": 3, "denoise_steps": 4}  # a short inversion alone removes identity
-QUIET = {"t_boost": 100}  # or the boost's noise alone removes much of the identity
-EVERY_STAGE = QUICK | {"t_boost": 300, "t_edit": 400}
+GUIDES = ["embedded-reagent", "embedded-reagent-2"]
 
 
 def pixels(run, name="a.png"):
@@ -31,25 +34,25 @@ def pixels(run, name="a.png"):
 @pytest.fixture(scope="module")
 def control(originals, tmp_path_factory):
     out = tmp_path_factory.mktemp("control")
-    return bench.run("fluid-noedit", originals, parameters=QUIET, limit=3, out=out)
+    return bench.run("fluid-noedit", originals, limit=3, out=out)
 
 
 @pytest.fixture(scope="module")
 def plain(originals, tmp_path_factory):
     photo, out = {"a": min(originals.iterdir())}, tmp_path_factory.mktemp("plain")
-    return bench.run("fluid-tangent", photo, parameters=EVERY_STAGE, out=out)
+    return bench.run("fluid-tangent", photo, parameters=QUICK, out=out)
 
 
 @pytest.mark.parametrize(
     ("method", "count"), [("fluid-tangent", 2), ("fluid-linear", 2), ("fluid-fast", 3)]
 )
 def test_the_edit_removes_more_identity_than_reconstruction_does(originals, control, method, count):
-    edited = bench.run(method, originals, parameters=QUIET, limit=count)
+    edited = bench.run(method, originals, limit=count)
     unedited = np.mean([sample.figures["sid"] for sample in control.samples[:count]])
-    assert control.metrics["sid"].value < 0.25
-    assert edited.metrics["sid"].value > unedited + 0.2
+    assert control.metrics["sid"].value < 0.3
+    assert edited.metrics["sid"].value > unedited + 0.35
     assert edited.metrics["detect"].value > 0.5
-    assert (edited.method.seen, control.method.seen) == (["embedded-reagent"], [])
+    assert (edited.method.seen, control.method.seen) == (GUIDES, [])
     assert not any(metric.seen for metric in edited.metrics.values())
 
 
@@ -105,7 +108,12 @@ def test_the_blend_has_no_seam(photos):
         {"attr_loss": "normalised-kl"},
         {"mask_loss": "l1"},
         {"step": "symmetric"},
-        {"gradient": "edited"},
+        {"gradient": "whole"},
+        {"sharpen": False},
+        {"trait_weight": 0},
+        {"angle_weight": 0},
+        {"light_weight": 0},
+        {"strangeness_weight": 0},
         {"injection": "first"},
         {"jitter": 0.1},
         {"detach_angle": False},
@@ -115,14 +123,60 @@ def test_the_blend_has_no_seam(photos):
     ids=lambda change: next(iter(change)),
 )
 def test_a_parameter_reaches_the_output_and_the_result(photos, plain, change):
-    changed = bench.run("fluid-tangent", photos, parameters=EVERY_STAGE | change, limit=1)
+    changed = bench.run("fluid-tangent", photos, parameters=QUICK | change, limit=1)
     assert change.items() <= changed.method.parameters.items()
     assert (pixels(plain) != pixels(changed)).any()
 
 
 def test_with_no_parameter_changed_the_output_is_the_same(photos, plain):
-    again = bench.run("fluid-tangent", photos, parameters=EVERY_STAGE, limit=1)
+    again = bench.run("fluid-tangent", photos, parameters=QUICK, limit=1)
     assert (pixels(plain) == pixels(again)).all()
+
+
+@pytest.mark.parametrize(
+    ("given", "times"),
+    [
+        ({"t_boost": "500"}, (500, 500, 690)),
+        ({"t_edit": 750}, (345, 750, 750)),
+        ({"t_boost": 540, "t_start": 560}, (540, 540, 560)),
+    ],
+)
+def test_times_that_the_first_release_took_are_still_taken(given, times):
+    p = load_suite("embedded").parameters("fluid-tangent", given)
+    assert (p.t_boost, p.t_edit, p.t_start) == times
+
+
+@pytest.mark.parametrize("method", ["template", "fluid-fast"])
+def test_the_first_releases_results_can_be_repeated(data, method):
+    """The values are those of its settings on the board of 200 portraits."""
+    released = {"template": [0.938, 1.181], "fluid-fast": [0.797, 0.752]}[method]
+    run = bench.run(method, data / "celeba-hq", suite="embedded-v1", limit=2)
+    assert [s.figures["sid"] for s in run.samples] == pytest.approx(released, abs=0.01)
+
+
+def test_an_erased_eye_is_stranger_than_a_real_one_and_has_less_contrast(loader, photos):
+    finder = loader.get("mtcnn", Detector)
+    images = [load_image(path) for path in sorted(photos.iterdir())]
+    real = to_tensor([FaceInImage(i, finder.detect(i)[0]).aligned(PORTRAIT, 96) for i in images])
+    erased = real.clone()
+    erased[..., 24:40, 22:44] = real[..., 44:50, 26:34].mean((2, 3), keepdim=True)
+    guide = loader.get("embedded-reagent-2", TraitGuidance)
+    before, after = guide.traits(real), guide.traits(erased)
+    assert (strangeness_loss(before, after) > 1.2 * strangeness_loss(before, before)).all()
+    moved = light_loss(light(real), light(real.roll(1, -1)))
+    assert (light_loss(light(real), light(erased)) > 2 * moved).all()
+
+
+def test_the_restorer_adds_detail_and_no_blue(loader, photos):
+    image = load_image(photos / "a.png")
+    face = FaceInImage(image, loader.get("mtcnn", Detector).detect(image)[0])
+    small, large = (to_tensor([face.aligned(PORTRAIT, size)]) for size in (96, 192))
+    restored = loader.get("embedded-restorer", Restorer).restore(small)
+    plain = torch.nn.functional.interpolate(small, 192, mode="bicubic")
+    assert (restored - large).abs().mean() < 0.08
+    assert restored.diff().abs().mean() > plain.diff().abs().mean()
+    blue, was_blue = (each[:, 2] - each[:, 0] for each in (restored, plain))
+    assert (blue <= was_blue.relu() + 1e-6).all()
 
 
 @pytest.mark.slow

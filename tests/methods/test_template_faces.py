@@ -17,6 +17,7 @@ from facemodels.generators import Sampling
 from facemodels.imaging.faces import Face, FaceInImage
 from facemodels.imaging.images import load_image
 from facemodels.protocols import AttributeClassifier, Detector
+from facemodels.registry import EMBEDDED_GENERATORS
 from methods.template.vocabulary import DEFAULT_VOCABULARY
 from tests import tiny_models
 
@@ -76,8 +77,9 @@ def test_an_edited_vocabulary_is_another_run(photos):
         bench.run("template", photos, **options)
 
 
-def test_the_embedded_generator_follows_its_text(loader):
-    generator = loader.generator("embedded-generator", Sampling())
+@pytest.mark.parametrize("name", EMBEDDED_GENERATORS)
+def test_an_embedded_generator_follows_its_text(loader, name):
+    generator = loader.generator(name, Sampling())
     woman, man = (
         scores(loader, generator.generate([text] * 3, [0, 1, 2])).mean(axis=0)
         for text in (
