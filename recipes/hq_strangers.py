@@ -32,4 +32,4 @@ def strangers(photos: Sequence[Shown], tests: Sequence[ShowsFace]) -> list[Shown
     """All but those that look most like a test photo."""
     likeness = (identities(photos) @ identities(tests).T).max(axis=1)
     unlike = np.flatnonzero(likeness < np.quantile(likeness, 1 - LIKE_TEST_PEOPLE))
-    return [photos[row] for row in unlike]
+    return [photos[row] for row in unlike.tolist()]

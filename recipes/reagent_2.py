@@ -88,7 +88,7 @@ def errors(
     network: SecondReagentNetwork, margin: CosineMargin, stages: Sequence[Tensor], batch: Batch
 ) -> dict[str, Tensor]:
     def part(name: str, rows: Tensor) -> Tensor:
-        return rows.split(list(BATCH.values()))[list(BATCH).index(name)]
+        return torch.split(rows, list(BATCH.values()))[list(BATCH).index(name)]
 
     deep, labels = stages[-1], batch.labels
     *demographics, emotion = network.classes(deep).split(network.CLASSES, dim=1)

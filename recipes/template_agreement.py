@@ -62,7 +62,7 @@ def main() -> None:
     table.writerow(["photos", *map(len, members)])
     for trait in members[0][0][0]:
         columns = ([[each[trait] for each in pair] for pair in group] for group in members)
-        table.writerow([trait, *(f"{np.corrcoef(c, rowvar=False)[0, 1]:.2f}" for c in columns)])
+        table.writerow([trait, *(f"{np.corrcoef(c, rowvar=False).item(1):.2f}" for c in columns)])
 
 
 if __name__ == "__main__":

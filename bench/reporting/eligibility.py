@@ -5,10 +5,15 @@ from collections.abc import Iterator, Mapping
 
 from bench.results.schema import LadderRecord, Result
 from bench.scoring.registry import BUILT_IN
+from methods.fluid.parameters import TRAITS
 from methods.registry import METHODS
 
 Runs = Mapping[str, Result]
 MUST_BE_UNSEEN = ("sid", "privacy", "realism")
+SHARED_LABELS = (
+    "FLUID's second guidance network and the embedded judge learnt pose, gaze, emotion and "
+    "demographics from the same labels, which flatters FLUID on those."
+)
 
 
 def value_of(run: Result, key: str) -> float | None:
@@ -24,6 +29,8 @@ def is_control(run: Result) -> bool:
 
 
 def caveat_of(run: Result) -> str | None:
+    if TRAITS in run.method.seen:
+        return SHARED_LABELS
     entry = METHODS.get(run.method.name)
     return entry.caveat if entry else None
 

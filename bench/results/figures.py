@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from math import isnan
 
 import numpy as np
-
-from metrics.fluid import Floats
+from numpy.typing import NDArray
 
 
 @dataclass(frozen=True, eq=False)
 class FigureTable:
     places: dict[str, int]
     """Of each name among the columns."""
-    values: Floats
+    values: NDArray[np.float64]
     """NaN where an image has no value."""
 
 
@@ -66,7 +65,7 @@ class Columns:
         )
         """Those that some image has a value for, in the order in which they first appear."""
 
-    def __getitem__(self, name: str) -> Floats:
+    def __getitem__(self, name: str) -> NDArray[np.float64]:
         """NaN for an image without that value."""
         if name not in self._table.places:
             return np.full(len(self._rows), np.nan)

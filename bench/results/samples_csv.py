@@ -9,12 +9,12 @@ from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.errors import UsageError
 from bench.results.figures import FigureTable, StoredFigures
 from bench.results.schema import Sample
 from bench.util.table_formats import FORMULA_STARTS, inert
-from metrics.fluid import Floats
 
 FIRST, LAST = ["file", "status"], ["unchanged", "person", "reason", "warnings"]
 OPTIONAL = ["source_hash", "copy_group", "other_faces", "untouched_faces"]
@@ -78,7 +78,7 @@ def _samples(rows: Iterator[list[str]]) -> list[Sample]:
     return samples
 
 
-def _numbers(rows: Sequence[Sequence[str]], places: Sequence[int]) -> Floats:
+def _numbers(rows: Sequence[Sequence[str]], places: Sequence[int]) -> NDArray[np.float64]:
     columns = list(zip(*rows, strict=True))
     cells = list(chain.from_iterable(columns[place] for place in places))
     known = _Numbers({"": np.nan, "0": 0.0, "1": 1.0})

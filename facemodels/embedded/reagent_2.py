@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from facemodels.embedded.models import DEGREES_PER_UNIT, EmbeddedReagent, Reagent, load_tensors
-from facemodels.embedded.networks import SecondReagentNetwork
+from facemodels.embedded.models import EmbeddedReagent, Reagent, load_tensors
+from facemodels.embedded.networks import DEGREES_PER_UNIT, SecondReagentNetwork
 from facemodels.protocols import Traits
 from facemodels.util.fingerprint import hash_values
 

@@ -21,7 +21,9 @@ class _Residual(nn.Sequential):
         super().__init__(nn.SiLU(), _conv(width, width), nn.SiLU(), _conv(width, width))
 
     def forward(self, input: Tensor) -> Tensor:
-        change: Tensor = super().forward(input)
+        change = input
+        for layer in self:
+            change = layer(change)
         return input + change
 
 

@@ -76,7 +76,7 @@ def test_list_shows_methods_and_parameters(cli):
         "pixelate",
         "mask",
     ]
-    assert ["t_start", "800"] in [
+    assert ["t_start", "690"] in [
         row.split()[:2] for row in cli("list", "fluid-linear").stdout.splitlines()
     ]
 
@@ -91,7 +91,7 @@ def test_list_shows_methods_and_parameters(cli):
         ("--method blur -p sigma=0", "greater than 0"),
         ("--method fluid-tangent -p strength=5", "Unknown parameter 'strength'"),
         ("--method fluid-noedit -p lr=1", "Unknown parameter 'lr'"),
-        ("--method fluid-tangent -p t_edit=900", "must lie between"),
+        ("--method fluid-tangent -p t_edit=900 -p t_start=800", "must lie between"),
         ("--method fluid-tangent -p t_start=1000", "must be below"),
         ("--method fluid-tangent -p denoise_steps=900", "no room"),
         ("--method fluid-tangent -p injection=all", "'first', 'fixed' or 'own'"),
