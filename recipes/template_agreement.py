@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import pearsonr
 
 from bench.data.labels import read_column
 from bench.observation.cache import Cache
@@ -62,7 +63,7 @@ def main() -> None:
     table.writerow(["photos", *map(len, members)])
     for trait in members[0][0][0]:
         columns = ([[each[trait] for each in pair] for pair in group] for group in members)
-        table.writerow([trait, *(f"{np.corrcoef(c, rowvar=False).item(1):.2f}" for c in columns)])
+        table.writerow([trait, *(f"{pearsonr(*np.transpose(c)).statistic:.2f}" for c in columns)])
 
 
 if __name__ == "__main__":
