@@ -11,9 +11,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 from scipy.stats import pearsonr
 
+from bench.data.discovery import pairing_key
 from bench.data.labels import read_column
 from bench.observation.cache import Cache
 from bench.observation.detection import FaceFinder
@@ -27,6 +27,7 @@ from methods.template.describer import Describer
 from methods.template.record import Record
 
 Scores = dict[str, float]
+FEWEST = 3  # the correlation of two photos is always 1 or -1
 
 
 def scores(record: Record) -> Scores:
@@ -48,6 +49,13 @@ def pairs(run: Path) -> Iterator[tuple[str, Scores, Scores]]:
             yield sample.file, scores(Record.model_validate_json(before)), scores(after)
 
 
+def correlation(group: list[tuple[Scores, Scores]], trait: str) -> str:
+    if len(group) < FEWEST:
+        return ""
+    before, after = ([each[trait] for each in side] for side in zip(*group, strict=True))
+    return f"{pearsonr(before, after).statistic:.2f}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="a run of template, with the embedded judge")
@@ -56,14 +64,13 @@ def main() -> None:
     options = parser.parse_args()
     group_of, groups = read_column(options.labels, options.group_by), defaultdict(list)
     for file, before, after in pairs(options.run):
-        groups[group_of[file]].append((before, after))
+        groups[group_of.get(pairing_key(file), "no label")].append((before, after))
     members = [[pair for group in groups.values() for pair in group], *groups.values()]
     table = csv.writer(sys.stdout)
     table.writerow(["trait", "all", *map(inert, groups)])
     table.writerow(["photos", *map(len, members)])
     for trait in members[0][0][0]:
-        columns = ([[each[trait] for each in pair] for pair in group] for group in members)
-        table.writerow([trait, *(f"{pearsonr(*np.transpose(c)).statistic:.2f}" for c in columns)])
+        table.writerow([trait, *(correlation(group, trait) for group in members)])
 
 
 if __name__ == "__main__":
