@@ -79,8 +79,9 @@ def test_the_standard_boards_have_the_protocol_of_this_release(ranked_board, dli
 def test_the_performance_page_says_what_the_approximation_costs(root, portraits):
     for key in ("score", "overall"):
         fast, exact = (portraits[name].metrics[key] for name in ("fluid-fast", "fluid-tangent"))
-        gap = f"{abs(exact.value - fast.value):.3f} {'lower' if fast.value < exact.value else 'higher'}"
-        assert gap in (root / "docs/performance.md").read_text()
+        gap = fast.value - exact.value
+        said = f"{abs(gap):.3f} {'lower' if gap < 0 else 'higher'}"
+        assert said in (root / "docs/performance.md").read_text()
 
 
 def test_the_readme_quotes_the_board(root, portraits):
