@@ -30,7 +30,7 @@ def test_a_method_is_no_worse_than_its_baseline(gate, method):
     ("method", "weakened"),
     [
         ("blur", {"sigma": 0.01}),
-        pytest.param("fluid-tangent", {"opt_steps": 1, "t_boost": 100}, marks=pytest.mark.slow),
+        pytest.param("fluid-tangent", {"opt_steps": 1, "max_angle": 0.1}, marks=pytest.mark.slow),
     ],
 )
 def test_a_weakened_method_fails(gate, method, weakened):
