@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from threadpoolctl import threadpool_limits
+
 from facemodels.errors import ModelError
 
 OUT_OF_MEMORY = re.compile(
@@ -62,6 +64,13 @@ def one_torch_thread() -> Iterator[None]:
         if (torch := sys.modules.get("torch")) and (threads := torch.get_num_threads()) > 1:
             undo.callback(torch.set_num_threads, threads)
             torch.set_num_threads(1)
+        yield
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """While other threads or processes have the other cores. Idle BLAS threads would spin there."""
+    with threadpool_limits(1, "blas"), one_torch_thread():
         yield
 
 

@@ -1,4 +1,4 @@
-"""Measure how a draft's identity, pitch, smile, gender and age respond to the stand-ins' codes."""
+"""Measure how identity, pitch, smile, gender and age respond to the stand-ins' codes."""
 
 import numpy as np
 import torch
@@ -12,25 +12,30 @@ from facemodels.mesh.reader import EmbeddedMesh
 from facemodels.mesh.traits import impression_of
 from methods.base import Unfit
 from methods.graft.networks import Networks
-from methods.graft.site import Site
+from methods.graft.site import Change, Site
+from methods.graft.views import FACE, HEAD
 from recipes.augment import draw
 from recipes.meshed_photos import meshed_photos
 from recipes.options import holdout_parser
 
-PAIRS_A_PHOTO = 4
+PAIRS_A_PHOTO, LEAST_WIDTH_PX = 4, 256
 SHARES = {"hq": 0.6, "fairface": 0.25, "celeba": 0.15}
 
 
 def _judged(networks: Networks, mesh: EmbeddedMesh, site: Site, codes: Array) -> Array:
-    model = networks.stand_ins
+    """The identity of the head and of the face alone, and the bearing."""
+    model, output = networks.stand_ins, site.image.copy()
     shape = model.shape(codes - model.codes_of(site.face.shape, site.traits))
-    draft, landmarks = site.draft(shape, model.texture(codes))
-    reading = mesh.read(draft, landmarks)
-    identity, logits = networks.judged(draft, five_landmarks(reading.points))
-    said = impression_of(reading, logits)
+    detail = model.detail(np.random.default_rng(0), site.impression.looks)
+    output.paste(*site.grafted(Change(shape, model.texture(codes), detail)))
+    reading = mesh.read(output, five_landmarks(site.moved(shape)))
+    portrait = networks.portrait(output, reading)
+    identities, logits = networks.glance(torch.cat([view.of(portrait) for view in (HEAD, FACE)]))
+    said = impression_of(reading, logits[:1])
     pitch, _ = pitch_and_yaw(rigid_fit(reading.points[:SURFACE], mesh.layout.mean[:SURFACE])[0])
     male = said.male_logit / 2 + reading.male_logit
-    return np.append(identity, [pitch, said.smile_logit, male, np.log(reading.age_years + 10)])
+    bearing = [pitch, said.smile_logit, male, np.log(reading.age_years + 10)]
+    return np.append(identities.numpy(), bearing)
 
 
 @torch.no_grad()
@@ -48,8 +53,10 @@ def main() -> None:
     for dataset, share in SHARES.items():
         for photo in draw(rng, photos[dataset], round(share * options.photos)):
             subject = photo.subject()
+            shrink = max(1, subject.image.width // LEAST_WIDTH_PX)
+            face = subject.face.scaled(1 / shrink, 1 / shrink)
             try:
-                site = networks.site(subject.image, subject.face)
+                site = networks.site(subject.image.reduce(shrink), face)
             except Unfit:
                 continue
             # In opposite pairs, whose difference is free of the photo and of every even effect.
@@ -60,10 +67,14 @@ def main() -> None:
                 )
     plus, minus = np.swapaxes(answers, 0, 1)
     responses = np.linalg.lstsq(np.array(steps), (plus - minus) / 2, rcond=None)[0].T
+    parts = (EMBEDDING_SIZE, 2 * EMBEDDING_SIZE)
+    of_head, of_face, bearing = np.split(responses, parts)
+    usual_head, usual_face, _ = np.split((plus + minus).mean(axis=0) / 2, parts)
     stored = {
-        "identity": responses[:EMBEDDING_SIZE],
-        "bearing": responses[EMBEDDING_SIZE:],
-        "usual_identity": (plus + minus).mean(axis=0)[:EMBEDDING_SIZE] / 2,
+        "identity": (of_head + of_face) / 2,
+        "bearing": bearing,
+        "usual_head": usual_head,
+        "usual_face": usual_face,
     }
     tensors = {name: torch.tensor(each).float().contiguous() for name, each in stored.items()}
     save_file(tensors, WEIGHTS / "stand-in-responses.safetensors")

@@ -16,7 +16,7 @@ from typing import Any, Generic
 
 from bench.execution.ray_engine import Batch, Opener, Result
 from bench.util.resources import ONE_THREAD
-from facemodels.devices import one_torch_thread
+from facemodels.devices import one_thread
 
 log = logging.getLogger("deidbench")
 
@@ -76,7 +76,7 @@ def map_batches(
         running.callback(setattr, board, "closed", True)
         for awaited in range(len(batches)):
             while (number := board.take_unless_finished(awaited)) is not None:
-                with one_torch_thread():
+                with one_thread():
                     board.finish(number, work(batches[number]))
             yield board.results.pop(awaited)
 

@@ -188,16 +188,13 @@ class Reagent(Embedded[Guide]):
 
     def identity(self, pixels: Tensor) -> Tensor:
         """The mean over both mirror images, which is more accurate and harder to fool."""
-        return self._identity(self.stages(torch.cat([pixels, pixels.flip(-1)]))[-1])
+        both = self._network.identity(self.stages(torch.cat([pixels, pixels.flip(-1)]))[-1])
+        return functional.normalize(functional.normalize(both).unflatten(0, (2, -1)).sum(0))
 
     def identity_and_attribute_logits(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """From one pass of the trunk."""
-        features = self.stages(torch.cat([pixels, pixels.flip(-1)]))[-1]
-        return self._identity(features), self._network.attributes(features[: len(pixels)])
-
-    def _identity(self, features: Tensor) -> Tensor:
-        both = self._network.identity(features)
-        return functional.normalize(functional.normalize(both).unflatten(0, (2, -1)).sum(0))
+        """From one pass of the trunk, without the mirror image."""
+        features, network = self.stages(pixels)[-1], self._network
+        return functional.normalize(network.identity(features)), network.attributes(features)
 
     def attribute_logits(self, pixels: Tensor) -> Tensor:
         logits: Tensor = self._network.attributes(self.stages(pixels)[-1])

@@ -126,6 +126,8 @@ def _padded_region(
     image: Image.Image, box: tuple[int, int, int, int]
 ) -> tuple[Image.Image, complex]:
     left, top, right, bottom = box
+    if 0 <= left < right <= image.width and 0 <= top < bottom <= image.height:
+        return image.crop(box), complex(left, top)
     inner_left, inner_top = min(max(left, 0), image.width - 1), min(max(top, 0), image.height - 1)
     inner_right = max(min(right, image.width), inner_left + 1)
     inner_bottom = max(min(bottom, image.height), inner_top + 1)

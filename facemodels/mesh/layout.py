@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from scipy.spatial import Delaunay
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from facemodels.mesh import planes
 from facemodels.mesh.points import BROWS, EYES, LIPS, MOUTH, OUTLINE, SURFACE, Array
@@ -13,6 +14,7 @@ from facemodels.mesh.points import BROWS, EYES, LIPS, MOUTH, OUTLINE, SURFACE, A
 HEIGHT, WIDTH, EYE_DISTANCE_PX = 288, 240, 92
 FOREHEAD_ARC = (*OUTLINE[-6:], *OUTLINE[:7])
 BETWEEN_THE_EYES, UNDER_THE_NOSE, NOSTRILS = 168, 2, (49, 4, 279, 294, 327, 2, 98, 64)
+NOSE_AND_CHEEKS = (117, 6, 346, 425, 2, 205)
 FOREHEAD_RISE = (0.05, 0.12, 0.2, 0.3, 0.38, 0.43, 0.45)  # from the temple to the top
 SURROUNDINGS = 1.4  # how far out a change of the outline reaches, in the face's radii
 FACE_POINTS = SURFACE + len(FOREHEAD_ARC)
@@ -52,11 +54,17 @@ class Layout:
 
     def spread(self, values: Array) -> Tensor:
         """Values at the `extended` points, as planes of the canvas."""
-        table = torch.from_numpy(values).float()
-        rows = torch.nn.functional.embedding_bag(
-            self._which, table, per_sample_weights=self._weights, mode="sum"
-        )
-        return rows.T.reshape(-1, HEIGHT, WIDTH)
+        return self._blended(values, slice(None)).reshape(-1, HEIGHT, WIDTH)
+
+    def spread_at(self, values: Array, places: Tensor) -> Tensor:
+        """The same, only at the canvas's pixels nearest to two planes of x and y."""
+        x, y = places.long().flatten(1)
+        pixels = y.clamp(0, HEIGHT - 1) * WIDTH + x.clamp(0, WIDTH - 1)
+        return self._blended(values, pixels).unflatten(1, places.shape[1:])
+
+    def _blended(self, values: Array, pixels: Tensor | slice) -> Tensor:
+        table, weights = torch.from_numpy(values).float(), self._weights[pixels]
+        return embedding_bag(self._which[pixels], table, per_sample_weights=weights, mode="sum").T
 
     def region(self, *loops: tuple[int, ...], grown: float = 0) -> Tensor:
         """`grown` is in eye distances."""
@@ -100,6 +108,11 @@ class Layout:
     def core(self) -> Tensor:
         """From the brows to the lips: what identifies most."""
         return self.region((*BROWS[0][:3], *BROWS[1][2::-1], LIPS[10], LIPS[15], LIPS[0]))
+
+    @cached_property
+    def middle(self) -> Tensor:
+        """The nose and the cheeks beside it, with a wide, soft edge."""
+        return planes.blurred(self.region(NOSE_AND_CHEEKS), 0.12 * EYE_DISTANCE_PX)
 
     @cached_property
     def interior(self) -> Tensor:

@@ -15,16 +15,18 @@ BLACK_LEVEL = 0.06  # added before the logarithm, so that noise in shadows doesn
 # Brightness, then red against green, then yellow against blue.
 TO_OPPONENT = torch.tensor([[0.3, 0.59, 0.11], [1.0, -1.0, 0.0], [0.5, 0.5, -1.0]])
 FROM_OPPONENT = torch.linalg.inv(TO_OPPONENT)
+BLUR_BLOCK = 80
 
 
 def from_image(image: Image.Image) -> Tensor:
-    return torch.from_numpy(np.array(image)).permute(2, 0, 1).contiguous() / 255
+    return torch.from_numpy(np.stack([np.asarray(band) for band in image.split()])) / 255
 
 
 def to_image(rgb: Tensor) -> Image.Image:
-    if not rgb.isfinite().all():
+    if not rgb.sum().isfinite():
         raise ValueError("the picture has pixels that are not numbers")
-    return Image.fromarray((rgb * 255).round().clamp(0, 255).byte().permute(1, 2, 0).numpy())
+    levels = (rgb * 255).round_().clamp_(0, 255).numpy().astype(np.uint8)
+    return Image.merge("RGB", [Image.fromarray(band) for band in levels])
 
 
 def mixed(matrix: Tensor, planes: Tensor) -> Tensor:
@@ -47,17 +49,23 @@ def ramp(values: Tensor, start: float, end: float) -> Tensor:
 
 
 @lru_cache(maxsize=128)
-def _gaussian_matrix(length: int, sigma: float) -> Tensor:
-    steps = torch.arange(length)
+def _gaussian_blocks(length: int, sigma: float) -> list[tuple[slice, Tensor]]:
+    """The blur's matrix without its zeros: each block of rows, and the pixels that it reads."""
+    steps, reach = torch.arange(length), int(5 * sigma) + 1
     # The floor keeps subnormal numbers out, which make a product ten times as slow.
     weights = (-0.5 * ((steps[:, None] - steps) / sigma) ** 2).clamp(min=-25).exp()
-    return weights / weights.sum(1, keepdim=True)
+    blocks = []
+    for start in range(0, length, BLUR_BLOCK):
+        read = slice(max(0, start - reach), start + BLUR_BLOCK + reach)
+        block = weights[start : start + BLUR_BLOCK, read]
+        blocks.append((read, block / block.sum(1, keepdim=True)))
+    return blocks
 
 
 def blurred(planes: Tensor, sigma: float) -> Tensor:
-    """For planes of a few hundred pixels a side, where it takes the same time for any `sigma`."""
-    down, across = (_gaussian_matrix(length, sigma) for length in planes.shape[-2:])
-    return down @ planes @ across.T
+    down, across = (_gaussian_blocks(length, sigma) for length in planes.shape[-2:])
+    planes = torch.cat([block @ planes[..., read, :] for read, block in down], -2)
+    return torch.cat([planes[..., read] @ block.T for read, block in across], -1)
 
 
 def weighted_blur(planes: Tensor, weights: Tensor, sigma: float, prior: float = 1e-4) -> Tensor:
@@ -75,9 +83,8 @@ def resized(planes: Tensor, size: Sequence[int]) -> Tensor:
 
 def pixel_centres(height: int, width: int) -> Tensor:
     """Two planes, of x and of y."""
-    return (
-        torch.stack(torch.meshgrid(torch.arange(width), torch.arange(height), indexing="xy")) + 0.5
-    )
+    x, y = (torch.arange(length) + 0.5 for length in (width, height))
+    return torch.stack(torch.meshgrid(x, y, indexing="xy"))
 
 
 def sampled(
@@ -85,7 +92,7 @@ def sampled(
 ) -> Tensor:
     """`places` is two planes, of x and of y in pixels."""
     height, width = planes.shape[-2:]
-    grid = torch.stack([places[0] * (2 / width) - 1, places[1] * (2 / height) - 1], dim=-1)
+    grid = (places * torch.tensor([2 / width, 2 / height])[:, None, None]).sub_(1).permute(1, 2, 0)
     return functional.grid_sample(planes[None], grid[None], mode, beyond, align_corners=False)[0]
 
 

@@ -13,6 +13,7 @@ from facemodels.mesh import planes
 from facemodels.mesh.layout import HEIGHT, WIDTH
 from facemodels.mesh.points import PROPORTIONS, SURFACE, Array
 from facemodels.mesh.traits import ODD, Looks
+from facemodels.mesh.unwrapping import pooled
 
 HALF = WIDTH // 2
 SHAPES, MOST_CODE = 30, 2.2
@@ -68,7 +69,9 @@ class EmbeddedStandIns:
             stored[name].double().numpy()
             for name in ("usual_shape", "shapes", "shape_spreads", "roots", "trait_range")
         )
-        moves = self._shapes.reshape(SHAPES, SURFACE, 3) * self._spreads[:, None, None]
+        self._coarse_textures = torch.stack([pooled(unpacked(each)) for each in self._textures])
+        self.shape_moves = moves = (self._shapes * self._spreads[:, None]).reshape(SHAPES, -1, 3)
+        """What one unit of each shape code does."""
         spans = np.array([moves[:, a, axis] - moves[:, b, axis] for a, b, axis in PROPORTIONS])
         self._proportions = spans / np.linalg.norm(spans, axis=1, keepdims=True)
         self._to_proportions = np.linalg.pinv(self._proportions, rcond=0.05)
@@ -92,6 +95,9 @@ class EmbeddedStandIns:
 
     def texture(self, codes: Array) -> Tensor:
         return unpacked(torch.from_numpy(codes[SHAPES:]).float() @ self._textures)
+
+    def coarse_texture(self, codes: Tensor) -> Tensor:
+        return torch.tensordot(codes[SHAPES:], self._coarse_textures, 1)
 
     def detail(self, rng: np.random.Generator, looks: Looks) -> Tensor:
         """Random pores, stubble and fine lines, as a plane of brightness."""

@@ -16,7 +16,7 @@ from facemodels.imaging.tensors import to_tensor
 from facemodels.mesh.layout import Layout
 from facemodels.mesh.points import Array
 from facemodels.mesh.reader import Reading
-from facemodels.mesh.unwrapping import COARSE, Unwrapped
+from facemodels.mesh.unwrapping import COARSE, Unwrapped, pooled
 
 AGE_KNOTS = (4, 14, 27, 45, 65)
 MIDDLE_AGE, AGE_STRETCH = 20, 1.25  # an expected value shrinks towards the usual age
@@ -80,7 +80,7 @@ def shape_traits(face: Unwrapped, looks: Looks, smile: float) -> Array:
 
 def texture_traits(face: Unwrapped, looks: Looks, smile: float, layout: Layout) -> Array:
     """`shape_traits`, then tone, light and make-up, and the `ODD` ones last."""
-    weights = torch.nn.functional.avg_pool2d(face.bare * layout.skin, 4)
+    weights = pooled(face.bare * layout.skin)
 
     def mean(planes: Tensor) -> list[float]:
         return ((planes * weights).sum((1, 2)) / (weights.sum() + 1)).tolist()

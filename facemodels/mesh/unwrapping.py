@@ -61,10 +61,15 @@ def slow_part(colour: Tensor, weights: Tensor, reach: float) -> Tensor:
     return mean + planes.weighted_blur(colour - mean, weights, sigma, prior=0.003)
 
 
+def pooled(canvas: Tensor) -> Tensor:
+    """At the `COARSE` size."""
+    return torch.nn.functional.avg_pool2d(canvas, HEIGHT // COARSE[0])
+
+
 def coarse_mean(colour: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     """Both at the `COARSE` size, with no colour mixed in from pixels that have no weight."""
-    pooled = torch.nn.functional.avg_pool2d(torch.cat([colour * weights, weights]), 4)
-    return pooled[:-1] / (pooled[-1:] + 1e-6), pooled[-1:]
+    means = pooled(torch.cat([colour * weights, weights]))
+    return means[:-1] / (means[-1:] + 1e-6), means[-1:]
 
 
 def _disc(places: Tensor, iris: Array) -> Tensor:

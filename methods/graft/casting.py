@@ -1,29 +1,49 @@
-"""Make the stand-in for one face: a random draw, adjusted to the head that it must sit in.
+"""Make the stand-in for one face: a random person, fitted to the head that they must sit in.
 
-Hair, ears, light and expression stay, and they make any face look a little like the source. So a
-draft of the head is judged, with an average texture and its proportions partly evened out, and
-the draw is moved a fixed distance away from whom that draft looks like. No candidates are
-compared with the source: the farthest of them would point back to it.
+Hair, ears, light and expression stay, and they make any face look like the source, and like the
+source's other outputs. So two steps on a draft bring the head nearer to the drawn person, and
+take its likeness to the source down to a stranger's. Less likeness than that earns nothing: the
+face farthest from the source would point back to it.
 """
 
-import numpy as np
-from torch import Tensor
+from dataclasses import dataclass
 
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from facemodels.class_names import ATTRIBUTES
 from facemodels.embedded.models import load_tensors
 from facemodels.mesh.points import Array
 from facemodels.mesh.traits import Looks, impression_of
+from methods.graft import views
 from methods.graft.donors import Donors
+from methods.graft.draft import Draft
 from methods.graft.networks import Networks
 from methods.graft.site import Change, Site
 
-# Lengths are in the space of white noise, where a real face's is about 14. A longer step away
-# fools a recogniser more, but it is alike for one person's photos, and so links their outputs.
-DRAW_LENGTH, STEP_AWAY = 11.5, 10.5
-TELLING_DIRECTIONS, OTHER_DIRECTIONS_SHARE = 30, 0.2
-RIDGE = 0.5  # of the strongest response, squared
-EVENED_OUT = 0.35
-MOST_CODE, MOST_PROPORTION = 3.0, 2.3  # in deviations; beyond them lie caricatures
+STEPS = (views.HEAD, views.MIRRORED_FACE)
+# Lengths are in the space of white noise, where a real face's is about 14.
+DRAW_LENGTH, LONGEST_STEP, REACH = 9.0, 9.0, 13.0
+TELLING_DIRECTIONS, OTHER_DIRECTIONS_SHARE = 30, 0.6
+# A cosine that a quarter of strangers are below. The finished face is a little more alike.
+STRANGER = -0.2
+RATE, DRAWN_PERSON_WEIGHT, ATTRIBUTE_WEIGHT = 550.0, 0.45, 0.009
+KEPT = [ATTRIBUTES.index(name) for name in ("Male", "Smiling", "Young", "Mouth_Slightly_Open")]
+SURE_LOGIT = 6.0
+MOST_CODE, MOST_PROPORTION = 3.0, 1.9  # in deviations; beyond them lie caricatures
 DRIFT_UNDONE = 0.7
+
+
+@dataclass(frozen=True)
+class _Person:
+    white: Array
+    """Their codes, before `EmbeddedStandIns.root`. Only this part is fitted."""
+    codes: Array | float
+    texture: Tensor | None
+    identity: Tensor
+    """Whom they look like, less the usual face."""
 
 
 class Casting:
@@ -31,49 +51,84 @@ class Casting:
         self._networks, self._model, self._donors = networks, networks.stand_ins, donors
         self._share, self._emphasis = min(1, strength), max(1, strength)
         stored, self.fingerprint = load_tensors("stand-in-responses")
-        # How a draft responds to each code. Its bearing is its pitch, smile, gender and age.
-        identity, self._bearing, self._usual_identity = (
-            stored[name].double().numpy() for name in ("identity", "bearing", "usual_identity")
+        self._usual_head, self._usual_face = stored["usual_head"], stored["usual_face"]
+        # How an output responds to each code. Its bearing is its pitch, smile, gender and age.
+        self._identity, self._bearing = (
+            stored[name].double().numpy() for name in ("identity", "bearing")
         )
         root = self._model.root(0.5)
         undo = np.linalg.pinv(self._bearing @ root)
         self._undo_bearing = root @ undo
-        keeping_bearing = np.eye(len(root)) - undo @ self._bearing @ root
-        axes, responses, directions = np.linalg.svd(identity @ root @ keeping_bearing, False)
+        self._keeping_bearing = np.eye(len(root)) - undo @ self._bearing @ root
+        *_, directions = np.linalg.svd(self._identity @ root @ self._keeping_bearing, False)
         self._telling = directions[:TELLING_DIRECTIONS].T @ directions[:TELLING_DIRECTIONS]
-        gains = responses / (responses**2 + RIDGE * responses[0] ** 2)
-        self._towards = directions.T * gains @ axes.T
 
     def change(self, site: Site, rng: np.random.Generator) -> Change:
-        model, before = self._model, site.impression
+        model, looks = self._model, site.impression.looks
         own = model.codes_of(site.face.shape, site.traits)
-        identity, logits = self._networks.judged(*site.draft(model.shape(-EVENED_OUT * own)))
-        away = _of_length(self._towards @ (self._usual_identity - identity), STEP_AWAY)
-        detail = model.detail(rng, before.looks)
-        codes, texture = self._drawn(rng, before.looks)
-        codes = codes + model.root(before.looks.male) @ away
-        codes = self._emphasis * MOST_CODE * np.tanh(codes / MOST_CODE)
+        detail, person = model.detail(rng, looks), self._drawn(rng, looks)
+        codes = self._fitted(person, site, own)
+        texture = model.texture(codes) + (0 if person.texture is None else person.texture)
+        return Change(self._share * model.shape(codes - own), texture, detail, self._share)
 
-        after = impression_of(site.reading, logits)
-        drift = [0, after.smile_logit - before.smile_logit, after.male_logit - before.male_logit, 0]
-        codes -= self._undo_bearing @ (self._bearing @ codes + DRIFT_UNDONE * np.array(drift))
-        codes = model.in_proportion(
-            codes + (1 - EVENED_OUT) * own, self._emphasis * MOST_PROPORTION
-        )
-        shape = self._share * model.shape(codes - own)
-        return Change(shape, texture + model.texture(codes), detail, self._share)
-
-    def _drawn(self, rng: np.random.Generator, looks: Looks) -> tuple[Array, Tensor | float]:
-        """Codes, and any texture beside them."""
+    def _drawn(self, rng: np.random.Generator, looks: Looks) -> _Person:
         if self._donors:
             donor = self._donors.draw(rng, looks)
-            return donor.codes, donor.texture.float()
+            identity = torch.from_numpy(donor.identity).float() - self._usual_head
+            return _Person(0 * donor.codes, donor.codes, donor.texture.float(), identity)
         white = rng.standard_normal(len(self._telling))
         telling = self._telling @ white
         # Every draw is equally far from the average, so none is a caricature or a nobody.
-        white = _of_length(telling, DRAW_LENGTH) + OTHER_DIRECTIONS_SHARE * (white - telling)
-        return self._model.root(looks.male) @ white, 0
+        scale = DRAW_LENGTH / np.linalg.norm(telling)
+        white = scale * telling + OTHER_DIRECTIONS_SHARE * (white - telling)
+        identity = torch.from_numpy(self._identity @ self._model.root(looks.male) @ white)
+        return _Person(white, 0, None, identity.float())
+
+    def _fitted(self, person: _Person, site: Site, own: Array) -> Array:
+        root, white = self._model.root(site.impression.looks.male), person.white
+        longest, drift = np.hypot(np.linalg.norm(white), REACH), np.zeros(len(self._bearing))
+        portrait = self._networks.portrait(site.image, site.reading)
+        sources = self._networks.glance(torch.cat([view.of(portrait) for view in STEPS]))
+        first = self._natural(person.codes + root @ white, drift)
+        draft = Draft(site, self._model, first, own, person.texture)
+        for view, source, source_logits in zip(STEPS, *sources, strict=True):
+            now = self._natural(person.codes + root @ white, drift)
+            with torch.enable_grad():
+                codes = torch.from_numpy(now).float().requires_grad_()
+                [identity], logits = self._networks.glance(view.of(draft(codes)))
+                usual = self._usual_face if view.face_alone else self._usual_head
+                loss = _identity_loss(identity - usual, source - usual, person.identity)
+                loss += ATTRIBUTE_WEIGHT * _attribute_loss(logits[0], source_logits)
+                [gradient] = torch.autograd.grad(loss, codes)
+            if view == views.HEAD:
+                drift = _drift(site, logits.detach())
+            step = -RATE * self._keeping_bearing @ (root @ gradient.double().numpy())
+            white = _at_most(white + _at_most(step, LONGEST_STEP), longest)
+        return self._natural(person.codes + root @ white, drift, self._emphasis)
+
+    def _natural(self, codes: Array, drift: Array, emphasis: float = 1) -> Array:
+        """With the source's bearing, and no caricature."""
+        codes = emphasis * MOST_CODE * np.tanh(codes / MOST_CODE)
+        codes -= self._undo_bearing @ (self._bearing @ codes + drift)
+        return self._model.in_proportion(codes, emphasis * MOST_PROPORTION)
 
 
-def _of_length(vector: Array, length: float) -> Array:
-    return np.asarray(length * vector / np.linalg.norm(vector))
+def _identity_loss(identity: Tensor, source: Tensor, drawn: Tensor) -> Tensor:
+    like_source, like_drawn = functional.cosine_similarity(identity, torch.stack([source, drawn]))
+    return (like_source - STRANGER).relu() ** 2 - DRAWN_PERSON_WEIGHT * like_drawn
+
+
+def _attribute_loss(logits: Tensor, source: Tensor) -> Tensor:
+    ours, theirs = (each[KEPT].clamp(-SURE_LOGIT, SURE_LOGIT) for each in (logits, source))
+    return functional.mse_loss(ours, theirs)
+
+
+def _drift(site: Site, logits: Tensor) -> Array:
+    """What the usual texture alone does to the bearing."""
+    before, after = site.impression, impression_of(site.reading, logits)
+    smile, male = after.smile_logit - before.smile_logit, after.male_logit - before.male_logit
+    return DRIFT_UNDONE * np.array([0, smile, male, 0])
+
+
+def _at_most(vector: Array, length: float) -> Array:
+    return np.asarray(vector * length / max(length, float(np.linalg.norm(vector))))

@@ -11,7 +11,7 @@ from facemodels.errors import ImageError
 from facemodels.imaging.faces import by_prominence
 from facemodels.imaging.images import SUFFIXES, hash_pixels, load_image
 from facemodels.mesh import planes
-from facemodels.mesh.points import Array
+from facemodels.mesh.points import Array, five_landmarks
 from facemodels.mesh.traits import Looks
 from facemodels.protocols import Detector
 from facemodels.util.fingerprint import hash_values
@@ -31,6 +31,7 @@ class Donor:
     looks: Looks
     codes: Array
     texture: Tensor
+    identity: Array
 
 
 def _files(folder: Path) -> list[Path]:
@@ -83,4 +84,6 @@ def _donor(site: Site, networks: Networks) -> Donor:
         raise Unfit("glasses or something else hide part of the face")
     clear = planes.ramp(planes.blurred(face.bare, 3), 0.7, 1) * (1 - face.openings)
     texture = (face.texture - model.usual_texture(site.traits)) * clear
-    return Donor(site.impression.looks, model.codes_of(face.shape, site.traits), texture.half())
+    identity = networks.identity(site.image, five_landmarks(site.reading.points))
+    codes = model.codes_of(face.shape, site.traits)
+    return Donor(site.impression.looks, codes, texture.half(), identity)

@@ -52,7 +52,7 @@ class Following:
 
     @cached_property
     def _identity(self) -> Array:
-        return self._networks.judged(self._portrait.image, self._portrait.faces[0].points)[0]
+        return self._networks.identity(self._portrait.image, self._portrait.faces[0].points)
 
     def __call__(self, image: Image.Image, face: Face) -> tuple[Image.Image, Region]:
         try:

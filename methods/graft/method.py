@@ -4,11 +4,14 @@ import hashlib
 import hmac
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 
+from facemodels.devices import one_thread
 from facemodels.protocols import Detector
 from facemodels.util.fingerprint import hash_values
 from methods.base import Context, Follower, Output, Photo, Progress, Unfit
@@ -39,7 +42,9 @@ class Graft:
         self.key_check = self._digest("check").hex()[:8] if self._secret else None
 
     def deidentify(self, photos: Sequence[Photo], progress: Progress) -> list[Output]:
-        return [self._replace_faces(photo) for photo in photos]
+        # Its operations are too small to share among threads, so each thread takes whole photos.
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool, one_thread():
+            return list(pool.map(self._replace_faces, photos))
 
     def follower(self, portrait: Photo) -> Follower:
         cast = partial(self._casting.change, rng=self._generators(portrait)[0])

@@ -33,17 +33,26 @@ class Networks:
         coverage.require_mesh(reading, face, self.layout)
         return reading
 
+    def portrait(self, image: Image.Image, reading: Reading) -> Tensor:
+        return portrait_of(image, five_landmarks(reading.points), self._device)
+
     def impression(self, image: Image.Image, reading: Reading) -> Impression:
-        portrait = portrait_of(image, five_landmarks(reading.points), self._device)
-        return impression_of(reading, self._guidance.attribute_logits(portrait))
+        logits = self._guidance.attribute_logits(self.portrait(image, reading))
+        return impression_of(reading, logits)
 
     def site(self, image: Image.Image, face: Face) -> Site:
         """Raises `Unfit`."""
         reading = self.read(image, face)
         return Site(image, reading, self.impression(image, reading), self.layout, self.stand_ins)
 
-    def judged(self, image: Image.Image, landmarks: Array) -> tuple[Array, Tensor]:
-        """Whom a face looks like, and its attributes' logits."""
-        portrait = portrait_of(image, landmarks, self._device)
-        identity, logits = self._guidance.identity_and_attribute_logits(portrait)
-        return identity[0].double().cpu().numpy(), logits
+    def glance(self, portraits: Tensor) -> tuple[Tensor, Tensor]:
+        """Whom each looks like, and its attributes' logits."""
+        identities, logits = self._guidance.identity_and_attribute_logits(
+            portraits.to(self._device)
+        )
+        return identities.cpu(), logits.cpu()
+
+    def identity(self, image: Image.Image, landmarks: Array) -> Array:
+        """Whom a face looks like, more surely than at a glance."""
+        [identity] = self._guidance.identity(portrait_of(image, landmarks, self._device))
+        return identity.double().cpu().numpy()

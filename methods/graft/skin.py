@@ -1,5 +1,6 @@
 """Fit a stand-in's texture to a photo's light, sharpness and grain, in the shape-free space."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 import torch
@@ -8,11 +9,12 @@ from torch import Tensor
 from facemodels.mesh import planes
 from facemodels.mesh.layout import EYE_DISTANCE_PX, HEIGHT, Layout
 from facemodels.mesh.traits import Looks
-from facemodels.mesh.unwrapping import COARSE, Unwrapped, coarse_mean, slow_part
+from facemodels.mesh.unwrapping import COARSE, Unwrapped, slow_part
 
 # In eye distances. Finer light than this would bring the source's features back.
 LIGHT_REACH, HUE_REACH, SEAM_REACHES = 0.35, 0.5, (0.16, 0.08)
 MOST_GLOW, SKIN_HUE_SHARE, MOST_SHARPENING, IRIS_CHANGE = 0.1, 0.3, 1.5, 0.7
+TONE_PRIOR = 5.0  # in white pixels: a zone that is black or hidden keeps its tone
 BAND_SIGMAS_PX = (0.8, 1.6, 3.6)
 # The finest is blurred again on its way to the photo, and coarse noise would show as blotches.
 GRAIN_SHARES = torch.tensor([1.25, 0.95, 0.45])[:, None, None]
@@ -37,21 +39,27 @@ def _limited(values: Tensor, most: Tensor | float) -> Tensor:
     return torch.minimum(values, most * (values.clamp(min=0) / most).tanh())
 
 
+@lru_cache(maxsize=2)
+def _regions(layout: Layout, size: tuple[int, ...]) -> Tensor:
+    return planes.resized(torch.cat([layout.brows, layout.jaw, layout.lips, layout.interior]), size)
+
+
 def combined(usual: Tensor, departure: Tensor, looks: Looks, layout: Layout) -> Tensor:
     """A linear model overshoots, into lids that glow and lips that are green. This one can't."""
     brightness, red, yellow = departure
+    brows, jaw, lips, interior = _regions(layout, usual.shape[1:])
     # Brows may fade, but nostrils and lash lines may not, and only a beard darkens the jaw.
-    fading = (0.35 + 0.3 * layout.brows[0]) * (-usual[0]).clamp(min=0)
+    fading = (0.35 + 0.3 * brows) * (-usual[0]).clamp(min=0)
     stubble = 0.05 + 0.1 * looks.male + 0.25 * looks.beard
-    darkest = 0.45 + (stubble - 0.45) * layout.jaw[0]
+    darkest = 0.45 + (stubble - 0.45) * jaw
     brightness = -_limited(-_limited(brightness, fading + MOST_GLOW), darkest)
     # Most of the training photos' variety of hue is their lamps', except on the lips.
-    own_hue = layout.lips[0].clamp(min=SKIN_HUE_SHARE)
+    own_hue = lips.clamp(min=SKIN_HUE_SHARE)
     red = -_limited(-red * own_hue, 0.5 * usual[1].clamp(min=0) + 0.01)
     red = _limited(red, 0.03 + 0.25 * looks.make_up)
     yellow = 0.03 * (yellow * own_hue / 0.03).tanh()
     # Near the outline the source's own shading serves, so the stand-in's fades out.
-    return (usual + torch.stack([brightness, red, yellow])) * layout.interior
+    return (usual + torch.stack([brightness, red, yellow])) * interior
 
 
 def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
@@ -75,13 +83,15 @@ def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Lay
     return torch.cat([brightness, texture[1:] * (1.2 * theirs / (ours + 1e-5)).clamp(max=1)])
 
 
-def light_for(texture: Tensor, face: Unwrapped, cover: Tensor, layout: Layout) -> Tensor:
-    """The source's light and tone throughout, and its very colours at the seam."""
-    missing, trusted = coarse_mean(face.colour - texture, face.bare * layout.skin)
+def light_for(missing: Tensor, trusted: Tensor, cover: Tensor) -> Tensor:
+    """The source's light and tone throughout, and its very colours at the seam.
+
+    All are of the `COARSE` size. `missing` is the source's colour less the texture.
+    """
     light = torch.cat(
         [slow_part(missing[:1], trusted, LIGHT_REACH), slow_part(missing[1:], trusted, HUE_REACH)]
     )
-    seam = trusted * planes.ramp(planes.blurred(planes.resized(cover, COARSE), 1), 1, 0.8)
+    seam = trusted * planes.ramp(planes.blurred(cover, 1), 1, 0.8)
     for reach in SEAM_REACHES:
         sigma = reach * EYE_DISTANCE_PX * COARSE[0] / HEIGHT
         light = light + planes.weighted_blur(missing - light, seam, sigma, prior=0.04)
@@ -97,10 +107,16 @@ def lit(texture: Tensor, light: Tensor) -> Tensor:
 
 
 def toned(rgb: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
-    """With exactly the source's mean skin colour, which matching logarithms misses by a little."""
-    skin = (face.bare * layout.skin).ravel()
-    theirs, ours = (each.flatten(1) @ skin + 1 for each in (face.rgb, rgb))
-    return rgb * (theirs / ours)[:, None, None]
+    """With exactly the source's mean skin colour, in the face's middle and around it.
+
+    Matching logarithms loses the highlights, which on dark skin are much of the middle's light.
+    """
+    zones = torch.cat([layout.middle, 1 - layout.middle])
+    skin = (zones * face.bare * layout.skin).flatten(1)
+    # For each channel: how each zone's gain changes each zone's sum.
+    effects = (rgb.flatten(1)[:, None] * skin) @ zones.flatten(1).T + TONE_PRIOR * torch.eye(2)
+    gains = torch.linalg.solve(effects, (face.rgb - rgb).flatten(1) @ skin.T)
+    return rgb * (1 + torch.tensordot(gains, zones, 1))
 
 
 def with_eyes(rgb: Tensor, face: Unwrapped, eyes: Tensor, layout: Layout) -> Tensor:

@@ -13,17 +13,18 @@ from facemodels.mesh.unwrapping import bounds
 
 FIELD_EYE_DISTANCE_PX = 64  # the warp is computed at this size at most, and enlarged
 SMOOTHING_PX = 2.5  # or the triangles would kink the outline
-GRAIN_SAMPLES = 4000
+GRAIN_SAMPLES, LEAST_MOVE_PX = 4000, 0.005
 
 
-def _field(old: Array, new: Array, layout: Layout, size: tuple[int, int]) -> tuple[Tensor, Tensor]:
-    """Each pixel's way back to the source and its place on the canvas; and which have one."""
+def spread_over(
+    mesh: Array, values: Array, layout: Layout, size: tuple[int, int]
+) -> tuple[Tensor, Tensor]:
+    """Values at an `extended` mesh's points as planes of a picture; and which pixels have any."""
     depth = np.where(
-        (layout.triangles >= FACE_POINTS).any(1), np.inf, new[layout.triangles, 2].mean(1)
+        (layout.triangles >= FACE_POINTS).any(1), np.inf, mesh[layout.triangles, 2].mean(1)
     )
     triangles = layout.triangles[np.argsort(-depth, kind="stable")]
-    values = np.column_stack([(old - new)[:, :2], layout.places])
-    return planes.interpolated(new[triangles, :2], values[triangles], *size)
+    return planes.interpolated(mesh[triangles, :2], values[triangles], *size)
 
 
 def _missing_grain(source: Tensor, drawn: Tensor, opacity: Tensor) -> Tensor:
@@ -41,6 +42,14 @@ def _missing_grain(source: Tensor, drawn: Tensor, opacity: Tensor) -> Tensor:
     )
 
 
+def _warped(source: Tensor, back: Tensor, showing: Tensor) -> Tensor:
+    """In place. Only the pixels that move and show are resampled, which is the slow part."""
+    chosen = (showing & (back.abs().amax(0) > LEAST_MOVE_PX)).ravel().nonzero()[:, 0]
+    places = (planes.pixel_centres(*showing.shape) + back).flatten(1).index_select(1, chosen)
+    moved = planes.sampled(source, places[:, None], "bicubic")[:, 0]
+    return source.flatten(1).index_copy_(1, chosen, moved).view_as(source)
+
+
 def redrawn(
     image: Image.Image, old: Array, new: Array, canvas: Tensor, layout: Layout
 ) -> tuple[Image.Image, Region]:
@@ -54,14 +63,11 @@ def redrawn(
     small = max(1, round(height * scale)), max(1, round(width * scale))
     shrink = np.array([small[1] / width, small[0] / height, 1])
     old, new = ((each - [*box[:2], 0]) * shrink for each in (old, new))
-    field, inside = _field(old, new, layout, small)
+    # Each pixel's way back to the source, and its place on the canvas.
+    ways = np.column_stack([(old - new)[:, :2], layout.places])
+    field, inside = spread_over(new, ways, layout, small)
     back = (
         planes.blurred(field[:2], SMOOTHING_PX) / torch.from_numpy(shrink[:2, None, None]).float()
-    )
-    warped = planes.sampled(
-        source,
-        planes.pixel_centres(height, width) + planes.resized(back, (height, width)),
-        "bicubic",
     )
     places = field[2:] * (canvas.shape[-1] / WIDTH)
     drawn = planes.sampled(canvas, planes.resized(places, (height, width)), beyond="zeros")
@@ -69,5 +75,6 @@ def redrawn(
     on_face = planes.sampled(layout.face, field[2:], beyond="zeros") * inside
     silhouette = planes.ramp(planes.blurred(on_face, 1.3), 0.7, 0.99)
     opacity = drawn[3:] * planes.resized(silhouette, (height, width))
-    grained = drawn[:3] + _missing_grain(source, drawn[:3], opacity)
+    grained = drawn[:3].add_(_missing_grain(source, drawn[:3], opacity))
+    warped = _warped(source, planes.resized(back, (height, width)), opacity[0] < 1)
     return planes.to_image(warped.lerp_(grained, opacity)), box
