@@ -13,7 +13,6 @@ from facemodels.mesh.traits import impression_of
 from methods.base import Unfit
 from methods.graft.networks import Networks
 from methods.graft.site import Change, Site
-from methods.graft.views import FACE, HEAD
 from recipes.augment import draw
 from recipes.meshed_photos import meshed_photos
 from recipes.options import holdout_parser
@@ -29,13 +28,12 @@ def _judged(networks: Networks, mesh: EmbeddedMesh, site: Site, codes: Array) ->
     detail = model.detail(np.random.default_rng(0), site.impression.looks)
     output.paste(*site.grafted(Change(shape, model.texture(codes), detail)))
     reading = mesh.read(output, five_landmarks(site.moved(shape)))
-    portrait = networks.portrait(output, reading)
-    identities, logits = networks.glance(torch.cat([view.of(portrait) for view in (HEAD, FACE)]))
-    said = impression_of(reading, logits[:1])
+    glances = networks.glances(output, reading)
+    said = impression_of(reading, glances.logits)
     pitch, _ = pitch_and_yaw(rigid_fit(reading.points[:SURFACE], mesh.layout.mean[:SURFACE])[0])
     male = said.male_logit / 2 + reading.male_logit
     bearing = [pitch, said.smile_logit, male, np.log(reading.age_years + 10)]
-    return np.append(identities.numpy(), bearing)
+    return np.append(glances.identities.numpy(), bearing)
 
 
 @torch.no_grad()

@@ -50,8 +50,7 @@ def _on_ray(
 
 def _can_share_cores(session: Session) -> bool:
     """A plug-in may keep state, or start threads of its own."""
-    plugins = session.plugin_metrics or any(not isinstance(e.model, str) for e in session.extras)
-    return session.loader.device_name == "cpu" and not plugins
+    return session.loader.device_name == "cpu" and not session.has_plugins
 
 
 def process_all(

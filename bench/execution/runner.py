@@ -11,6 +11,7 @@ from bench.execution.clip_runs import score_clips, without_unmade_clips
 from bench.execution.output_sources import MethodOutputs
 from bench.execution.pipeline import Outcome
 from bench.execution.record import record, scored
+from bench.execution.repeats import Repeats
 from bench.execution.screening import screen
 from bench.execution.setup import Assignment, People, Plan, Setup
 from bench.results.run_folder import RECOVERED, SET_ASIDE, RunFolder, claim, file_name, load_result
@@ -39,6 +40,9 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
     default = Path("runs") / f"{file_name(setup.outputs.record.name)}-{hash_values(recipe)[:8]}"
     with claim(out or default, recipe) as folder:
         _take_up(folder, dataset)
+        repeats = Repeats(dataset, setup, command, folder.path)
+        if earlier := repeats.earlier():
+            return earlier
         assignment = Assignment(plan, session.options, setup.settings(), folder, people)
         outcome = Outcome()
         if dataset.items:
@@ -55,6 +59,7 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
             folder.save_private(file, RECOVERED, encode_png(face))
         run = record(dataset, setup, outcome, scores, recipe, folder.path, command, clips)
         _save(run, outcome, setup, folder)
+        repeats.remember(run)
     return run
 
 

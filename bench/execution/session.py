@@ -34,6 +34,10 @@ class Session:
             raise UsageError("--attack-data is for the attacks that learn. Add --attack all.")
         self.loader = ModelLoader(options.device, options.offline, options.allow_mismatched_weights)
 
+    @property
+    def has_plugins(self) -> bool:
+        return bool(self.plugin_metrics) or any(not isinstance(e.model, str) for e in self.extras)
+
     def dataset(
         self, root: PathLike | None, without: Path | None = None, takes_clips: bool = False
     ) -> Dataset:

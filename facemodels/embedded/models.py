@@ -205,8 +205,9 @@ class Reagent(Embedded[Guide]):
         return functional.interpolate(logits, pixels.shape[-2:], mode="bilinear").sigmoid()
 
     def stages(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        small = functional.interpolate(pixels, INPUT_SIZE, mode="bicubic", antialias=True)
-        return tuple(self._network.trunk(small))
+        if pixels.shape[-2:] != (INPUT_SIZE, INPUT_SIZE):
+            pixels = functional.interpolate(pixels, INPUT_SIZE, mode="bicubic", antialias=True)
+        return tuple(self._network.trunk(pixels))
 
 
 class EmbeddedReagent(Reagent[ReagentNetwork]):

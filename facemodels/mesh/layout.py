@@ -60,7 +60,7 @@ class Layout:
         """The same, only at the canvas's pixels nearest to two planes of x and y."""
         x, y = places.long().flatten(1)
         pixels = y.clamp(0, HEIGHT - 1) * WIDTH + x.clamp(0, WIDTH - 1)
-        return self._blended(values, pixels).unflatten(1, places.shape[1:])
+        return self._blended(values, pixels).reshape(-1, *places.shape[1:])
 
     def _blended(self, values: Array, pixels: Tensor | slice) -> Tensor:
         table, weights = torch.from_numpy(values).float(), self._weights[pixels]

@@ -13,7 +13,7 @@ from facemodels.mesh import planes
 from facemodels.mesh.layout import HEIGHT, WIDTH
 from facemodels.mesh.points import PROPORTIONS, SURFACE, Array
 from facemodels.mesh.traits import ODD, Looks
-from facemodels.mesh.unwrapping import pooled
+from facemodels.mesh.unwrapping import COARSE, pooled
 
 HALF = WIDTH // 2
 SHAPES, MOST_CODE = 30, 2.2
@@ -97,7 +97,7 @@ class EmbeddedStandIns:
         return unpacked(torch.from_numpy(codes[SHAPES:]).float() @ self._textures)
 
     def coarse_texture(self, codes: Tensor) -> Tensor:
-        return torch.tensordot(codes[SHAPES:], self._coarse_textures, 1)
+        return (codes[SHAPES:] @ self._coarse_textures.flatten(1)).view(-1, *COARSE)
 
     def detail(self, rng: np.random.Generator, looks: Looks) -> Tensor:
         """Random pores, stubble and fine lines, as a plane of brightness."""

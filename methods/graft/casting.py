@@ -1,9 +1,9 @@
 """Make the stand-in for one face: a random person, fitted to the head that they must sit in.
 
 Hair, ears, light and expression stay, and they make any face look like the source, and like the
-source's other outputs. So two steps on a draft bring the head nearer to the drawn person, and
-take its likeness to the source down to a stranger's. Less likeness than that earns nothing: the
-face farthest from the source would point back to it.
+source's other outputs. So two short steps on a draft bring the head nearer to the drawn person,
+and take its likeness to the source down towards a stranger's. They don't seek the face farthest
+from the source, which would point back to it.
 """
 
 from dataclasses import dataclass
@@ -23,12 +23,11 @@ from methods.graft.draft import Draft
 from methods.graft.networks import Networks
 from methods.graft.site import Change, Site
 
-STEPS = (views.HEAD, views.MIRRORED_FACE)
 # Lengths are in the space of white noise, where a real face's is about 14.
 DRAW_LENGTH, LONGEST_STEP, REACH = 9.0, 9.0, 13.0
 TELLING_DIRECTIONS, OTHER_DIRECTIONS_SHARE = 30, 0.6
-# A cosine that a quarter of strangers are below. The finished face is a little more alike.
-STRANGER = -0.2
+# The cosine at which the push from the source ends. It fades on the way, so faces stop well short.
+LEAST_LIKENESS = -0.2
 RATE, DRAWN_PERSON_WEIGHT, ATTRIBUTE_WEIGHT = 550.0, 0.45, 0.009
 KEPT = [ATTRIBUTES.index(name) for name in ("Male", "Smiling", "Young", "Mouth_Slightly_Open")]
 SURE_LOGIT = 6.0
@@ -87,11 +86,10 @@ class Casting:
     def _fitted(self, person: _Person, site: Site, own: Array) -> Array:
         root, white = self._model.root(site.impression.looks.male), person.white
         longest, drift = np.hypot(np.linalg.norm(white), REACH), np.zeros(len(self._bearing))
-        portrait = self._networks.portrait(site.image, site.reading)
-        sources = self._networks.glance(torch.cat([view.of(portrait) for view in STEPS]))
         first = self._natural(person.codes + root @ white, drift)
         draft = Draft(site, self._model, first, own, person.texture)
-        for view, source, source_logits in zip(STEPS, *sources, strict=True):
+        sources = site.glances.identities, site.glances.logits
+        for view, source, source_logits in zip(views.VIEWS, *sources, strict=True):
             now = self._natural(person.codes + root @ white, drift)
             with torch.enable_grad():
                 codes = torch.from_numpy(now).float().requires_grad_()
@@ -115,7 +113,7 @@ class Casting:
 
 def _identity_loss(identity: Tensor, source: Tensor, drawn: Tensor) -> Tensor:
     like_source, like_drawn = functional.cosine_similarity(identity, torch.stack([source, drawn]))
-    return (like_source - STRANGER).relu() ** 2 - DRAWN_PERSON_WEIGHT * like_drawn
+    return torch.sub((like_source - LEAST_LIKENESS).relu() ** 2, DRAWN_PERSON_WEIGHT * like_drawn)
 
 
 def _attribute_loss(logits: Tensor, source: Tensor) -> Tensor:
@@ -127,7 +125,7 @@ def _drift(site: Site, logits: Tensor) -> Array:
     """What the usual texture alone does to the bearing."""
     before, after = site.impression, impression_of(site.reading, logits)
     smile, male = after.smile_logit - before.smile_logit, after.male_logit - before.male_logit
-    return DRIFT_UNDONE * np.array([0, smile, male, 0])
+    return np.multiply(DRIFT_UNDONE, [0, smile, male, 0])
 
 
 def _at_most(vector: Array, length: float) -> Array:

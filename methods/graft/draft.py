@@ -1,11 +1,14 @@
 """A small, quick picture of a face with a stand-in on it, which is differentiable in the codes."""
 
+from typing import Any
+
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from facemodels.embedded.networks import INPUT_SIZE
-from facemodels.imaging.alignment import PORTRAIT, Placement, crop
+from facemodels.imaging.alignment import PORTRAIT, Placement
 from facemodels.mesh import planes
 from facemodels.mesh.layout import FACE_POINTS, WIDTH, extended
 from facemodels.mesh.points import Array, five_landmarks
@@ -15,17 +18,19 @@ from methods.graft import skin
 from methods.graft.site import Site
 from methods.graft.warping import spread_over
 
+Complex = NDArray[np.complexfloating[Any, Any]]
 
-def _complex(points: Array) -> Array:
+
+def _complex(points: Array) -> Complex:
     return np.asarray(points[..., :2] @ [1, 1j])
 
 
-def _planar(places: Array) -> Array:
+def _planar(places: Complex) -> Array:
     """Each column of complex numbers as two, of x and of y."""
     return np.ascontiguousarray(places).view(float)
 
 
-def _moves(site: Site, model: EmbeddedStandIns, mesh: Array) -> Array:
+def _moves(site: Site, model: EmbeddedStandIns, mesh: Array) -> Complex:
     """How far a unit of each shape code moves each point, less what aligning the face undoes."""
     moves = site.turned(model.shape_moves)
     landmarks = _complex(five_landmarks(mesh))
@@ -33,7 +38,7 @@ def _moves(site: Site, model: EmbeddedStandIns, mesh: Array) -> Array:
     shifts = _complex(np.array([five_landmarks(each) for each in moves]))
     growth = shifts @ centred.conj() / np.vdot(centred, centred)
     around = _complex(extended(mesh))[:, None] - landmarks.mean()
-    own = extended(_complex(moves).T)
+    own = np.array([_complex(extended(each)) for each in moves]).T
     own[FACE_POINTS:] = 0
     return np.asarray(own - shifts.mean(axis=1) - growth * around)
 
@@ -58,8 +63,10 @@ class Draft:
         flows = layout.spread_at(_planar(step * _moves(site, model, mesh)), field[:2]) * inside
         self._places, self._flows = field[:2] * (COARSE[1] / WIDTH), flows.unflatten(0, (SHAPES, 2))
         self._centres = planes.pixel_centres(INPUT_SIZE, INPUT_SIZE)
-        source = planes.from_image(crop(site.image, at, INPUT_SIZE))
-        self._beneath = planes.sampled(source, self._centres + field[2:])
+        shown = Placement.fit(five_landmarks(site.reading.points), PORTRAIT)
+        within = torch.complex(*(self._centres + field[2:])) / step + (at.corner - shown.corner)
+        within = torch.view_as_real(within * INPUT_SIZE / shown.edge).permute(2, 0, 1)
+        self._beneath = planes.sampled((site.glances.portrait[0] + 1) / 2, within)
         self._opacity = planes.sampled(pooled(site.replaced), self._places, beyond="zeros")
         self._usual, self._cover = pooled(site.usual), pooled(site.cover)
         self._texture = 0 if texture is None else pooled(texture)

@@ -1,5 +1,7 @@
 """The models that `graft` leans on, and what it asks them."""
 
+import numpy as np
+import torch
 from PIL import Image
 from torch import Tensor
 
@@ -9,10 +11,11 @@ from facemodels.loader import ModelLoader
 from facemodels.mesh.points import Array, five_landmarks
 from facemodels.mesh.reader import EmbeddedMesh, Reading
 from facemodels.mesh.stand_ins import EmbeddedStandIns
-from facemodels.mesh.traits import Impression, impression_of, portrait_of
+from facemodels.mesh.traits import impression_of, portrait_of
 from methods.graft import coverage
 from methods.graft.parameters import GUIDANCE, MESH, STAND_INS
 from methods.graft.site import Site
+from methods.graft.views import VIEWS, Glances
 
 
 class Networks:
@@ -33,17 +36,16 @@ class Networks:
         coverage.require_mesh(reading, face, self.layout)
         return reading
 
-    def portrait(self, image: Image.Image, reading: Reading) -> Tensor:
-        return portrait_of(image, five_landmarks(reading.points), self._device)
-
-    def impression(self, image: Image.Image, reading: Reading) -> Impression:
-        logits = self._guidance.attribute_logits(self.portrait(image, reading))
-        return impression_of(reading, logits)
+    def glances(self, image: Image.Image, reading: Reading) -> Glances:
+        portrait = portrait_of(image, five_landmarks(reading.points), torch.device("cpu"))
+        return Glances(portrait, *self.glance(torch.cat([view.of(portrait) for view in VIEWS])))
 
     def site(self, image: Image.Image, face: Face) -> Site:
         """Raises `Unfit`."""
         reading = self.read(image, face)
-        return Site(image, reading, self.impression(image, reading), self.layout, self.stand_ins)
+        glances = self.glances(image, reading)
+        impression = impression_of(reading, glances.logits)
+        return Site(image, reading, glances, impression, self.layout, self.stand_ins)
 
     def glance(self, portraits: Tensor) -> tuple[Tensor, Tensor]:
         """Whom each looks like, and its attributes' logits."""
@@ -55,4 +57,4 @@ class Networks:
     def identity(self, image: Image.Image, landmarks: Array) -> Array:
         """Whom a face looks like, more surely than at a glance."""
         [identity] = self._guidance.identity(portrait_of(image, landmarks, self._device))
-        return identity.double().cpu().numpy()
+        return np.asarray(identity.cpu(), float)

@@ -17,6 +17,7 @@ from facemodels.mesh.stand_ins import EmbeddedStandIns
 from facemodels.mesh.traits import Impression, texture_traits
 from facemodels.mesh.unwrapping import coarse_mean, pooled, unwrap
 from methods.graft import coverage, skin
+from methods.graft.views import Glances
 from methods.graft.warping import redrawn
 
 RIGID_GLASSES = 0.35  # in eye distances: under glasses, the shape changes no more finely
@@ -39,13 +40,14 @@ class Site:
         self,
         image: Image.Image,
         reading: Reading,
+        glances: Glances,
         impression: Impression,
         layout: Layout,
         model: EmbeddedStandIns,
     ) -> None:
         """Raises `Unfit` if the face is mostly hidden."""
         self.image, self.reading, self.impression, self.layout = image, reading, impression, layout
-        self.face = unwrap(image, reading, layout)
+        self.glances, self.face = glances, unwrap(image, reading, layout)
         self.cover = coverage.cover_of(self.face, layout)
         self._eyes, self._mouth = coverage.openings_of(self.face, layout)
         self._wears_glasses = bool((self.face.glasses * layout.core).mean() > 0.005)

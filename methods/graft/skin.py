@@ -59,7 +59,7 @@ def combined(usual: Tensor, departure: Tensor, looks: Looks, layout: Layout) -> 
     red = _limited(red, 0.03 + 0.25 * looks.make_up)
     yellow = 0.03 * (yellow * own_hue / 0.03).tanh()
     # Near the outline the source's own shading serves, so the stand-in's fades out.
-    return (usual + torch.stack([brightness, red, yellow])) * interior
+    return (usual + torch.stack([brightness, red, yellow])).mul(interior)
 
 
 def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
@@ -116,7 +116,7 @@ def toned(rgb: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
     # For each channel: how each zone's gain changes each zone's sum.
     effects = (rgb.flatten(1)[:, None] * skin) @ zones.flatten(1).T + TONE_PRIOR * torch.eye(2)
     gains = torch.linalg.solve(effects, (face.rgb - rgb).flatten(1) @ skin.T)
-    return rgb * (1 + torch.tensordot(gains, zones, 1))
+    return rgb * (1 + planes.mixed(gains, zones))
 
 
 def with_eyes(rgb: Tensor, face: Unwrapped, eyes: Tensor, layout: Layout) -> Tensor:

@@ -14,15 +14,22 @@ _OVAL = planes.ramp(((_X - 0.5) / 0.37).hypot((_Y - 0.48) / 0.42), 1, 0.92)
 @dataclass(frozen=True)
 class View:
     face_alone: bool
-    """On a plain ground. Hair and background would hide how much of the face is left."""
-    mirrored: bool
+    """Mirrored, on a plain ground. Hair and background would hide how much of the face is left."""
 
     def of(self, portrait: Tensor) -> Tensor:
-        if self.face_alone:
-            oval = _OVAL.to(portrait.device)
-            ground = (portrait * oval).sum((2, 3), keepdim=True) / oval.sum()
-            portrait = ground.lerp(portrait, oval)
-        return portrait.flip(-1) if self.mirrored else portrait
+        if not self.face_alone:
+            return portrait
+        ground = (portrait * _OVAL).sum((2, 3), keepdim=True) / _OVAL.sum()
+        return ground.lerp(portrait, _OVAL).flip(-1)
 
 
-HEAD, FACE, MIRRORED_FACE = View(False, False), View(True, False), View(True, True)
+HEAD, FACE = VIEWS = View(face_alone=False), View(face_alone=True)
+
+
+@dataclass(frozen=True)
+class Glances:
+    """A face's portrait, and a row of what the network makes of it for each of `VIEWS`."""
+
+    portrait: Tensor
+    identities: Tensor
+    logits: Tensor

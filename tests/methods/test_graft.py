@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image, ImageDraw, ImageFilter
 
 import bench
@@ -16,6 +17,7 @@ from facemodels.protocols import Detector, Recogniser
 from facemodels.video.reading import Clip
 from methods.base import Context, Photo
 from methods.graft.method import Graft
+from methods.graft.networks import Networks
 from methods.graft.parameters import GraftParameters
 from tests.clips import save_clip
 
@@ -63,10 +65,36 @@ def test_it_hides_people_from_dlib_and_keeps_the_rest(data, dlib_weights):
     value = {key: each.value for key, each in run.metrics.items()}
     assert run.complete
     assert value["reid.dlib"] < 0.1
+    assert value["sid"] > 0.78
     assert value["detect"] > 0.95
     assert min(value["pose"], value["gaze"], value["gender"]) > 0.6
     assert set(run.method.seen) == {"embedded-mesh", "embedded-stand-ins", "embedded-reagent"}
     assert not any(each.seen for each in run.metrics.values())
+
+
+def test_an_output_is_not_the_face_farthest_from_its_source(faces, graft, loader, find):
+    """Not even for the network that guides it, or an attacker would look at the far end."""
+    networks, made = Networks(loader), graft(faces)
+    old, new = (
+        np.array([networks.identity(each.image, find(each.image).points) for each in side])
+        for side in (faces, made)
+    )
+    alike = new @ old.T
+    assert alike.diagonal().mean() > alike.mean()
+    assert (alike.argmin(axis=1) == np.arange(len(faces))).sum() <= 1
+
+
+def test_the_callers_threads_and_gradient_mode_change_nothing_and_stay(faces, graft):
+    usual, threads = graft(faces[:3]), torch.get_num_threads()
+    try:
+        torch.set_num_threads(3)
+        with torch.no_grad():
+            shared = graft(faces[:3])
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(threads)
+    for one, other in zip(usual, shared, strict=True):
+        assert np.abs(pixels(one.image) - pixels(other.image)).mean() < 0.05
 
 
 def test_only_the_head_changes_and_a_photo_does_not_depend_on_its_neighbours(faces, graft):

@@ -51,6 +51,7 @@ def test_scoring_again_decodes_only_the_files_that_changed(photos, loaded, monke
     made = Path(shutil.copytree(photos, "made"))
     first, decoded, load = bench.score(photos, made), [], images.to_rgb
     monkeypatch.setattr(images, "to_rgb", lambda image: decoded.append(image) or load(image))
+    (first.folder / "result.json").unlink()  # or the finished run would be returned as it is
     again = bench.score(photos, made)
     assert (again.metrics, again.samples, decoded) == (first.metrics, first.samples, [])
 
