@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from metrics import intervals
 from metrics.fluid import Floats
-from metrics.resampling import resampled_means
+from metrics.resampling import Resampler
 from metrics.summary import Identities, groups_of
 
 Columns = Mapping[str, Floats]
@@ -31,6 +31,7 @@ def differences(
     shares: Sequence[str],
     identities: Identities,
     figures: Callable[[Columns], Columns] = dict,
+    resampler: Resampler | None = None,
 ) -> dict[str, Difference]:
     """Second minus first, for each metric that `figures` derives from the columns' means.
 
@@ -47,16 +48,19 @@ def differences(
         return {name: new[name] - old[name] for name in old}
 
     centre = rows.mean(axis=0)
-    values, spreads = change(centre), {}
-    if people >= intervals.FEWEST_GROUPS:
-        resampled = change(resampled_means(totals, 0).T)
-        spreads = {k: intervals.percentile_interval(v, people) for k, v in resampled.items()}
+    values, enough = change(centre), people >= intervals.FEWEST_GROUPS
+    resampled = (resampler or Resampler(0)).add(totals) if enough else None
+
+    @cache
+    def spreads() -> dict[str, Bounds]:
+        changes = change(resampled().T) if resampled else {}
+        return {name: intervals.percentile_interval(v, people) for name, v in changes.items()}
 
     def bounds(name: str, growth: float) -> Bounds | None:
         value = float(values[name])
-        if name not in spreads and name not in shares:
+        if not enough and name not in shares:
             return None
-        ends = [value + (end - value) / math.sqrt(growth) for end in spreads.get(name, ())]
+        ends = [value + (end - value) / math.sqrt(growth) for end in spreads().get(name, ())]
         for share in shares:
             index = names.index(share)
             for end in _exact(second[share] - first[share], people * growth):

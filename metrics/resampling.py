@@ -1,6 +1,7 @@
 """Bootstrap samples of whole groups. Every metric over equally many groups gets the same ones."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,23 @@ def resampled_together(tables: Sequence[Floats], seed: int) -> list[Floats]:
         for place, own in zip(chosen, np.hsplit(sums, ends[:-1]), strict=True):
             found[place] = own[:, :-1] / own[:, -1:]
     return [found[place] for place in range(len(tables))]
+
+
+class Resampler:
+    """It collects tables, and resamples them together once the first result is needed."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed, self._waiting, self._done = seed, list[Floats](), list[Floats]()
+
+    def add(self, totals: Floats) -> Callable[[], Floats]:
+        """What gives `resampled_means` of it."""
+        self._waiting.append(totals)
+        return partial(self._means, len(self._done) + len(self._waiting) - 1)
+
+    def _means(self, place: int) -> Floats:
+        self._done += resampled_together(self._waiting, self._seed)
+        self._waiting = []
+        return self._done[place]
 
 
 def _weighted(times_drawn: Draws, totals: Floats) -> Floats:

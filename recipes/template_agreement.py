@@ -13,6 +13,7 @@ from pathlib import Path
 
 from scipy.stats import pearsonr
 
+from bench.data.datasets import NO_GROUP
 from bench.data.discovery import pairing_key
 from bench.data.labels import read_column
 from bench.observation.cache import Cache
@@ -64,7 +65,7 @@ def main() -> None:
     options = parser.parse_args()
     group_of, groups = read_column(options.labels, options.group_by), defaultdict(list)
     for file, before, after in pairs(options.run):
-        groups[group_of.get(pairing_key(file), "no label")].append((before, after))
+        groups[group_of.get(pairing_key(file), NO_GROUP)].append((before, after))
     members = [[pair for group in groups.values() for pair in group], *groups.values()]
     table = csv.writer(sys.stdout)
     table.writerow(["trait", "all", *map(inert, groups)])

@@ -3,13 +3,14 @@
 import csv
 import gc
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from bench.errors import UsageError
 from bench.results.figures import FigureTable, StoredFigures
@@ -21,7 +22,7 @@ OPTIONAL = ["source_hash", "copy_group", "other_faces", "untouched_faces"]
 """Release 0.1.0 wrote none of these."""
 RESERVED = (*FIRST, *LAST, *OPTIONAL)
 ROWS_AT_ONCE = 256
-_ALL_FIELDS = set(Sample.model_fields)
+_ALL_FIELDS, _SAMPLES = set(Sample.model_fields), TypeAdapter(list[Sample])
 
 
 def samples_csv(samples: Sequence[Sample], figures: Sequence[str]) -> str:
@@ -67,10 +68,11 @@ def _samples(rows: Iterator[list[str]]) -> list[Sample]:
     texts = {name: places.pop(name) for name in RESERVED if name in places}
     samples, blocks = list[Sample](), [np.empty((0, len(places)))]
     while block := list(islice(rows, ROWS_AT_ONCE)):
-        if any(len(row) != len(header) for row in block):
+        columns = list(zip(*block, strict=True))
+        if len(columns) != len(header):
             raise ValueError("a row is not as long as the header")
-        samples += [_sample({name: row[place] for name, place in texts.items()}) for row in block]
-        blocks.append(_numbers(block, list(places.values())))
+        samples += _without_figures({name: columns[place] for name, place in texts.items()})
+        blocks.append(_numbers([columns[place] for place in places.values()], len(block)))
     values = np.concatenate(blocks, out=np.empty((len(samples), len(places)), order="F"))
     table = FigureTable({name: place for place, name in enumerate(places)}, values)
     for row, sample in enumerate(samples):
@@ -78,33 +80,38 @@ def _samples(rows: Iterator[list[str]]) -> list[Sample]:
     return samples
 
 
-def _numbers(rows: Sequence[Sequence[str]], places: Sequence[int]) -> NDArray[np.float64]:
-    columns = list(zip(*rows, strict=True))
-    cells = list(chain.from_iterable(columns[place] for place in places))
+def _numbers(columns: Sequence[Sequence[str]], rows: int) -> NDArray[np.float64]:
+    cells = list(chain.from_iterable(columns))
     known = _Numbers({"": np.nan, "0": 0.0, "1": 1.0})
     values = np.fromiter(map(known.__getitem__, cells), float, len(cells))
-    if np.count_nonzero(~np.isfinite(values)) != cells.count(""):
+    if (unknown := np.count_nonzero(~np.isfinite(values))) and unknown != cells.count(""):
         raise ValueError("a value is not finite")
-    return values.reshape(len(places), len(rows)).T
+    return values.reshape(len(columns), rows).T
 
 
-def _sample(row: dict[str, str]) -> Sample:
-    warnings = row["warnings"].removeprefix("'")
-    sample = Sample.model_validate(
+def _without_figures(columns: Mapping[str, Sequence[str]]) -> list[Sample]:
+    cells = zip(*(columns[name] for name in (*FIRST, *LAST)), strict=True)
+    rows = [
         {
-            "file": row["file"].removeprefix("./"),
-            "status": row["status"],
-            "reason": row["reason"].removeprefix("'") or None,
-            "person": row["person"] or None,
-            "unchanged": row["unchanged"],
+            "file": file.removeprefix("./"),
+            "status": status,
+            "unchanged": unchanged,
+            "person": person or None,
+            "reason": reason.removeprefix("'") or None,
+            "warnings": [*filter(None, notes.removeprefix("'").split("\n"))] if notes else [],
             "figures": {},
-            "warnings": [line for line in warnings.split("\n") if line] if warnings else [],
-            **{name: row[name] for name in OPTIONAL if row.get(name)},
         }
-    )
+        for file, status, unchanged, person, reason, notes in cells
+    ]
+    for name in columns.keys() & OPTIONAL:
+        for row, cell in zip(rows, columns[name], strict=True):
+            if cell:
+                row[name] = cell
+    samples = _SAMPLES.validate_python(rows)
     # Pydantic's record of the given fields is half of a row's memory, and a frozen row keeps it.
-    object.__setattr__(sample, "__pydantic_fields_set__", _ALL_FIELDS)
-    return sample
+    for sample in samples:
+        object.__setattr__(sample, "__pydantic_fields_set__", _ALL_FIELDS)
+    return samples
 
 
 @contextmanager

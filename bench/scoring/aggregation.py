@@ -65,9 +65,8 @@ class Mean:
         if not known.any() or (known == np.isnan(after)).any():
             return None  # means over different images are no pair
         shares = [key] if declared.is_share else []
-        return differences({key: before[known]}, {key: after[known]}, shares, old.people(known))[
-            key
-        ]
+        sides = {key: before[known]}, {key: after[known]}
+        return differences(*sides, shares, old.people(known), resampler=old.resampler)[key]
 
     def columns_of(self, declared: "Declaration", rows: Rows) -> Mapping[str, Floats]:
         if self.columns:

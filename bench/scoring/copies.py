@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
+import scipy
 
 from bench.results.schema import Sample
 from bench.scoring.likeness import Likeness, sketches
@@ -19,7 +19,7 @@ def grouped(
     samples: Sequence[Sample], pairs: Sequence[Likeness], attackers: Mapping[str, OperatingPoint]
 ) -> list[Sample]:
     """With a `copy_group` for those that copies tie together beyond what the labels say."""
-    links, people = DisjointSet(range(len(samples))), dict[int, int]()
+    links, people = scipy.cluster.hierarchy.DisjointSet(range(len(samples))), dict[int, int]()
     for row, sample in enumerate(samples):
         if sample.person is not None:
             links.merge(row, people.setdefault(sample.person, row))

@@ -117,20 +117,18 @@ def _moved(name: str, old: Floats, new: Floats) -> bool:
 
 def _aligned(first: Run, second: Run) -> tuple[list[Sample], list[Sample]]:
     ours, theirs = first.counted, second.counted
-    if [sample.file for sample in ours] == [sample.file for sample in theirs]:
-        pairs = list(zip(ours, theirs, strict=True))
-    else:
+    if [sample.file for sample in ours] != [sample.file for sample in theirs]:
         others = {pairing_key(sample.file): sample for sample in theirs}
-        pairs = [(s, others[key]) for s in ours if (key := pairing_key(s.file)) in others]
-    # A run of release 0.1.0 doesn't know its copies.
-    knows = first.has_source_hashes
-    old = [
-        one
-        if knows or one.copy_group == other.copy_group
-        else one.model_copy(update={"copy_group": other.copy_group})
-        for one, other in pairs
-    ]
-    return old, [other for _, other in pairs]
+        ours = [sample for sample in ours if pairing_key(sample.file) in others]
+        theirs = [others[pairing_key(sample.file)] for sample in ours]
+    if not first.has_source_hashes:  # a run of release 0.1.0 doesn't know its copies
+        ours = [
+            one
+            if one.copy_group == other.copy_group
+            else one.model_copy(update={"copy_group": other.copy_group})
+            for one, other in zip(ours, theirs, strict=True)
+        ]
+    return ours, theirs
 
 
 def paired(first: Run, second: Run, names: Sequence[str]) -> dict[str, Difference]:

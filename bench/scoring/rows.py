@@ -13,6 +13,7 @@ from bench.results.lineup import Lineup
 from bench.results.schema import Sample
 from metrics.fluid import Floats
 from metrics.intervals import group_numbers
+from metrics.resampling import Resampler
 
 Value = TypeVar("Value")
 
@@ -46,6 +47,11 @@ class Rows:
     def has_face(self) -> NDArray[np.bool_]:
         """Whether one was detected in the output."""
         return np.array([sample.status == "scored" for sample in self.samples], bool)
+
+    @cached_property
+    def resampler(self) -> Resampler:
+        """For the differences from these rows, which then share one pass over the draws."""
+        return Resampler(0)
 
     @cached_property
     def _columns(self) -> Columns:

@@ -17,7 +17,7 @@ def test_each_group_gets_its_own_agreement(data, monkeypatch, capsys):
     template_agreement.main()
 
     table = {row[0]: row[1:] for row in csv.reader(capsys.readouterr().out.splitlines())}
-    assert table["trait"] == ["all", "north", "'=south", "no label"]
+    assert table["trait"] == ["all", "north", "'=south", "(no label)"]
     assert table["photos"] == ["6", "4", "1", "1"]
     everyone, _, *too_few = table["Smiling"]
     assert float(everyone) > 0.5

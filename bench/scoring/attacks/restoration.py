@@ -3,9 +3,9 @@
 from functools import partial
 
 import numpy as np
+import scipy
 import torch
 from numpy.typing import NDArray
-from scipy import fft
 from torch import Tensor, nn
 
 from metrics.fluid import Floats
@@ -74,7 +74,7 @@ def _offsets(faces: Faces, levelled: bool) -> Faces:
 
 def _terms(faces: Faces, lowest: tuple[int, int]) -> Floats:
     """N x RGB x terms. One filter serves the three channels."""
-    terms = fft.dctn(faces, axes=(1, 2), norm="ortho")[:, : lowest[0], : lowest[1]]
+    terms = scipy.fft.dctn(faces, axes=(1, 2), norm="ortho")[:, : lowest[0], : lowest[1]]
     return np.asarray(terms.reshape(len(faces), -1, 3).transpose(0, 2, 1), float)
 
 
@@ -105,7 +105,7 @@ class _Ridge:
     def _pixels(self, terms: Floats) -> Faces:
         grid = (terms + self._centres[1]).transpose(0, 2, 1).reshape(-1, *WRITTEN, 3)
         return np.asarray(
-            fft.idctn(grid.astype(np.float32), s=self._shape[:2], axes=(1, 2), norm="ortho")
+            scipy.fft.idctn(grid.astype(np.float32), s=self._shape[:2], axes=(1, 2), norm="ortho")
         )
 
 

@@ -58,7 +58,7 @@ class _OfMeans:
     def difference(self, declared: Declaration, key: str, old: Rows, new: Rows) -> Difference:
         def every_change() -> dict[str, Difference]:
             (before, shares), (after, _) = (image_columns(_comparisons(s)) for s in (old, new))
-            return differences(before, after, shares, old.people(), figures_of)
+            return differences(before, after, shares, old.people(), figures_of, old.resampler)
 
         return new.once((self, id(old)), every_change)[key]
 

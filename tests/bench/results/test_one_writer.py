@@ -15,6 +15,7 @@ from methods.baselines import EachPhoto
 
 def test_two_runs_that_find_a_folder_empty_do_not_both_take_it(photos, monkeypatch):
     write, refusals = run_folder.write_atomically, []
+    run = bench.run  # its modules are imported now, or they would keep the patched function
 
     def overtaken(path, content):
         monkeypatch.setattr(run_folder, "write_atomically", write)
@@ -24,7 +25,7 @@ def test_two_runs_that_find_a_folder_empty_do_not_both_take_it(photos, monkeypat
         write(path, content)
 
     monkeypatch.setattr(run_folder, "write_atomically", overtaken)
-    assert bench.run("none", photos, out="run").counts.unchanged == 3
+    assert run("none", photos, out="run").counts.unchanged == 3
     assert len(refusals) == 1
 
 
