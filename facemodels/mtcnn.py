@@ -10,16 +10,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 from facenet_pytorch import ONet, PNet, RNet
-from facenet_pytorch.models.utils.detect_face import bbreg, generateBoundingBox, nms_numpy, rerec
+from facenet_pytorch.models.utils.detect_face import bbreg, nms_numpy, rerec
 from PIL import Image
 from torch import Tensor, nn
 from torchvision.ops import nms
 
+from facemodels.fused import has_onednn
 from facemodels.imaging.area_means import AreaMeans, Pixels, Places
 from facemodels.imaging.faces import Face, Size
 
 THRESHOLDS = (0.6, 0.7, 0.7)  # of each stage's probability
-CELL_PX, SMALLEST_FACE_PX, PYRAMID_STEP = 12, 20, 0.709
+CELL_PX, CELL_STRIDE_PX, SMALLEST_FACE_PX, PYRAMID_STEP = 12, 2, 20, 0.709
 OVERLAP_IN_A_SCALE, OVERLAP = 0.5, 0.7
 CANDIDATES_AT_ONCE = 512
 
@@ -32,8 +33,22 @@ class _QuickPool(nn.Module):
         self.pool = pool
 
     def forward(self, features: Tensor) -> Tensor:
+        if features.is_mkldnn:
+            return torch.as_tensor(self.pool(features))
         pooled: Tensor = self.pool(features.contiguous(memory_format=torch.channels_last))
         return pooled.contiguous() if features.is_contiguous() else pooled
+
+
+def _keep_blocked(network: nn.Module) -> None:
+    """oneDNN convolves in a blocked layout anyway, so staying in it changes no bit.
+
+    PyTorch gives a single candidate to another kernel, which rounds otherwise, so that one is left.
+    """
+    [*_, last] = (layer for layer in network.children() if isinstance(layer, nn.Conv2d))
+    last.register_forward_hook(lambda _layer, _inputs, features: features.to_dense())
+    network.register_forward_pre_hook(
+        lambda _network, inputs: inputs[0].to_mkldnn() if len(inputs[0]) > 1 else None
+    )
 
 
 class Cascade:
@@ -48,6 +63,9 @@ class Cascade:
                 if isinstance(layer, nn.MaxPool2d):
                     setattr(network, name, _QuickPool(layer))
         self._proposal, self._refinement, self._output = networks
+        if has_onednn(device) and not channels_last:
+            _keep_blocked(self._refinement)
+            _keep_blocked(self._output)
 
     @torch.inference_mode()
     def faces(
@@ -73,7 +91,9 @@ class Cascade:
         for scale in _scales(means.size):
             level = means.whole(*(int(side * scale + 1) for side in means.size))
             offsets, chances = self._proposal(self._standardised(level.reshape(1, *level.shape)))
-            rows, _ = generateBoundingBox(offsets.cpu(), chances[:, 1].cpu(), scale, threshold)
+            rows = _candidates(
+                offsets[0].cpu().numpy(), chances[0, 1].cpu().numpy(), scale, threshold
+            )
             found.append(rows[nms(rows[:, :4], rows[:, 4], OVERLAP_IN_A_SCALE)])
         rows = torch.cat(found)
         rows = rows[nms(rows[:, :4], rows[:, 4], OVERLAP)]
@@ -94,6 +114,15 @@ class Cascade:
 
     def _standardised(self, pixels: Pixels) -> Tensor:
         return torch.from_numpy(pixels).to(self._device).sub_(127.5).div_(128).permute(0, 3, 1, 2)
+
+
+def _candidates(offsets: Pixels, chances: Pixels, scale: float, threshold: float) -> Tensor:
+    """A box and its four offsets, for each cell of a pyramid's level that may hold a face."""
+    rows, columns = np.nonzero(chances >= threshold)
+    corners = CELL_STRIDE_PX * np.stack([columns, rows] * 2).astype(np.float32)
+    corners += np.array([[1], [1], [CELL_PX], [CELL_PX]], np.float32)
+    parts = np.floor(corners / scale), chances[rows, columns], offsets[:, rows, columns]
+    return torch.from_numpy(np.vstack(parts).T)
 
 
 def _within(boxes: Tensor, size: Size) -> tuple[Tensor, Places]:

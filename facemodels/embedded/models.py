@@ -19,6 +19,7 @@ from facemodels.embedded.networks import (
     DEGREES_PER_UNIT,
     INPUT_SIZE,
     SECOND_RECOGNISER_SIZE,
+    FusedTrunk,
     JudgeNetwork,
     ReagentNetwork,
     RecogniserNetwork,
@@ -51,6 +52,10 @@ def load_tensors(name: str) -> tuple[dict[str, Tensor], str]:
         return load_file(path), hash_file(path)
     except (OSError, SafetensorError) as error:
         raise _damaged(name) from error
+
+
+def _with_mirror_images(pixels: Tensor) -> Tensor:
+    return torch.cat([pixels, pixels.flip(-1)])
 
 
 class Embedded(Generic[Network]):
@@ -100,11 +105,12 @@ class EmbeddedRecogniser(_Attacker[RecogniserNetwork]):
 
     def __init__(self, device: torch.device) -> None:
         super().__init__(self.NAME, lambda: RecogniserNetwork(self.SIZE), device)
+        self._network.add_module("trunk", FusedTrunk(self._network.trunk))
 
     def embed(self, faces: Sequence[FaceInImage]) -> Rows:
         pixels = self._crops(faces, self.FRAME, self.SIZE)
-        both_ways = self._network(pixels) + self._network(pixels.flip(-1))
-        return functional.normalize(both_ways).cpu().numpy()
+        plain, mirrored = self._network(_with_mirror_images(pixels)).chunk(2)
+        return functional.normalize(plain + mirrored).cpu().numpy()
 
 
 class SecondEmbeddedRecogniser(EmbeddedRecogniser):
@@ -120,6 +126,8 @@ class ThirdEmbeddedRecogniser(_Attacker[ResNet29]):
 
     def __init__(self, device: torch.device) -> None:
         super().__init__(self.NAME, ResNet29, device)
+        self._head = deepcopy(self._network.head)
+        self._network.fuse()
 
     def embed(self, faces: Sequence[FaceInImage]) -> Rows:
         return functional.normalize(self._network.head(self.features(faces))).cpu().numpy()
@@ -130,7 +138,7 @@ class ThirdEmbeddedRecogniser(_Attacker[ResNet29]):
 
     def trainable_head(self) -> nn.Sequential:
         """A copy of the layers from `features` to embeddings, which are not of unit length."""
-        return deepcopy(self._network.head).requires_grad_()
+        return deepcopy(self._head).requires_grad_()
 
 
 class EmbeddedJudge(Embedded[JudgeNetwork]):
@@ -138,6 +146,7 @@ class EmbeddedJudge(Embedded[JudgeNetwork]):
 
     def __init__(self, device: torch.device) -> None:
         super().__init__("judge", JudgeNetwork, device)
+        self._network.add_module("trunk", FusedTrunk(self._network.trunk))
 
     def demographics(self, faces: Sequence[FaceInImage]) -> Rows:
         logits = self._ask(self._network.demographics, self._features(faces, FACE))
@@ -172,7 +181,7 @@ class EmbeddedJudge(Embedded[JudgeNetwork]):
         key = (self.fingerprint, frame, grey)
         if new := [face for face in faces if key not in face.memo]:
             pixels = self._crops(new, frame, grey=grey)
-            views = [self._network.trunk(each)[-1] for each in (pixels, pixels.flip(-1))]
+            views = self._network.trunk(_with_mirror_images(pixels))[-1].chunk(2)
             for face, both in zip(new, torch.stack(views, dim=1), strict=True):
                 face.memo[key] = both
         return torch.stack([face.memo[key] for face in faces])
@@ -188,7 +197,7 @@ class Reagent(Embedded[Guide]):
 
     def identity(self, pixels: Tensor) -> Tensor:
         """The mean over both mirror images, which is more accurate and harder to fool."""
-        both = self._network.identity(self.stages(torch.cat([pixels, pixels.flip(-1)]))[-1])
+        both = self._network.identity(self.stages(_with_mirror_images(pixels))[-1])
         return functional.normalize(functional.normalize(both).unflatten(0, (2, -1)).sum(0))
 
     def identity_and_attribute_logits(self, pixels: Tensor) -> tuple[Tensor, Tensor]:

@@ -3,12 +3,15 @@
 Each has a trunk of its own, and takes RGB crops in [-1, 1].
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.models import resnet18
 
 from facemodels.class_names import AGE_BANDS, ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
+from facemodels.fused import FusedBlock, FusedConvolution
 
 INPUT_SIZE = 64
 EMBEDDING_SIZE = 128
@@ -27,10 +30,39 @@ class Trunk(nn.Module):
         self.layer1, self.layer2, self.layer3 = whole.layer1, whole.layer2, whole.layer3
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        standardised = (pixels + 0.1) / 0.45  # ImageNet's mean and deviation, for [-1, 1]
-        fine = self.layer1(self.maxpool(self.bn1(self.conv1(standardised)).relu()))
+        fine = self.layer1(self.maxpool(self.bn1(self.conv1(_standardised(pixels))).relu()))
         middle = self.layer2(fine)
         return fine, middle, self.layer3(middle)
+
+
+class FusedTrunk(nn.Module):
+    """A trained `Trunk`, for scoring: quicker on a CPU, and without gradients."""
+
+    def __init__(self, trunk: Trunk) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(FusedConvolution.of(trunk.conv1, trunk.bn1), trunk.maxpool)
+        self.fine, self.middle, self.coarse = (
+            nn.Sequential(*map(_fused_block, layer))
+            for layer in (trunk.layer1, trunk.layer2, trunk.layer3)
+        )
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        fine = self.fine(self.stem(_standardised(pixels)))
+        middle = self.middle(fine)
+        return fine, middle, self.coarse(middle)
+
+
+def _standardised(pixels: Tensor) -> Tensor:
+    return (pixels + 0.1) / 0.45  # ImageNet's mean and deviation, for [-1, 1]
+
+
+def _fused_block(block: Any) -> FusedBlock:
+    shortcut = None
+    if block.downsample:
+        convolution, norm = block.downsample
+        shortcut = FusedConvolution.of(convolution, norm, relu=False)
+    first, second = (block.conv1, block.bn1), (block.conv2, block.bn2)
+    return FusedBlock(FusedConvolution.of(*first), FusedConvolution.of(*second), shortcut)
 
 
 def _head(width: int, size: int = INPUT_SIZE) -> nn.Sequential:

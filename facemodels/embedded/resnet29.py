@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from facemodels.embedded.networks import EMBEDDING_SIZE
+from facemodels.fused import FusedBlock, FusedConvolution
 from facemodels.imaging.alignment import Frame
 
 CHIP = Frame(top=80, side=106)  # where dlib cuts its chip: the median over CelebA training photos
@@ -50,6 +51,11 @@ class Block(nn.Module):
             residual = functional.pad(residual, (0, side, 0, side))
         return (residual + features).relu_()
 
+    def fused(self) -> nn.Module:
+        if self._halves:
+            return self
+        return FusedBlock(FusedConvolution.of(self.first), FusedConvolution.of(self.second), None)
+
 
 def _stage(inputs: int, width: int, blocks: int, halves: bool = True) -> nn.Sequential:
     rest = (Block(width, width) for _ in range(blocks - 1))
@@ -80,6 +86,13 @@ class ResNet29(nn.Module):
             nn.Flatten(),
             nn.Linear(256, EMBEDDING_SIZE),
         )
+
+    def fuse(self) -> None:
+        """For speed, once training is over."""
+        for stage in [each for each in self.modules() if isinstance(each, nn.Sequential)]:
+            for place, layer in enumerate(stage):
+                if isinstance(layer, Block):
+                    stage[place] = layer.fused()
 
     def features(self, pixels: Tensor) -> Tensor:
         """N x 128 x 8 x 8, from RGB crops of `CHIP_SIZE` in [-1, 1]."""

@@ -5,7 +5,6 @@ dlib's wheels are built without a linear algebra library, and take ten times as 
 
 import math
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,20 +13,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from facemodels.fused import FusedConvolution
+
 MEAN_RGB, SCALE = (122.782, 117.001, 104.298), 256
-CONVOLUTIONS = 29
+BLOCKS = 14
 LAYER = re.compile(rb"\x01\x05con_4|\x01\x07affine_|\x01\x04fc_2")  # a name, after its length
-
-
-@dataclass(frozen=True)
-class _Convolution:
-    weight: Tensor
-    bias: Tensor
-    stride: int
-    padding: int
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return functional.conv2d(x, self.weight, self.bias, self.stride, self.padding)
 
 
 class _Reader:
@@ -56,7 +46,7 @@ class _Reader:
         self._at += values.nbytes
         return torch.tensor(values)
 
-    def convolution(self) -> _Convolution:
+    def convolution(self, relu: bool) -> FusedConvolution:
         """With the affine layer after it folded in."""
         self.next_layer(b"con_4")
         values = self.tensor()
@@ -64,16 +54,18 @@ class _Reader:
         weight, bias = values[:-filters].reshape(filters, -1, side, side), values[-filters:]
         self.next_layer(b"affine_")
         gain, offset = self.tensor().reshape(2, filters)
-        return _Convolution(
-            weight * gain[:, None, None, None], bias * gain + offset, stride, padding
+        return FusedConvolution(
+            weight * gain[:, None, None, None], bias * gain + offset, stride, padding, relu
         )
 
 
 class DlibNetwork:
     def __init__(self, path: Path) -> None:
         reader = _Reader(path.read_bytes())
-        self._first, *rest = (reader.convolution() for _ in range(CONVOLUTIONS))
-        self._blocks = list(zip(rest[::2], rest[1::2], strict=True))
+        self._first = reader.convolution(relu=True)
+        self._blocks = [
+            (reader.convolution(relu=True), reader.convolution(relu=False)) for _ in range(BLOCKS)
+        ]
         reader.next_layer(b"fc_2")
         outputs, inputs = reader.numbers(2)
         self._projection = reader.tensor().reshape(inputs, outputs)
@@ -85,10 +77,10 @@ class DlibNetwork:
         return self.forward(x).numpy()
 
     def forward(self, x: Tensor) -> Tensor:
-        x = functional.max_pool2d(self._first(x).relu(), 3, 2)
+        x = functional.max_pool2d(self._first(x), 3, 2)
         for first, second in self._blocks:
             skipped = x if first.stride == 1 else functional.avg_pool2d(x, 2)
-            x = _padded_sum(second(first(x).relu()), skipped).relu()
+            x = _padded_sum(second(first(x)), skipped).relu()
         return x.mean(dim=(2, 3)) @ self._projection
 
 

@@ -7,6 +7,7 @@ import torch
 from facenet_pytorch import MTCNN
 from PIL import Image
 
+from facemodels.devices import one_torch_thread
 from facemodels.imaging.images import load_image
 from facemodels.mtcnn import THRESHOLDS, Cascade
 from facemodels.protocols import Detector
@@ -44,3 +45,15 @@ def test_the_detectors_faces_do_not_depend_on_the_threads(group, loader, request
         found.append(loader.get("mtcnn", Detector).detect(group))
         assert torch.get_num_threads() == threads
     assert found[0] == found[1] != []
+
+
+def test_portraits_with_one_candidate_or_many_are_upstreams_to_the_bit(data):
+    upstream, ours = MTCNN(), Cascade(torch.device("cpu"))
+    for path in sorted((data / "celeba/img_align_celeba").iterdir())[:12]:
+        for size in ((178, 218), (53, 65)):
+            image = load_image(path).resize(size)
+            with one_torch_thread():
+                boxes, _, landmarks = upstream.detect(image, landmarks=True)
+                found = [face for face, _ in ours.faces(image)]
+            assert [list(face.box) for face in found] == boxes.tolist()
+            assert [face.points.tolist() for face in found] == landmarks.tolist()

@@ -14,6 +14,7 @@ from facenet_pytorch import ONet, PNet, RNet
 
 from facemodels.devices import one_torch_thread
 from facemodels.errors import ModelError
+from facemodels.fused import FusedConvolution
 from facemodels.loader import ModelLoader
 from facemodels.protocols import Model
 
@@ -59,8 +60,9 @@ def network(name, request, monkeypatch):
     return Forward(model._network.forward if name == "dlib" else model._network).eval()
 
 
-def exported(network, pixels):
+def exported(network, pixels, monkeypatch):
     file = io.BytesIO()
+    monkeypatch.setattr(FusedConvolution, "forward", FusedConvolution.unfused)
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(network, (pixels,), file, dynamo=False, input_names=["pixels"])
     return file.getvalue()
@@ -76,7 +78,7 @@ def in_onnx_runtime(network, pixels, monkeypatch):
 
     options, inputs = onnxruntime.SessionOptions(), {"pixels": pixels.contiguous().numpy()}
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(exported(network, pixels), options)
+    session = onnxruntime.InferenceSession(exported(network, pixels, monkeypatch), options)
     return lambda: session.run(None, inputs)[0]
 
 
@@ -84,7 +86,9 @@ def in_openvino(network, pixels, monkeypatch):
     monkeypatch.setitem(sys.modules, "openvino_telemetry", None)  # it would report its import
     core, inputs = pytest.importorskip("openvino").Core(), pixels.contiguous().numpy()
     settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
-    compiled = core.compile_model(core.read_model(exported(network, pixels)), "CPU", settings)
+    compiled = core.compile_model(
+        core.read_model(exported(network, pixels, monkeypatch)), "CPU", settings
+    )
     return lambda: compiled(inputs)[0]
 
 

@@ -1,0 +1,46 @@
+"""The shipped networks as they score, against the same weights as they were trained."""
+
+import pytest
+
+from facemodels.embedded.models import load_tensors
+from facemodels.embedded.networks import INPUT_SIZE, FusedTrunk, JudgeNetwork
+from facemodels.embedded.resnet29 import CHIP_SIZE, ResNet29
+from facemodels.imaging.images import load_image
+from facemodels.imaging.tensors import to_tensor
+
+BATCHES = (3, 1, 2, 3)  # more shapes than are kept, and then the first again
+
+
+@pytest.fixture(params=["this processor's kernels", "plain kernels"], autouse=True)
+def kernels(request, monkeypatch):
+    if request.param == "plain kernels":
+        monkeypatch.setattr("facemodels.fused.has_onednn", lambda _device: False)
+
+
+def faces(folder, size):
+    return to_tensor([load_image(path).resize((size, size)) for path in sorted(folder.iterdir())])
+
+
+def trained(network, name):
+    network.load_state_dict(load_tensors(name)[0])
+    return network.eval().requires_grad_(False)
+
+
+def assert_same_but_for_rounding(found, expected):
+    assert (found - expected).abs().max() < 1e-5 * expected.abs().max()
+
+
+def test_the_trunk_gives_the_same_stages(photos):
+    trunk, pixels = trained(JudgeNetwork(), "judge").trunk, faces(photos, INPUT_SIZE)
+    fused = FusedTrunk(trunk)
+    for count in BATCHES:
+        for found, expected in zip(fused(pixels[:count]), trunk(pixels[:count]), strict=True):
+            assert_same_but_for_rounding(found, expected)
+
+
+def test_the_third_recogniser_gives_the_same_embeddings(photos):
+    network, pixels = trained(ResNet29(), "recogniser-3"), faces(photos, CHIP_SIZE)
+    expected = network(pixels)
+    network.fuse()
+    for count in BATCHES:
+        assert_same_but_for_rounding(network(pixels[:count]), expected[:count])
