@@ -27,8 +27,8 @@ from methods.graft.site import Change, Site
 DRAW_LENGTH, LONGEST_STEP, REACH = 9.0, 9.0, 13.0
 TELLING_DIRECTIONS, OTHER_DIRECTIONS_SHARE = 30, 0.6
 # The cosine at which the push from the source ends. It fades on the way, so faces stop well short.
-LEAST_LIKENESS = -0.2
-RATE, DRAWN_PERSON_WEIGHT, ATTRIBUTE_WEIGHT = 550.0, 0.45, 0.009
+LEAST_LIKENESS = -0.15
+RATE, DRAWN_PERSON_WEIGHT, ATTRIBUTE_WEIGHT = 450.0, 0.9, 0.009
 KEPT = [ATTRIBUTES.index(name) for name in ("Male", "Smiling", "Young", "Mouth_Slightly_Open")]
 SURE_LOGIT = 6.0
 MOST_CODE, MOST_PROPORTION = 3.0, 1.9  # in deviations; beyond them lie caricatures
