@@ -29,9 +29,11 @@ CHEEKS = (50, 280, 205, 425)
 NOSE_TIP = 4
 # Two points and an axis. The widths of the mouth, the nose, an eye and the gap between the eyes;
 # and the heights of the lips, the nose, the chin, the brows and the eyes' outer corners.
+# Then the widths of the cheeks, the jaw and the chin, and the height of the upper lip's skin.
 PROPORTIONS = (
     (61, 291, 0), (64, 294, 0), (33, 133, 0), (133, 362, 0),
     (0, 17, 1), (168, 2, 1), (17, 152, 1), (105, 159, 1), (33, 133, 1),
+    (93, 323, 0), (172, 397, 0), (149, 378, 0), (2, 0, 1),
 )  # fmt: skip
 
 

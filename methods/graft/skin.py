@@ -15,6 +15,7 @@ from facemodels.mesh.unwrapping import COARSE, Unwrapped, slow_part
 LIGHT_REACH, HUE_REACH, SEAM_REACHES = 0.35, 0.5, (0.16, 0.08)
 MOST_GLOW, SKIN_HUE_SHARE, MOST_SHARPENING, IRIS_CHANGE = 0.1, 0.3, 1.5, 0.7
 TONE_PRIOR = 5.0  # in white pixels: a zone that is black or hidden keeps its tone
+SHADE_WARMTH, DARKEST_SKIN, DARKEST_FEATURE = 0.5, 0.2, 0.45
 BAND_SIGMAS_PX = (0.8, 1.6, 3.6)
 # The finest is blurred again on its way to the photo, and coarse noise would show as blotches.
 GRAIN_SHARES = torch.tensor([1.25, 0.95, 0.45])[:, None, None]
@@ -41,25 +42,29 @@ def _limited(values: Tensor, most: Tensor | float) -> Tensor:
 
 @lru_cache(maxsize=2)
 def _regions(layout: Layout, size: tuple[int, ...]) -> Tensor:
-    return planes.resized(torch.cat([layout.brows, layout.jaw, layout.lips, layout.interior]), size)
+    regions = layout.brows, layout.jaw, layout.lips, layout.interior, planes.blurred(layout.skin, 4)
+    return planes.resized(torch.cat(regions), size)
 
 
 def combined(usual: Tensor, departure: Tensor, looks: Looks, layout: Layout) -> Tensor:
     """A linear model overshoots, into lids that glow and lips that are green. This one can't."""
     brightness, red, yellow = departure
-    brows, jaw, lips, interior = _regions(layout, usual.shape[1:])
+    brows, jaw, lips, interior, skin = _regions(layout, usual.shape[1:])
     # Brows may fade, but nostrils and lash lines may not, and only a beard darkens the jaw.
     fading = (0.35 + 0.3 * brows) * (-usual[0]).clamp(min=0)
     stubble = 0.05 + 0.1 * looks.male + 0.25 * looks.beard
-    darkest = 0.45 + (stubble - 0.45) * jaw
+    darkest = DARKEST_FEATURE + (DARKEST_SKIN - DARKEST_FEATURE) * skin
+    darkest = darkest + (stubble - darkest) * jaw
     brightness = -_limited(-_limited(brightness, fading + MOST_GLOW), darkest)
     # Most of the training photos' variety of hue is their lamps', except on the lips.
     own_hue = lips.clamp(min=SKIN_HUE_SHARE)
     red = -_limited(-red * own_hue, 0.5 * usual[1].clamp(min=0) + 0.01)
     red = _limited(red, 0.03 + 0.25 * looks.make_up)
     yellow = 0.03 * (yellow * own_hue / 0.03).tanh()
+    # A highlight is pale, and would look grey once darkened. Shade deepens the skin's own hue.
+    warmth = -SHADE_WARMTH * brightness.clamp(max=MOST_GLOW) * skin * (1 - jaw)
     # Near the outline the source's own shading serves, so the stand-in's fades out.
-    return (usual + torch.stack([brightness, red, yellow])).mul(interior)
+    return (usual + torch.stack([brightness, red + warmth, yellow + 0.8 * warmth])).mul(interior)
 
 
 def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Layout) -> Tensor:

@@ -13,6 +13,7 @@ from facemodels.mesh.unwrapping import bounds
 
 FIELD_EYE_DISTANCE_PX = 64  # the warp is computed at this size at most, and enlarged
 SMOOTHING_PX = 2.5  # or the triangles would kink the outline
+FOLD_SMOOTHING_PX = 0.7  # or closed lips, and a nose before a cheek, would have a jagged edge
 GRAIN_SAMPLES, LEAST_MOVE_PX = 4000, 0.005
 
 
@@ -69,7 +70,7 @@ def redrawn(
     back = (
         planes.blurred(field[:2], SMOOTHING_PX) / torch.from_numpy(shrink[:2, None, None]).float()
     )
-    places = field[2:] * (canvas.shape[-1] / WIDTH)
+    places = planes.blurred(field[2:], FOLD_SMOOTHING_PX) * (canvas.shape[-1] / WIDTH)
     drawn = planes.sampled(canvas, planes.resized(places, (height, width)), beyond="zeros")
     # A turned head's far cheek folds over, so its edge lies inside the canvas's soft border.
     on_face = planes.sampled(layout.face, field[2:], beyond="zeros") * inside
