@@ -68,7 +68,6 @@ def test_no_groups_skin_tone_shifts_by_three_degrees(tone_shifts):
     assert max(abs(np.mean(each)) for each in tone_shifts.values()) < 3
 
 
-@pytest.mark.xfail(strict=True, reason="the nose and cheeks of darker faces get slightly darker")
 def test_no_groups_skin_tone_shifts_beyond_chance(tone_shifts):
     chances = [stats.ttest_1samp(each, 0).pvalue for each in tone_shifts.values()]
     assert min(chances) > 0.05 / len(chances)
