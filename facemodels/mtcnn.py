@@ -6,6 +6,7 @@ rounding now and then moves a landmark by a pixel, and an image's metrics with i
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 import numpy as np
 import torch
@@ -22,7 +23,7 @@ from facemodels.imaging.faces import Face, Size
 THRESHOLDS = (0.6, 0.7, 0.7)  # of each stage's probability
 CELL_PX, CELL_STRIDE_PX, SMALLEST_FACE_PX, PYRAMID_STEP = 12, 2, 20, 0.709
 OVERLAP_IN_A_SCALE, OVERLAP = 0.5, 0.7
-CANDIDATES_AT_ONCE = 512
+CANDIDATES_AT_ONCE, CONVOLVED_AT_ONCE = 512, 24
 
 
 class _QuickPool(nn.Module):
@@ -51,10 +52,35 @@ def _keep_blocked(network: nn.Module) -> None:
     )
 
 
+class _InParts(nn.Module):
+    """oneDNN builds and keeps kernels for each batch size. For every count, they fill 300 MB."""
+
+    def __init__(self, layers: nn.Module) -> None:
+        super().__init__()
+        self.layers = layers
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        if (count := len(pixels)) == 1:  # PyTorch gives it to a kernel that rounds otherwise
+            return torch.as_tensor(self.layers(pixels))
+        parts = torch.cat([pixels, pixels[: count % 2]]).split(CONVOLVED_AT_ONCE)
+        return torch.cat([self.layers(part) for part in parts])[:count]
+
+
+def _convolve_in_parts(network: nn.Module) -> None:
+    """The dense layers still take all candidates at once: their rounding depends on the count."""
+    children = network.named_children()
+    layers = dict(takewhile(lambda child: not isinstance(child[1], nn.Linear), children))
+    first, *others = layers
+    setattr(network, first, _InParts(nn.Sequential(*layers.values())))
+    for name in others:
+        setattr(network, name, nn.Identity())
+
+
 class Cascade:
     """A box is a row of left, top, right, bottom and probability."""
 
     def __init__(self, device: torch.device, channels_last: bool = False) -> None:
+        """`channels_last` suits a lenient search's many candidates, and rounds otherwise."""
         self._device = device
         layout = torch.channels_last if channels_last else torch.contiguous_format
         networks = [each().eval().to(device, memory_format=layout) for each in (PNet, RNet, ONet)]
@@ -63,9 +89,10 @@ class Cascade:
                 if isinstance(layer, nn.MaxPool2d):
                     setattr(network, name, _QuickPool(layer))
         self._proposal, self._refinement, self._output = networks
-        if has_onednn(device) and not channels_last:
-            _keep_blocked(self._refinement)
-            _keep_blocked(self._output)
+        if has_onednn(device):
+            arrange = _convolve_in_parts if channels_last else _keep_blocked
+            arrange(self._refinement)
+            arrange(self._output)
 
     @torch.inference_mode()
     def faces(
