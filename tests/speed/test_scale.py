@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.speed.commands import BENCH, python
-
 MOST = int(os.environ.get("BENCH_DISTINCT_PAIRS", 10_000))
 LARGE = int(os.environ.get("BENCH_LARGE_PAIRS", 100))
 
@@ -30,12 +28,9 @@ def assert_attacked(pairs):
 
 @pytest.mark.benchmark(group="Distinct pairs")
 @pytest.mark.parametrize("pairs", [MOST // 10, MOST])
-def test_distinct_pairs(timed_command, make_pairs, many_photos, empty_cache, root, capsys, pairs):
-    command = "score", *make_pairs(many_photos[:pairs]), "--out", "run"
-    timed_command(*command, setup=empty_cache)
+def test_distinct_pairs(timed_command, make_pairs, many_photos, empty_cache, pairs):
+    timed_command("score", *make_pairs(many_photos[:pairs]), "--out", "run", setup=empty_cache)
     assert_attacked(pairs)
-    with capsys.disabled():  # it holds all the work that grows with the square of the pairs
-        print(f"Again, from the cache: {python(root, BENCH, *command).cpu_s:.1f} s of CPU")
 
 
 @pytest.mark.benchmark(group=f"{LARGE} pairs of FFHQ's size, 1,024 px")
