@@ -14,8 +14,9 @@ from facemodels.util.fingerprint import hash_values
 if TYPE_CHECKING:
     from PIL import Image
 
-    from facemodels.imaging.faces import Face, Region
+    from facemodels.imaging.faces import Face
     from facemodels.loader import ModelLoader
+    from methods.patches import Patch
 
 Progress = Callable[[float], None]
 """Takes the share of the batch that is done."""
@@ -115,7 +116,7 @@ class Follower(Protocol):
     def continue_from(self, ended: Sequence[Follower]) -> None:
         """Told of the tracks that end as this one begins, since a cut may split a person's."""
 
-    def __call__(self, image: Image.Image, face: Face) -> tuple[Image.Image, Region]:
+    def __call__(self, image: Image.Image, face: Face) -> Patch:
         """The new pixels of a region around the face, in one frame after another; or `Unfit`."""
 
 

@@ -42,16 +42,22 @@ class Canvas:
     sharpness: float
 
 
+def unlike_test_people(photos: list[MeshedPhoto], options: argparse.Namespace) -> list[MeshedPhoto]:
+    """Of those CelebA-HQ photos."""
+    data = TrainingData(options.data, options.work, options.holdout)
+    tests = [MeshedPhoto(*each) for each in labelled(options, "hq") if data.holds_out_hq(each[0])]
+    return strangers(photos, tests)
+
+
 def chosen_photos(options: argparse.Namespace) -> list[MeshedPhoto]:
     """CelebA-HQ for its sharpness, and FairFace for its ages and skin tones."""
-    photos, data = meshed_photos(options), TrainingData(options.data, options.work, options.holdout)
-    tests = [MeshedPhoto(*each) for each in labelled(options, "hq") if data.holds_out_hq(each[0])]
+    photos = meshed_photos(options)
     cells = defaultdict(list)
     # A sharper photo makes a larger JPEG.
     for photo in sorted(photos["fairface"], key=lambda each: -each.path.stat().st_size):
         cells[photo.group, photo.age_band].append(photo)
     varied = [photo for cell in cells.values() for photo in cell[:OF_EACH_GROUP_AND_AGE]]
-    return strangers(photos["hq"], tests) + varied
+    return unlike_test_people(photos["hq"], options) + varied
 
 
 def _sharpness(brightness: Tensor, features: Tensor) -> float:

@@ -24,9 +24,9 @@ SHARES = {"hq": 0.6, "fairface": 0.25, "celeba": 0.15}
 def _judged(networks: Networks, mesh: EmbeddedMesh, site: Site, codes: Array) -> Array:
     """The identity of the head and of the face alone, and the bearing."""
     model, output = networks.stand_ins, site.image.copy()
-    shape = model.shape(codes - model.codes_of(site.face.shape, site.traits))
+    shape = model.shape(codes - site.own_codes)
     detail = model.detail(np.random.default_rng(0), site.impression.looks)
-    output.paste(*site.grafted(Change(shape, model.texture(codes), detail)))
+    site.grafted(Change(shape, model.texture(codes), detail)).paste_on(output)
     reading = mesh.read(output, five_landmarks(site.moved(shape)))
     glances = networks.glances(output, reading)
     said = impression_of(reading, glances.logits)

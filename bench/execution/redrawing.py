@@ -21,6 +21,7 @@ from facemodels.search.found import Found
 from facemodels.search.views import View
 from methods.base import Follower, FollowsFaces, NeedsDataset, Photo, Progress
 from methods.baselines import BLACK_BOX, MARGIN, Covering
+from methods.patches import Patch, show_new_faces
 
 PORTRAIT_FACES = 1.9  # a portrait's side, in face sizes
 PORTRAIT_PX = (256, 1024)
@@ -98,7 +99,7 @@ class Redrawer:
         """`new` has one for each of `finds`, unless the method is a covering."""
         faces, masked = [found.face for found in finds], {}
         output = self.covering.cover(image, faces) if self.covering else image
-        in_place: list[Region] = []
+        patches: list[Patch] = []
         for number, each in reversed(list(enumerate(new))):  # the surest on top
             if isinstance(each, Failure):
                 masked[number] = each.reason
@@ -108,21 +109,24 @@ class Redrawer:
                 output = paste(output, each, opacity, at)
             else:
                 try:
-                    patch, region = each(output, faces[number])
+                    patches.append(each(output, faces[number]))
                 except Exception as error:
                     masked[number] = failure_of(error).reason
                     continue
                 output = image.copy() if output is image else output
-                output.paste(patch, region)
-                in_place.append(region)
+                patches[-1].paste_on(output)
+        unfit = {number for number in masked if isinstance(new[number], Follower)}
         for number, face in enumerate(faces if self._masks_unchanged else ()):
             if number not in masked and is_unchanged(image, output, face):
                 masked[number] = UNCHANGED
-        if masked:
-            output = BLACK_BOX.cover(output, [faces[number] for number in masked])
+        if unfit:
+            output = BLACK_BOX.cover(output, [faces[number] for number in unfit])
+            show_new_faces(output, patches)
+        if whole := masked.keys() - unfit:  # such as a box that the user added
+            output = BLACK_BOX.cover(output, [faces[number] for number in whole])
         margin = max(MARGIN, self.covering.margin if self.covering else 0)
         regions = (face.region(margin, image.size) for face in faces)
-        return Redrawn(output, [*filter(None, regions), *in_place], masked)
+        return Redrawn(output, [*filter(None, regions), *(p.region for p in patches)], masked)
 
     def _fitted(self, source: Photo, made: Image.Image) -> NewFace:
         """In the source's size, with its face where the source's was."""

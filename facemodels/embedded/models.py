@@ -200,11 +200,6 @@ class Reagent(Embedded[Guide]):
         both = self._network.identity(self.stages(_with_mirror_images(pixels))[-1])
         return functional.normalize(functional.normalize(both).unflatten(0, (2, -1)).sum(0))
 
-    def identity_and_attribute_logits(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """From one pass of the trunk, without the mirror image."""
-        features, network = self.stages(pixels)[-1], self._network
-        return functional.normalize(network.identity(features)), network.attributes(features)
-
     def attribute_logits(self, pixels: Tensor) -> Tensor:
         logits: Tensor = self._network.attributes(self.stages(pixels)[-1])
         return logits
@@ -222,3 +217,17 @@ class Reagent(Embedded[Guide]):
 class EmbeddedReagent(Reagent[ReagentNetwork]):
     def __init__(self, device: torch.device) -> None:
         super().__init__("reagent", ReagentNetwork, device)
+
+
+class QuickReagent:
+    """The guidance network for a face or two at a time: one pass, without the mirror image."""
+
+    def __init__(self, reagent: EmbeddedReagent) -> None:
+        self._network = network = reagent._network
+        self._with_gradients, self._without = network.trunk.folded(), FusedTrunk(network.trunk)
+
+    def __call__(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """Identities, and the attributes' logits."""
+        trunk = self._with_gradients if pixels.requires_grad else self._without
+        features, network = trunk(pixels)[-1], self._network
+        return functional.normalize(network.identity(features)), network.attributes(features)

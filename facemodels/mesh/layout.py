@@ -23,10 +23,12 @@ RIM = (*range(SURFACE + 6, FACE_POINTS), *OUTLINE[7:-6], *range(SURFACE, SURFACE
 
 def extended(points: Array) -> Array:
     """The surface, then the upper forehead that the mesh lacks, then a ring around the face."""
-    arc, rise = points[list(FOREHEAD_ARC)], np.array([*FOREHEAD_RISE, *FOREHEAD_RISE[-2::-1]])
-    face = np.vstack([points[:SURFACE], arc + rise[:, None] * (arc - points[BETWEEN_THE_EYES])])
-    rim = face[list(RIM)]
-    return np.vstack([face, rim.mean(axis=0) + SURROUNDINGS * (rim - rim.mean(axis=0))])
+    arc, rise = points[..., FOREHEAD_ARC, :], np.array([*FOREHEAD_RISE, *FOREHEAD_RISE[-2::-1]])
+    forehead = arc + rise[:, None] * (arc - points[..., [BETWEEN_THE_EYES], :])
+    face = np.concatenate([points[..., :SURFACE, :], forehead], axis=-2)
+    rim = face[..., RIM, :]
+    middle = rim.mean(axis=-2, keepdims=True)
+    return np.concatenate([face, middle + SURROUNDINGS * (rim - middle)], axis=-2)
 
 
 class Layout:
@@ -129,6 +131,12 @@ class Layout:
         nose_px = self.places[UNDER_THE_NOSE, 1]
         below = planes.ramp(planes.pixel_centres(HEIGHT, WIDTH)[1:], nose_px - 22, nose_px + 8)
         return below * (1 - self.region(LIPS, grown=0.02))
+
+    @cached_property
+    def beard_line(self) -> Tensor:
+        """1 at the jaw's outline, and easing to 0 far inside it."""
+        inside = planes.blurred(self.face, 0.2 * EYE_DISTANCE_PX)
+        return self.jaw * planes.ramp(inside, 0.97, 0.55)
 
     @cached_property
     def rough(self) -> Tensor:

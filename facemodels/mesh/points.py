@@ -27,6 +27,11 @@ OUTLINE = (
 NOSE = (168, 197, 4, 1, 2, 64, 294, 98, 327, 49, 279)
 CHEEKS = (50, 280, 205, 425)
 NOSE_TIP = 4
+# Each is midway between two points.
+FIVE_LANDMARKS = [
+    *([eye[0], eye[8]] for eye in EYES),
+    *([point] * 2 for point in (NOSE_TIP, LIPS[0], LIPS[10])),
+]
 # Two points and an axis. The widths of the mouth, the nose, an eye and the gap between the eyes;
 # and the heights of the lips, the nose, the chin, the brows and the eyes' outer corners.
 # Then the widths of the cheeks, the jaw and the chin, and the height of the upper lip's skin.
@@ -39,8 +44,7 @@ PROPORTIONS = (
 
 def five_landmarks(points: Array) -> Array:
     """The eyes, the nose's tip and the mouth's corners, as a detector gives them."""
-    eyes = [points[[eye[0], eye[8]], :2].mean(axis=0) for eye in EYES]
-    return np.array([*eyes, *points[[NOSE_TIP, LIPS[0], LIPS[10]], :2]])
+    return np.asarray(points[..., FIVE_LANDMARKS, :2].mean(axis=-2))
 
 
 def eye_distance(points: Array) -> float:

@@ -16,7 +16,7 @@ from facemodels.mesh.traits import ODD, Looks
 from facemodels.mesh.unwrapping import COARSE, pooled
 
 HALF = WIDTH // 2
-SHAPES, MOST_CODE = 30, 2.2
+SHAPES, MAIN_TEXTURES, MOST_CODE = 30, 60, 2.2
 DIRECTIONS, WAVELENGTHS_PX = 4, (3.2, 6.4)
 
 
@@ -73,8 +73,8 @@ class EmbeddedStandIns:
         self.shape_moves = moves = (self._shapes * self._spreads[:, None]).reshape(SHAPES, -1, 3)
         """What one unit of each shape code does."""
         spans = np.array([moves[:, a, axis] - moves[:, b, axis] for a, b, axis in PROPORTIONS])
-        self._proportions = spans / np.linalg.norm(spans, axis=1, keepdims=True)
-        self._to_proportions = np.linalg.pinv(self._proportions, rcond=0.05)
+        self._proportions = functional.normalize(torch.from_numpy(spans).float())
+        self._to_proportions = torch.linalg.pinv(self._proportions, rtol=0.05)
         self._detail = stored["detail"].float()
         white = np.random.default_rng(0).standard_normal((HEIGHT, WIDTH), np.float32)
         bands = torch.fft.irfft2(torch.fft.rfft2(torch.from_numpy(white)) * detail_filters())
@@ -84,17 +84,26 @@ class EmbeddedStandIns:
         """It takes white noise to codes. It is symmetric, so a face changes little with `male`."""
         return np.asarray((1 - male) * self._roots[0] + male * self._roots[1])
 
+    def codes(self, white: Tensor, male: Tensor) -> Tensor:
+        """Each row of white noise, through its own `root`."""
+        of_women, of_men = white @ torch.from_numpy(self._roots).float()
+        return torch.lerp(of_women, of_men, male[:, None])
+
     def shape(self, codes: Array) -> Array:
         return np.asarray(codes[:SHAPES] * self._spreads @ self._shapes).reshape(SURFACE, 3)
 
-    def in_proportion(self, codes: Array, most: float) -> Array:
-        """The nearest codes with no proportion more than `most` deviations from the usual."""
-        deviations = self._proportions @ codes[:SHAPES]
-        excess = deviations - most * np.tanh(deviations / most)
-        return np.asarray(codes - np.pad(self._to_proportions @ excess, (0, len(self._textures))))
+    def in_proportion(self, codes: Tensor, most: float) -> Tensor:
+        """The nearest rows with no proportion more than `most` deviations from the usual."""
+        deviations = codes[:, :SHAPES] @ self._proportions.T
+        excess = deviations - most * (deviations / most).tanh()
+        return codes - functional.pad(excess @ self._to_proportions.T, (0, len(self._textures)))
 
     def texture(self, codes: Array) -> Tensor:
         return unpacked(torch.from_numpy(codes[SHAPES:]).float() @ self._textures)
+
+    def texture_codes(self, coarse: Tensor) -> Tensor:
+        """Roughly how much a departure of the `COARSE` size has of each main texture."""
+        return self._coarse_textures[:MAIN_TEXTURES].flatten(1) @ coarse.ravel()
 
     def coarse_texture(self, codes: Tensor) -> Tensor:
         return (codes[SHAPES:] @ self._coarse_textures.flatten(1)).view(-1, *COARSE)

@@ -12,6 +12,7 @@ from facemodels.mesh import planes
 from facemodels.mesh.layout import Layout
 from facemodels.mesh.points import SURFACE, eye_distance, pitch_and_yaw, rigid_fit
 from facemodels.mesh.reader import Reading
+from facemodels.mesh.traits import expression
 from facemodels.mesh.unwrapping import Unwrapped
 from methods.base import Unfit
 
@@ -20,6 +21,7 @@ HIDDEN, NO_MESH = "mostly hidden", "graft finds no mesh on it"
 LEAST_WIDTH_PX, LEAST_EYE_DISTANCE_PX = 20, 10
 MOST_TURN = math.radians(44)  # as the mesh reads it: a true turn of about 60 degrees
 FEATHER_PX = 5
+LIPS_PART = (0.015, 0.035)  # their gap, in eye distances
 MOST_DOUBT, LEAST_VISIBLE = 0.0345, 0.6
 
 
@@ -45,7 +47,7 @@ def require_mesh(reading: Reading, face: Face, layout: Layout) -> None:
         raise Unfit(TURNED)
 
 
-def cover_of(face: Unwrapped, layout: Layout) -> Tensor:
+def cover_of(face: Unwrapped, beard: float, layout: Layout) -> Tensor:
     """1 on the face, and easing to 0 inside its outline and around what lies in front of it."""
     seen = planes.ramp(face.visible, 0.25, 0.65) * layout.face
     # What lies in front of a face reaches in from outside, so an island is the face itself.
@@ -55,14 +57,19 @@ def cover_of(face: Unwrapped, layout: Layout) -> Tensor:
     core = layout.core * face.in_photo
     if (seen * core).sum() <= LEAST_VISIBLE * core.sum() or 2 * core.sum() < layout.core.sum():
         raise Unfit(HIDDEN)
-    return planes.ramp(planes.blurred(seen, FEATHER_PX), 0.55, 0.97) * seen
+    # A beard goes on beyond the outline, and would be left as a dark rim if it ended at once.
+    thinning = 1 - beard * layout.beard_line
+    return planes.ramp(planes.blurred(seen, FEATHER_PX), 0.55, 0.97) * seen * thinning
 
 
 def openings_of(face: Unwrapped, layout: Layout) -> tuple[Tensor, Tensor]:
     """Between the lids, and between the lips. The source shows there: gaze, teeth and tongue."""
     openings = planes.ramp(planes.blurred(face.openings, 1), 0.12, 0.55)
     inside_lips = planes.ramp(planes.blurred(layout.openings, 1.5), 0.7, 0.95)
-    return openings * layout.around_eyes, torch.maximum(openings, inside_lips) * layout.around_mouth
+    # Between closed lips, a sliver of the source's would show as a line of another colour.
+    parted = float(np.interp(expression(face.shape)[1], LIPS_PART, (0, 1)))
+    mouth = parted * torch.maximum(openings, inside_lips) * layout.around_mouth
+    return openings * layout.around_eyes, mouth
 
 
 def glasses_of(face: Unwrapped, rgb: Tensor, layout: Layout) -> Tensor:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from facemodels.errors import ImageError
 from facemodels.imaging.faces import by_prominence
 from facemodels.imaging.images import SUFFIXES, hash_pixels, load_image
 from facemodels.mesh import planes
-from facemodels.mesh.points import Array, five_landmarks
+from facemodels.mesh.points import five_landmarks
 from facemodels.mesh.traits import Looks
 from facemodels.protocols import Detector
 from facemodels.util.fingerprint import hash_values
@@ -29,9 +30,9 @@ class Donor:
     """How it departs from the face that is usual for its traits, so it takes on the source's."""
 
     looks: Looks
-    codes: Array
+    codes: Tensor
     texture: Tensor
-    identity: Array
+    identity: Tensor
 
 
 def _files(folder: Path) -> list[Path]:
@@ -85,5 +86,7 @@ def _donor(site: Site, networks: Networks) -> Donor:
     clear = planes.ramp(planes.blurred(face.bare, 3), 0.7, 1) * (1 - face.openings)
     texture = (face.texture - model.usual_texture(site.traits)) * clear
     identity = networks.identity(site.image, five_landmarks(site.reading.points))
-    codes = model.codes_of(face.shape, site.traits)
-    return Donor(site.impression.looks, codes, texture.half(), identity)
+    codes, identity_row = (
+        torch.from_numpy(each).float()[None] for each in (site.own_codes, identity)
+    )
+    return Donor(site.impression.looks, codes, texture.half(), identity_row)

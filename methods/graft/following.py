@@ -8,13 +8,14 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
-from facemodels.imaging.faces import Face, Region
+from facemodels.imaging.faces import Face
 from facemodels.mesh.points import Array, eye_distance, five_landmarks, rigid_fit
 from facemodels.mesh.reader import Reading
 from facemodels.mesh.traits import Impression, Looks, impression_of
 from methods.base import Follower, Photo, Unfit
 from methods.graft.networks import Networks
 from methods.graft.site import Change, Site
+from methods.patches import Patch
 
 # In eye distances. A smaller move of a point is mostly the network's noise, and is damped.
 JITTER, LEAST_FOLLOWED = 0.03, 0.35
@@ -54,7 +55,7 @@ class Following:
     def _identity(self) -> Array:
         return self._networks.identity(self._portrait.image, self._portrait.faces[0].points)
 
-    def __call__(self, image: Image.Image, face: Face) -> tuple[Image.Image, Region]:
+    def __call__(self, image: Image.Image, face: Face) -> Patch:
         try:
             site = self._site(image, face)
         except Unfit as why:

@@ -21,6 +21,7 @@ from methods.graft.donors import Donors
 from methods.graft.following import Following
 from methods.graft.networks import Networks
 from methods.graft.parameters import DONOR_DETECTOR, GUIDANCE, MESH, STAND_INS, GraftParameters
+from methods.patches import show_new_faces
 
 
 class Graft:
@@ -51,7 +52,7 @@ class Graft:
         return Following(self._networks, cast, portrait)
 
     def _replace_faces(self, photo: Photo) -> Output:
-        image, unfit = photo.image.copy(), []
+        image, patches, unfit = photo.image.copy(), [], []
         # The subject comes last, and so lies on top.
         for face, rng in reversed(list(zip(photo.faces, self._generators(photo), strict=True))):
             try:
@@ -59,9 +60,11 @@ class Graft:
             except Unfit as why:
                 unfit.append((face, f"a face is masked: {why}"))
             else:
-                image.paste(*site.grafted(self._casting.change(site, rng)))
+                patches.append(site.grafted(self._casting.change(site, rng)))
+                patches[-1].paste_on(image)
         if unfit:
             image = BLACK_BOX.cover(image, [face for face, _ in unfit])
+            show_new_faces(image, patches)
         return Output(image, warnings=sorted({warning for _, warning in unfit}))
 
     def _generators(self, photo: Photo) -> list[np.random.Generator]:

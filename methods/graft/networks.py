@@ -5,7 +5,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from facemodels.embedded.models import EmbeddedReagent
+from facemodels.embedded.models import EmbeddedReagent, QuickReagent
 from facemodels.imaging.faces import Face
 from facemodels.loader import ModelLoader
 from facemodels.mesh.points import Array, five_landmarks
@@ -22,6 +22,7 @@ class Networks:
     def __init__(self, loader: ModelLoader) -> None:
         self._mesh, self._device = loader.get(MESH, EmbeddedMesh), loader.device
         self._guidance = loader.get(GUIDANCE, EmbeddedReagent)
+        self._quick = QuickReagent(self._guidance)
         self.stand_ins, self.layout = loader.get(STAND_INS, EmbeddedStandIns), self._mesh.layout
         self.fingerprints = {
             MESH: self._mesh.fingerprint,
@@ -49,9 +50,7 @@ class Networks:
 
     def glance(self, portraits: Tensor) -> tuple[Tensor, Tensor]:
         """Whom each looks like, and its attributes' logits."""
-        identities, logits = self._guidance.identity_and_attribute_logits(
-            portraits.to(self._device)
-        )
+        identities, logits = self._quick(portraits.to(self._device))
         return identities.cpu(), logits.cpu()
 
     def identity(self, image: Image.Image, landmarks: Array) -> Array:

@@ -8,7 +8,6 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from facemodels.imaging.faces import Region
 from facemodels.mesh import planes
 from facemodels.mesh.layout import BETWEEN_THE_EYES, Layout
 from facemodels.mesh.points import SURFACE, Array
@@ -19,6 +18,7 @@ from facemodels.mesh.unwrapping import coarse_mean, pooled, unwrap
 from methods.graft import coverage, skin
 from methods.graft.views import Glances
 from methods.graft.warping import redrawn
+from methods.patches import Patch
 
 RIGID_GLASSES = 0.35  # in eye distances: under glasses, the shape changes no more finely
 
@@ -48,10 +48,11 @@ class Site:
         """Raises `Unfit` if the face is mostly hidden."""
         self.image, self.reading, self.impression, self.layout = image, reading, impression, layout
         self.glances, self.face = glances, unwrap(image, reading, layout)
-        self.cover = coverage.cover_of(self.face, layout)
+        self.cover = coverage.cover_of(self.face, impression.looks.beard, layout)
         self._eyes, self._mouth = coverage.openings_of(self.face, layout)
         self._wears_glasses = bool((self.face.glasses * layout.core).mean() > 0.005)
         self.traits = texture_traits(self.face, impression.looks, impression.smile, layout)
+        self.own_codes = model.codes_of(self.face.shape, self.traits)
         self.usual = model.usual_texture(self.traits)
 
     @property
@@ -60,7 +61,7 @@ class Site:
         glasses = planes.ramp(self.face.glasses, 0.1, 0.5)
         return self.cover * (1 - torch.maximum(self._mouth, self._eyes)) * (1 - glasses)
 
-    def grafted(self, change: Change) -> tuple[Image.Image, Region]:
+    def grafted(self, change: Change) -> Patch:
         face, layout = self.face, self.layout
         texture = skin.combined(self.usual, change.texture, self.impression.looks, layout)
         texture = skin.matched_detail(texture, change.detail, face, layout)

@@ -12,10 +12,11 @@ from facemodels.mesh.traits import Looks
 from facemodels.mesh.unwrapping import COARSE, Unwrapped, slow_part
 
 # In eye distances. Finer light than this would bring the source's features back.
-LIGHT_REACH, HUE_REACH, SEAM_REACHES = 0.35, 0.5, (0.16, 0.08)
+LIGHT_REACH, SEAM_REACHES = 0.5, (0.13, 0.07)
 MOST_GLOW, SKIN_HUE_SHARE, MOST_SHARPENING, IRIS_CHANGE = 0.1, 0.3, 1.5, 0.7
 TONE_PRIOR = 5.0  # in white pixels: a zone that is black or hidden keeps its tone
 SHADE_WARMTH, DARKEST_SKIN, DARKEST_FEATURE = 0.5, 0.2, 0.45
+LEAST_CONTRAST = 0.8  # a fainter stand-in would hide less, once an attacker restores the levels
 BAND_SIGMAS_PX = (0.8, 1.6, 3.6)
 # The finest is blurred again on its way to the photo, and coarse noise would show as blotches.
 GRAIN_SHARES = torch.tensor([1.25, 0.95, 0.45])[:, None, None]
@@ -77,9 +78,9 @@ def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Lay
     noise, rough = _bands(detail * layout.rough), _strengths(theirs, skin)
     crisp = _beyond(_strengths(theirs, features), 0.8 * rough)
     gain = (crisp / (_strengths(ours, features) + 1e-5)).clamp(0, MOST_SHARPENING)
-    # The coarsest band tells a faded photo, whose stand-in must be faint throughout.
-    contrast = (gain[-1] / 0.7).clamp(0.55, 1)
-    gain[-1] = gain[-1].clamp(0.4, 1.15)
+    # The coarsest band tells a faded photo, whose stand-in must be fainter throughout.
+    contrast = (gain[-1] / 0.7).clamp(LEAST_CONTRAST, 1)
+    gain[-1] = gain[-1].clamp(LEAST_CONTRAST, 1.15)
     wanted = _beyond(rough, gain * _strengths(ours, skin)) / (_strengths(noise, skin) + 1e-5)
     bands = gain * ours + wanted.clamp(max=1.5) * GRAIN_SHARES * noise
     brightness = contrast * (texture[:1] - ours.sum(0)) + bands.sum(0)
@@ -93,9 +94,7 @@ def light_for(missing: Tensor, trusted: Tensor, cover: Tensor) -> Tensor:
 
     All are of the `COARSE` size. `missing` is the source's colour less the texture.
     """
-    light = torch.cat(
-        [slow_part(missing[:1], trusted, LIGHT_REACH), slow_part(missing[1:], trusted, HUE_REACH)]
-    )
+    light = slow_part(missing, trusted, LIGHT_REACH)
     seam = trusted * planes.ramp(planes.blurred(cover, 1), 1, 0.8)
     for reach in SEAM_REACHES:
         sigma = reach * EYE_DISTANCE_PX * COARSE[0] / HEIGHT

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from facemodels.class_names import ATTRIBUTES
 from facemodels.embedded.networks import INPUT_SIZE
 from facemodels.mesh import planes
 
+KEPT = [ATTRIBUTES.index(name) for name in ("Male", "Smiling", "Young", "Mouth_Slightly_Open")]
+SURE_LOGIT = 6.0
 _X, _Y = planes.pixel_centres(INPUT_SIZE, INPUT_SIZE) / INPUT_SIZE
 _OVAL = planes.ramp(((_X - 0.5) / 0.37).hypot((_Y - 0.48) / 0.42), 1, 0.92)
 
@@ -33,3 +36,12 @@ class Glances:
     portrait: Tensor
     identities: Tensor
     logits: Tensor
+
+    def of(self, view: View) -> tuple[Tensor, Tensor]:
+        return self.identities[None, VIEWS.index(view)], self.logits[None, VIEWS.index(view)]
+
+
+def attribute_loss(logits: Tensor, source: Tensor) -> Tensor:
+    """How far rows of the network's attributes have strayed, in those that must be kept."""
+    ours, theirs = (each[:, KEPT].clamp(-SURE_LOGIT, SURE_LOGIT) for each in (logits, source))
+    return (ours - theirs).square().mean()

@@ -2,19 +2,20 @@
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageDraw
 from torch import Tensor
 
-from facemodels.imaging.faces import Region
 from facemodels.mesh import planes
-from facemodels.mesh.layout import FACE_POINTS, WIDTH, Layout, extended
-from facemodels.mesh.points import Array, eye_distance
+from facemodels.mesh.layout import FACE_POINTS, RIM, WIDTH, Layout, extended
+from facemodels.mesh.points import LIPS, Array, eye_distance
 from facemodels.mesh.unwrapping import bounds
+from methods.patches import Patch
 
 FIELD_EYE_DISTANCE_PX = 64  # the warp is computed at this size at most, and enlarged
 SMOOTHING_PX = 2.5  # or the triangles would kink the outline
 FOLD_SMOOTHING_PX = 0.7  # or closed lips, and a nose before a cheek, would have a jagged edge
-GRAIN_SAMPLES, LEAST_MOVE_PX = 4000, 0.005
+MOST_STRETCH, MOST_OF_ROOM = 1.6, 0.65  # of what lies between a face and the picture's edge
+GRAIN_SAMPLES, LEAST_MOVE_PX, OPAQUE = 4000, 0.005, 0.99
 
 
 def spread_over(
@@ -31,7 +32,7 @@ def spread_over(
 def _missing_grain(source: Tensor, drawn: Tensor, opacity: Tensor) -> Tensor:
     """Noise at the photo's own resolution, which the canvas may be too coarse to hold."""
     step = max(1, int((opacity.numel() / GRAIN_SAMPLES) ** 0.5))
-    rows = opacity[0, ::step, 1:-1] > 0.99
+    rows = opacity[0, ::step, 1:-1] > OPAQUE
     if not rows.any():
         return torch.zeros(())
     # For white noise of deviation 1, the median size of the second differences is 1.65.
@@ -43,6 +44,28 @@ def _missing_grain(source: Tensor, drawn: Tensor, opacity: Tensor) -> Tensor:
     )
 
 
+def _held_at_edges(old: Array, new: Array, size: tuple[int, int]) -> Array:
+    """The face is stretched back towards an edge that it would leave, with nothing to fill in."""
+    new, rim = new.copy(), list(RIM)
+    for axis, length in enumerate(size):
+        was, now = old[rim, axis], new[rim, axis]
+        low, high = (
+            max(0, float((room_now - MOST_STRETCH * room.clip(0)).max()))
+            for room, room_now in ((was, now), (length - was, length - now))
+        )
+        along = new[:FACE_POINTS, axis]
+        along += np.interp(along, (now.min(), now.max()), (-low, high))
+    return new
+
+
+def _inside(back: Tensor) -> Tensor:
+    """Ways back that end within the picture, whose edge would be drawn out into streaks."""
+    centres = planes.pixel_centres(*back.shape[1:])
+    size = torch.tensor(back.shape[:0:-1])[:, None, None]
+    room = MOST_OF_ROOM * torch.where(back < 0, centres, size - centres)
+    return room * (back / room).tanh()
+
+
 def _warped(source: Tensor, back: Tensor, showing: Tensor) -> Tensor:
     """In place. Only the pixels that move and show are resampled, which is the slow part."""
     chosen = (showing & (back.abs().amax(0) > LEAST_MOVE_PX)).ravel().nonzero()[:, 0]
@@ -51,13 +74,12 @@ def _warped(source: Tensor, back: Tensor, showing: Tensor) -> Tensor:
     return source.flatten(1).index_copy_(1, chosen, moved).view_as(source)
 
 
-def redrawn(
-    image: Image.Image, old: Array, new: Array, canvas: Tensor, layout: Layout
-) -> tuple[Image.Image, Region]:
+def redrawn(image: Image.Image, old: Array, new: Array, canvas: Tensor, layout: Layout) -> Patch:
     """A region's new pixels. `old` and `new` are meshes, and `canvas` has RGB and opacity."""
     scale = min(1, FIELD_EYE_DISTANCE_PX / eye_distance(old))
     old, new = extended(old), extended(new)
     new[FACE_POINTS:] = old[FACE_POINTS:]
+    new = _held_at_edges(old, new, image.size)
     box = bounds(np.vstack([old, new]), image.size)
     source = planes.from_image(image.crop(box))
     height, width = source.shape[1:]
@@ -67,9 +89,8 @@ def redrawn(
     # Each pixel's way back to the source, and its place on the canvas.
     ways = np.column_stack([(old - new)[:, :2], layout.places])
     field, inside = spread_over(new, ways, layout, small)
-    back = (
-        planes.blurred(field[:2], SMOOTHING_PX) / torch.from_numpy(shrink[:2, None, None]).float()
-    )
+    back = _inside(planes.blurred(field[:2], SMOOTHING_PX))
+    back /= torch.from_numpy(shrink[:2, None, None]).float()
     places = planes.blurred(field[2:], FOLD_SMOOTHING_PX) * (canvas.shape[-1] / WIDTH)
     drawn = planes.sampled(canvas, planes.resized(places, (height, width)), beyond="zeros")
     # A turned head's far cheek folds over, so its edge lies inside the canvas's soft border.
@@ -78,4 +99,7 @@ def redrawn(
     opacity = drawn[3:] * planes.resized(silhouette, (height, width))
     grained = drawn[:3].add_(_missing_grain(source, drawn[:3], opacity))
     warped = _warped(source, planes.resized(back, (height, width)), opacity[0] < 1)
-    return planes.to_image(warped.lerp_(grained, opacity)), box
+    new_face = Image.fromarray(opacity[0].numpy() > OPAQUE)
+    if new_face.getbbox():
+        ImageDraw.Draw(new_face).polygon((new[list(LIPS)] / shrink)[:, :2].ravel().tolist(), fill=1)
+    return Patch(planes.to_image(warped.lerp_(grained, opacity)), box, new_face)

@@ -11,7 +11,7 @@ import torch
 from PIL import Image, ImageDraw, ImageFilter
 
 import bench
-from facemodels.imaging.faces import FaceInImage, by_prominence
+from facemodels.imaging.faces import Face, FaceInImage, by_prominence
 from facemodels.imaging.images import load_image
 from facemodels.protocols import Detector, Recogniser
 from facemodels.video.reading import Clip
@@ -174,6 +174,31 @@ def test_a_face_that_it_cannot_do_is_masked_and_counted(faces, graft, originals,
         [warning] = output.warnings
         assert warning.startswith("a face is masked: ")
         assert pixels(output.image, source.faces[0].region(0, source.image.size)).max() == 0
+
+
+def test_a_neighbours_mask_leaves_the_stand_in_in_sight_and_hides_all_else(faces, graft):
+    photo = faces[0]
+    wide = Image.new("RGB", (256, 600), "tan")
+    wide.paste(photo.image)
+    shirt = Face((20, 150, 236, 560), ((80, 330), (180, 330), (130, 400), (90, 470), (170, 470)))
+    [alone], [both] = (graft([Photo(wide, photo.faces + more)]) for more in ([], [shirt]))
+    assert len(both.warnings) == 1
+    nose_and_mouth = (*photo.faces[0].points[3] + [16, -30], *photo.faces[0].points[4] + [-16, 6])
+    assert both.image.crop(nose_and_mouth) == alone.image.crop(nose_and_mouth)
+    for beside_and_below in ((0, 60, 30, 600), (0, 256, 256, 600)):
+        assert pixels(both.image, beside_and_below).max() == 0
+
+
+def test_the_pictures_edge_is_not_drawn_out_into_streaks(faces, graft, loader):
+    networks, noise = Networks(loader), np.random.default_rng(0).normal(0, 12, (256, 256, 1))
+    for photo in faces:
+        x, chin, _ = networks.read(photo.image, photo.faces[0]).points[152].astype(int)
+        grainy = Image.fromarray((pixels(photo.image) + noise).clip(0, 255).astype(np.uint8))
+        cut = Photo(grainy.crop((0, 0, 256, min(256, chin + 4))), photo.faces)
+        for seed in range(2):
+            [output] = graft([cut], seed)
+            last_rows = pixels(output.image)[-4:, x - 15 : x + 15]
+            assert np.abs(np.diff(last_rows, axis=0)).mean() > 2
 
 
 def test_more_strength_leaves_less_of_the_person(faces, graft, embed):
