@@ -7,10 +7,8 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from facemodels.class_names import AGE_BANDS
-from facemodels.embedded.networks import EMBEDDING_SIZE, SecondReagentNetwork
+from facemodels.embedded.networks import EMBEDDING_SIZE
 from facemodels.loader import ModelLoader
 from facemodels.mesh import planes
 from facemodels.mesh.layout import Layout
@@ -19,80 +17,35 @@ from methods.graft.draft import drawn
 from methods.graft.networks import Networks
 from methods.graft.people import People
 from methods.graft.steering import DIRECTIONS, SteeringNetwork
-from methods.graft.views import attribute_loss
 from recipes.backbone import export
+from recipes.drafted_faces import IN_PAIRS, PEOPLE, drafted_faces, landmarks
 from recipes.loop import train
-from recipes.onlookers import Onlooker, onlookers
 from recipes.options import parse_training
-from recipes.rehearsals import IN_PAIRS, PEOPLE, landmarks, rehearsals
+from recipes.steering_losses import WEIGHTS, Rows, kept_losses, link_loss, source_loss
+from recipes.surrogates import Surrogate, surrogates
 
-FACES = 20  # for each of a step's three onlookers
-ONLOOKER_SHARES = (0, 0.2, 0.4, 0.3, 0.1)
-# In deviations of the likeness to strangers. The pull fades on the way, so faces stop short of it.
-LEAST_LIKENESS, LEAST_LINK = -0.5, -0.5
-WEIGHTS = {
-    "source": 1.0,
-    "link": 1.0,
-    "head": 15.0,
-    "move": 0.03,
-    "shared_move": 0.05,
-    "shape": 2.0,
-    "attributes": 0.6,
-    "gender": 25.0,
-    "ethnicity": 3.0,
-    "age": 5.0,
-    "emotion": 30.0,
-    "angles": 200.0,
-}
+FACES = 20  # for each of a step's three surrogates
+SURROGATE_SHARES = (0, 0.2, 0.4, 0.3, 0.1)
 FIRST_MOVE, SHARPENING = 7.0, 0.9
-DECADES = torch.tensor([*AGE_BANDS.values()]) / 10
-Rows = dict[str, Tensor]
 
 
 @torch.no_grad()
-def _verdicts(
-    options: argparse.Namespace, dataset: str, critics: list[Onlooker], layout: Layout
+def _answers(
+    options: argparse.Namespace, dataset: str, critics: list[Surrogate], layout: Layout
 ) -> list[Rows]:
-    """What each onlooker makes of the sources."""
-    path = options.work / f"verdicts-{dataset}.pt"
+    """What each surrogate makes of the sources."""
+    path = options.work / f"answers-{dataset}.pt"
     if not path.exists():
-        faces = rehearsals(options, dataset)
+        faces = drafted_faces(options, dataset)
         said: list[list[Rows]] = [[] for _ in critics]
         for rows in torch.arange(len(faces["own"])).split(32):
             part = {name: each[rows] for name, each in faces.items()}
             marks = landmarks(part, part["own"], layout)
-            for answers, critic in zip(said, critics, strict=True):
-                answers.append(critic(part["portrait"], marks))
+            for parts, critic in zip(said, critics, strict=True):
+                parts.append(critic(part["portrait"], marks))
         torch.save([{k: torch.cat([p[k] for p in each]) for k in each[0]} for each in said], path)
     stored: list[Rows] = torch.load(path, weights_only=True)
     return stored
-
-
-def _excess(likeness: Tensor, to_strangers: Tensor, least: float) -> Tensor:
-    """How far each likeness stands out from its row of strangers'."""
-    deviations = (likeness - to_strangers.mean(1)) / to_strangers.std(1).detach()
-    return (deviations - least).relu().square().mean()
-
-
-def _link_loss(outputs: Tensor) -> Tensor:
-    """Between the outputs of two photos of one person, which are neighbouring rows."""
-    people = torch.arange(len(outputs)) // 2
-    strangers = (outputs @ outputs.T)[people[:, None] != people]
-    return _excess((outputs[::2] * outputs[1::2]).sum(1), strangers[None], LEAST_LINK)
-
-
-def _kept_losses(said: Rows, source: Rows) -> Rows:
-    losses = {
-        "attributes": attribute_loss(said["attributes"], source["attributes"]),
-        "angles": functional.smooth_l1_loss(said["angles"], source["angles"], beta=0.5),
-    }
-    parts = (each["classes"].split(SecondReagentNetwork.CLASSES, 1) for each in (said, source))
-    for name, new, old in zip(("gender", "ethnicity", "age", "emotion"), *parts, strict=True):
-        if name == "age":
-            losses[name] = functional.mse_loss(new.softmax(1) @ DECADES, old.softmax(1) @ DECADES)
-        else:
-            losses[name] = (new.softmax(1) - old.softmax(1)).square().sum(1).mean()
-    return losses
 
 
 @torch.no_grad()
@@ -110,7 +63,7 @@ def _started(people: People, cues: Tensor) -> SteeringNetwork:
     return network
 
 
-class Stage:
+class Drafter:
     def __init__(self) -> None:
         networks = Networks(ModelLoader())
         self._model, self.people = networks.stand_ins, People(networks.stand_ins)
@@ -138,35 +91,37 @@ class Stage:
 
 def main() -> None:
     options = parse_training(__doc__, steps=400, rate=0.0008)
+    if options.device != "cpu" or options.from_shipped:
+        raise SystemExit("This recipe trains from the start, and on the CPU.")
     torch.manual_seed(options.seed)
-    stage, critics = Stage(), onlookers()
-    faces = {dataset: rehearsals(options, dataset) for dataset in PEOPLE}
-    verdicts = {dataset: _verdicts(options, dataset, critics, stage.layout) for dataset in PEOPLE}
-    network = _started(stage.people, torch.cat([each["cues"] for each in faces.values()]))
+    drafter, critics = Drafter(), surrogates()
+    faces = {dataset: drafted_faces(options, dataset) for dataset in PEOPLE}
+    answers = {dataset: _answers(options, dataset, critics, drafter.layout) for dataset in PEOPLE}
+    network = _started(drafter.people, torch.cat([each["cues"] for each in faces.values()]))
 
-    def judged(dataset: str, onlooker: int, rng: np.random.Generator) -> Rows:
-        sources, photos = verdicts[dataset][onlooker], 2 if dataset == IN_PAIRS else 1
+    def judged(dataset: str, surrogate: int, rng: np.random.Generator) -> Rows:
+        sources, photos = answers[dataset][surrogate], 2 if dataset == IN_PAIRS else 1
         people = np.arange(len(sources["identity"])).reshape(-1, photos)
         rows = rng.choice(people, FACES // photos, replace=False).ravel()
         batch = {name: each[rows] for name, each in faces[dataset].items()}
-        draws = stage.people.drawn(rng, FACES)
-        drafts, marks, terms = stage(network, batch, draws, drifts=onlooker == 0)
-        said, source = critics[onlooker](drafts, marks), {k: v[rows] for k, v in sources.items()}
-        if onlooker == 0:
-            return terms | _kept_losses(said, source)
+        draws = drafter.people.drawn(rng, FACES)
+        drafts, marks, terms = drafter(network, batch, draws, drifts=surrogate == 0)
+        said, source = critics[surrogate](drafts, marks), {k: v[rows] for k, v in sources.items()}
+        if surrogate == 0:
+            return terms | kept_losses(said, source)
         outputs = said["identity"]
-        likeness = (outputs * source["identity"]).sum(1)
-        terms["source"] = _excess(likeness, outputs @ sources["identity"].T, LEAST_LIKENESS)
-        if critics[onlooker].network is critics[1].network:  # whose responses were measured
-            terms["head"] = (outputs - draws @ stage.people.responses.T).var(0).sum()
-        return terms | ({"link": _link_loss(outputs)} if dataset == IN_PAIRS else {})
+        terms["source"] = source_loss(outputs, source["identity"], sources["identity"])
+        if critics[surrogate].network is critics[1].network:  # whose responses were measured
+            # What the draw doesn't explain is the head's doing.
+            terms["head"] = (outputs - draws @ drafter.people.responses.T).var(0).sum()
+        return terms | ({"link": link_loss(outputs)} if dataset == IN_PAIRS else {})
 
     def losses(rng: np.random.Generator) -> Rows:
         datasets = rng.choice([*PEOPLE]), rng.choice(["hq", "fairface"], p=(0.35, 0.65)), IN_PAIRS
         terms = defaultdict(list)
-        numbers = 0, *rng.choice(len(critics), 2, p=ONLOOKER_SHARES)
-        for dataset, onlooker in zip(datasets, numbers, strict=True):
-            for name, value in judged(dataset, onlooker, rng).items():
+        numbers = 0, *rng.choice(len(critics), 2, p=SURROGATE_SHARES)
+        for dataset, surrogate in zip(datasets, numbers, strict=True):
+            for name, value in judged(dataset, surrogate, rng).items():
                 terms[name].append(value)
         return {name: WEIGHTS[name] * torch.stack(each).mean() for name, each in terms.items()}
 

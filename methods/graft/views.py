@@ -10,8 +10,15 @@ from facemodels.mesh import planes
 
 KEPT = [ATTRIBUTES.index(name) for name in ("Male", "Smiling", "Young", "Mouth_Slightly_Open")]
 SURE_LOGIT = 6.0
-_X, _Y = planes.pixel_centres(INPUT_SIZE, INPUT_SIZE) / INPUT_SIZE
-_OVAL = planes.ramp(((_X - 0.5) / 0.37).hypot((_Y - 0.48) / 0.42), 1, 0.92)
+
+
+def oval(half_width: float, half_height: float, middle: float, solid_to: float) -> Tensor:
+    """A soft mask, with the portrait as the unit square."""
+    x, y = planes.pixel_centres(INPUT_SIZE, INPUT_SIZE) / INPUT_SIZE
+    return planes.ramp(((x - 0.5) / half_width).hypot((y - middle) / half_height), 1, solid_to)
+
+
+OVAL = oval(0.37, 0.42, 0.48, 0.92)
 
 
 @dataclass(frozen=True)
@@ -22,8 +29,8 @@ class View:
     def of(self, portrait: Tensor) -> Tensor:
         if not self.face_alone:
             return portrait
-        ground = (portrait * _OVAL).sum((2, 3), keepdim=True) / _OVAL.sum()
-        return ground.lerp(portrait, _OVAL).flip(-1)
+        ground = (portrait * OVAL).sum((2, 3), keepdim=True) / OVAL.sum()
+        return ground.lerp(portrait, OVAL).flip(-1)
 
 
 HEAD, FACE = VIEWS = View(face_alone=False), View(face_alone=True)

@@ -1,4 +1,4 @@
-"""The guidance networks, each looking at a face in its own way, as the steering's critics.
+"""The guidance networks, each shown a face in its own way, in place of an attacker's.
 
 What offsets a likeness for all of them is more often a change that any recogniser sees.
 """
@@ -12,12 +12,9 @@ from torch.nn import functional
 from facemodels.embedded.models import load_tensors
 from facemodels.embedded.networks import INPUT_SIZE, ReagentNetwork, SecondReagentNetwork
 from facemodels.imaging.alignment import PORTRAIT
-from facemodels.mesh import planes
+from methods.graft.views import OVAL, oval
 
-_X, _Y = planes.pixel_centres(INPUT_SIZE, INPUT_SIZE) / INPUT_SIZE
-WHOLE = torch.ones(INPUT_SIZE, INPUT_SIZE)
-OVAL = planes.ramp(((_X - 0.5) / 0.37).hypot((_Y - 0.48) / 0.42), 1, 0.92)
-BROWS_TO_CHIN = planes.ramp(((_X - 0.5) / 0.32).hypot((_Y - 0.52) / 0.38), 1, 0.85)
+WHOLE, BROWS_TO_CHIN = torch.ones(INPUT_SIZE, INPUT_SIZE), oval(0.32, 0.38, 0.52, 0.85)
 EYES_AND_MOUTH = [0, 1, 3, 4]
 USUAL_SKIN, USUAL_SPREAD = torch.tensor([0.35, 0.05, -0.1])[:, None, None], 0.3
 
@@ -39,7 +36,7 @@ def _squared_up(portraits: Tensor, landmarks: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Onlooker:
+class Surrogate:
     network: ReagentNetwork
     shown: Tensor
     """The part of a portrait that it sees. The rest is a plain ground."""
@@ -69,14 +66,14 @@ class Onlooker:
         return said
 
 
-def onlookers() -> list[Onlooker]:
+def surrogates() -> list[Surrogate]:
     """The first judges what must be kept, and the others whom a face looks like."""
     first = _loaded(ReagentNetwork(), "reagent")
     second = _loaded(SecondReagentNetwork(), "reagent-2")
     return [
-        Onlooker(second, WHOLE, mirrored=True),
-        Onlooker(first, OVAL),
-        Onlooker(first, OVAL, mirrored=True, levelled=True),
-        Onlooker(first, BROWS_TO_CHIN, levelled=True),
-        Onlooker(second, OVAL, levelled=True),
+        Surrogate(second, WHOLE, mirrored=True),
+        Surrogate(first, OVAL),
+        Surrogate(first, OVAL, mirrored=True, levelled=True),
+        Surrogate(first, BROWS_TO_CHIN, levelled=True),
+        Surrogate(second, OVAL, levelled=True),
     ]

@@ -38,7 +38,7 @@ def _contrast(site: Site, model: EmbeddedStandIns) -> Tensor:
     return (left * whole).sum((1, 2), keepdim=True) / whole.square().sum((1, 2), keepdim=True)
 
 
-def _rehearsal(site: Site, networks: Networks) -> Draft:
+def _drafted(site: Site, networks: Networks) -> Draft:
     draft = draft_of(site, networks.stand_ins)
     return draft | {
         "flows": draft["flows"].half(),
@@ -55,7 +55,7 @@ def _measured(people: list[list[MeshedPhoto]]) -> dict[str, Tensor]:
     for photos in people:
         with suppress(Unfit):
             sites = [networks.site(s.image, s.face) for s in map(MeshedPhoto.subject, photos)]
-            rows += [_rehearsal(site, networks) for site in sites]
+            rows += [_drafted(site, networks) for site in sites]
     return {name: torch.stack([row.pop(name) for row in rows]) for name in list(rows[0])}
 
 
@@ -71,9 +71,9 @@ def _chosen(options: argparse.Namespace, dataset: str) -> list[list[MeshedPhoto]
 
 
 @torch.no_grad()
-def rehearsals(options: argparse.Namespace, dataset: str) -> dict[str, Tensor]:
+def drafted_faces(options: argparse.Namespace, dataset: str) -> dict[str, Tensor]:
     """A row for each face. They are kept in `--work`, at about 0.8 MB a face."""
-    path = options.work / f"rehearsals-{dataset}.pt"
+    path = options.work / f"drafts-{dataset}.pt"
     if not path.exists():
         torch.save(_measured(_chosen(options, dataset)), path.with_suffix(".partial"))
         path.with_suffix(".partial").replace(path)
