@@ -15,7 +15,7 @@ from facemodels.mesh.points import five_landmarks
 from facemodels.mesh.stand_ins import SHAPES, EmbeddedStandIns
 from facemodels.mesh.unwrapping import COARSE, pooled
 from methods.base import Unfit
-from methods.graft import skin
+from methods.graft import grain, skin
 from methods.graft.cues import cues_of
 from methods.graft.draft import CENTRES, Draft, draft_of
 from methods.graft.networks import Networks
@@ -33,7 +33,7 @@ def _contrast(site: Site, model: EmbeddedStandIns) -> Tensor:
     looks, rng, root = site.impression.looks, np.random.default_rng(0), model.root(0.5)
     departure = model.texture(root @ rng.standard_normal(len(root)))
     whole = skin.combined(site.usual, departure, looks, site.layout)
-    left = pooled(skin.matched_detail(whole, model.detail(rng, looks), site.face, site.layout))
+    left = pooled(grain.matched_detail(whole, model.detail(rng, looks), site.face, site.layout))
     whole = pooled(whole)
     return (left * whole).sum((1, 2), keepdim=True) / whole.square().sum((1, 2), keepdim=True)
 

@@ -13,10 +13,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from facemodels.util.fingerprint import hash_values
-from methods.graft import views
+from methods.graft import grain, views
 from methods.graft.cues import cues_of
 from methods.graft.donors import Donors
 from methods.graft.draft import Draft, draft_of, drawn
+from methods.graft.folds import without_folds
 from methods.graft.networks import Networks
 from methods.graft.people import People
 from methods.graft.site import Change, Site
@@ -26,7 +27,11 @@ from methods.graft.steering import CODES, Steering
 LONGEST_STEP, REACH = 12.0, 14.0
 # The cosine at which the push from the source ends. It fades on the way, so faces stop well short.
 LEAST_LIKENESS = -0.22
-RATE, DRAWN_PERSON_WEIGHT, ATTRIBUTE_WEIGHT = 700.0, 0.9, 0.009
+RATE, DRAWN_PERSON_WEIGHT, ATTRIBUTE_WEIGHT = 700.0, 1.1, 0.009
+# Behind glasses or under a hat, a draft can stay this like the source, and most such faces would be
+# named. They get a longer step and a more striking stand-in, and the drawn person counts for less.
+STUBBORN_LIKENESS = (0.4, 0.6)
+MOST_EFFORT, MOST_EMPHASIS, LEAST_DRAWN_SHARE = 1.4, 1.28, 0.3
 
 
 class Casting:
@@ -49,28 +54,39 @@ class Casting:
         moves, drift = self._steering(cues_of(site, model)[None], draw)
         white = draw + moves
         [first] = people.natural(given + model.codes(white, male), drift)
-        gradient = self._gradient(site, draft_of(site, model, texture), first, person)
+        gradient, likeness = self._gradient(site, draft_of(site, model, texture), first, person)
+        effort = _if_stubborn(likeness, MOST_EFFORT)
         step = -RATE * people.keeping_bearing(model.codes(gradient[None], male))
-        white = _at_most(white + _at_most(step, LONGEST_STEP), np.hypot(float(draw.norm()), REACH))
-        [last] = people.natural(given + model.codes(white, male), drift, self._emphasis)
+        white = white + _at_most(step, effort * LONGEST_STEP)
+        white = _at_most(white, np.hypot(float(draw.norm()), effort * REACH))
+        emphasis = max(self._emphasis, _if_stubborn(likeness, MOST_EMPHASIS))
+        [last] = people.natural(given + model.codes(white, male), drift, emphasis)
         codes = last.double().numpy()
         texture = model.texture(codes) + (0 if texture is None else texture)
-        return Change(
-            self._share * model.shape(codes - site.own_codes), texture, detail, self._share
-        )
+        shape = without_folds(model.shape(codes - site.own_codes), site.face.shape, site.layout)
+        return Change(self._share * shape, texture, detail, self._share, grain.drawn_mottle(rng))
 
     @torch.enable_grad()
-    def _gradient(self, site: Site, draft: Draft, codes: Tensor, person: Tensor) -> Tensor:
-        """`person` is whom the face should look like, less the usual face."""
+    def _gradient(
+        self, site: Site, draft: Draft, codes: Tensor, person: Tensor
+    ) -> tuple[Tensor, float]:
+        """With the draft's likeness to the source. `person` is the aim, less the usual face."""
         codes, usual = codes.detach().requires_grad_(), self._people.usual_face
         picture = drawn(draft, codes, self._model, site.layout)[None]
         identity, logits = self._networks.glance(views.FACE.of(picture))
         source, source_logits = site.glances.of(views.FACE)
         like_source = functional.cosine_similarity(identity - usual, source - usual)
         loss = (like_source - LEAST_LIKENESS).relu() ** 2
-        loss -= DRAWN_PERSON_WEIGHT * functional.cosine_similarity(identity - usual, person)
+        likeness = like_source.detach().item()
+        weight = DRAWN_PERSON_WEIGHT * _if_stubborn(likeness, LEAST_DRAWN_SHARE)
+        loss -= weight * functional.cosine_similarity(identity - usual, person)
         loss += ATTRIBUTE_WEIGHT * views.attribute_loss(logits, source_logits)
-        return torch.autograd.grad(loss, codes)[0]
+        return torch.autograd.grad(loss, codes)[0], likeness
+
+
+def _if_stubborn(likeness: float, factor: float) -> float:
+    """1 for most faces, and easing to `factor` for those whose draft stays like them."""
+    return float(np.interp(likeness, STUBBORN_LIKENESS, (1, factor)))
 
 
 def _at_most(vector: Tensor, length: float) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor
 from facemodels.embedded.models import load_tensors
 from facemodels.mesh.stand_ins import EmbeddedStandIns
 
-DRAW_LENGTH = 8.5  # in the space of white noise, where a real face's is about 14
+DRAW_LENGTH = 9.5  # in the space of white noise, where a real face's is about 14
 TELLING_DIRECTIONS, OTHER_DIRECTIONS_SHARE = 20, 0.6
 MOST_CODE, MOST_PROPORTION = 3.1, 1.9  # in deviations; beyond them lie caricatures
 

@@ -15,7 +15,7 @@ from facemodels.mesh.reader import Reading
 from facemodels.mesh.stand_ins import EmbeddedStandIns
 from facemodels.mesh.traits import Impression, texture_traits
 from facemodels.mesh.unwrapping import coarse_mean, pooled, unwrap
-from methods.graft import coverage, skin
+from methods.graft import coverage, grain, skin
 from methods.graft.views import Glances
 from methods.graft.warping import redrawn
 from methods.patches import Patch
@@ -33,6 +33,8 @@ class Change:
     """Added to the texture that is usual for the face's traits."""
     detail: Tensor
     opacity: float = 1
+    mottle: Tensor | None = None
+    """Noise, for `grain.mottled`."""
 
 
 class Site:
@@ -64,7 +66,9 @@ class Site:
     def grafted(self, change: Change) -> Patch:
         face, layout = self.face, self.layout
         texture = skin.combined(self.usual, change.texture, self.impression.looks, layout)
-        texture = skin.matched_detail(texture, change.detail, face, layout)
+        texture = grain.matched_detail(texture, change.detail, face, layout)
+        if change.mottle is not None:
+            texture = grain.mottled(texture, change.mottle, face, layout)
         missing, trusted = coarse_mean(face.colour - texture, face.bare * layout.skin)
         rgb = skin.lit(texture, skin.light_for(missing, trusted, pooled(self.cover)))
         rgb = skin.toned(rgb, face, layout)

@@ -1,7 +1,6 @@
-"""Fit a stand-in's texture to a photo's light, sharpness and grain, in the shape-free space."""
+"""Fit a stand-in's texture to a photo's light and tone, in the shape-free space."""
 
 from functools import lru_cache
-from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -13,27 +12,12 @@ from facemodels.mesh.unwrapping import COARSE, Unwrapped, slow_part
 
 # In eye distances. Finer light than this would bring the source's features back.
 LIGHT_REACH, SEAM_REACHES = 0.5, (0.13, 0.07)
-MOST_GLOW, SKIN_HUE_SHARE, MOST_SHARPENING, IRIS_CHANGE = 0.1, 0.3, 1.5, 0.7
+MOST_GLOW, SKIN_HUE_SHARE, IRIS_CHANGE = 0.1, 0.3, 0.7
+SHOULDER, LEAST_SLOPE, SOFT_SHADE = 0.25, 0.3, 0.25
+SHARED_ROOM = 0.6  # once red is full, green alone would turn a highlight yellow
+RELIEF_REACH, MOST_FLATTENING = 0.2, 0.3
 TONE_PRIOR = 5.0  # in white pixels: a zone that is black or hidden keeps its tone
 SHADE_WARMTH, DARKEST_SKIN, DARKEST_FEATURE = 0.5, 0.2, 0.45
-LEAST_CONTRAST = 0.8  # a fainter stand-in would hide less, once an attacker restores the levels
-BAND_SIGMAS_PX = (0.8, 1.6, 3.6)
-# The finest is blurred again on its way to the photo, and coarse noise would show as blotches.
-GRAIN_SHARES = torch.tensor([1.25, 0.95, 0.45])[:, None, None]
-
-
-def _bands(plane: Tensor) -> Tensor:
-    levels = [plane, *(planes.blurred(plane, sigma) for sigma in BAND_SIGMAS_PX)]
-    return torch.cat([fine - coarse for fine, coarse in pairwise(levels)])
-
-
-def _strengths(bands: Tensor, weights: Tensor) -> Tensor:
-    """Mean magnitudes, which a strand of hair or a glint sways less than it does a variance."""
-    return (bands.abs().flatten(1) @ weights.ravel() / (weights.sum() + 1))[:, None, None]
-
-
-def _beyond(whole: Tensor, part: Tensor) -> Tensor:
-    return (whole**2 - part**2).clamp(min=0).sqrt()
 
 
 def _limited(values: Tensor, most: Tensor | float) -> Tensor:
@@ -47,10 +31,21 @@ def _regions(layout: Layout, size: tuple[int, ...]) -> Tensor:
     return planes.resized(torch.cat(regions), size)
 
 
+def _flattening(brightness: Tensor, usual: Tensor, skin: Tensor) -> Tensor:
+    """How much of the usual face's relief, of its cheeks and its nose, a departure takes away."""
+    sigma = RELIEF_REACH * EYE_DISTANCE_PX * len(usual) / HEIGHT
+    relief = skin * (usual - planes.weighted_blur(usual[None], skin[None], sigma)[0])
+    return -(brightness * relief).sum() / relief.square().sum()
+
+
 def combined(usual: Tensor, departure: Tensor, looks: Looks, layout: Layout) -> Tensor:
     """A linear model overshoots, into lids that glow and lips that are green. This one can't."""
     brightness, red, yellow = departure
     brows, jaw, lips, interior, skin = _regions(layout, usual.shape[1:])
+    # Cheeks that are darker than the hollows beside them would look painted.
+    flattening = _flattening(brightness.detach(), usual[0], skin * interior)
+    excess = 1 - MOST_FLATTENING / flattening.clamp(min=MOST_FLATTENING)
+    brightness = brightness * (1 - excess * (1 - torch.maximum(brows, lips)))
     # Brows may fade, but nostrils and lash lines may not, and only a beard darkens the jaw.
     fading = (0.35 + 0.3 * brows) * (-usual[0]).clamp(min=0)
     stubble = 0.05 + 0.1 * looks.male + 0.25 * looks.beard
@@ -63,30 +58,9 @@ def combined(usual: Tensor, departure: Tensor, looks: Looks, layout: Layout) -> 
     red = _limited(red, 0.03 + 0.25 * looks.make_up)
     yellow = 0.03 * (yellow * own_hue / 0.03).tanh()
     # A highlight is pale, and would look grey once darkened. Shade deepens the skin's own hue.
-    warmth = -SHADE_WARMTH * brightness.clamp(max=MOST_GLOW) * skin * (1 - jaw)
+    warmth = -SHADE_WARMTH * brightness.clamp(max=MOST_GLOW / 2) * skin * (1 - jaw)
     # Near the outline the source's own shading serves, so the stand-in's fades out.
     return (usual + torch.stack([brightness, red + warmth, yellow + 0.8 * warmth])).mul(interior)
-
-
-def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
-    """Its features as crisp as the source's, and its skin as rough. Seven numbers carry over."""
-    inner = planes.ramp(planes.blurred(face.bare, 4), 0.8, 1)
-    openings = planes.blurred(torch.maximum(face.openings, layout.openings), 2)
-    skin = inner * layout.skin
-    features = inner * (1 - layout.skin) * planes.ramp(openings, 0.3, 0.05)
-    theirs, ours = _bands(face.colour[:1]), _bands(texture[:1])
-    noise, rough = _bands(detail * layout.rough), _strengths(theirs, skin)
-    crisp = _beyond(_strengths(theirs, features), 0.8 * rough)
-    gain = (crisp / (_strengths(ours, features) + 1e-5)).clamp(0, MOST_SHARPENING)
-    # The coarsest band tells a faded photo, whose stand-in must be fainter throughout.
-    contrast = (gain[-1] / 0.7).clamp(LEAST_CONTRAST, 1)
-    gain[-1] = gain[-1].clamp(LEAST_CONTRAST, 1.15)
-    wanted = _beyond(rough, gain * _strengths(ours, skin)) / (_strengths(noise, skin) + 1e-5)
-    bands = gain * ours + wanted.clamp(max=1.5) * GRAIN_SHARES * noise
-    brightness = contrast * (texture[:1] - ours.sum(0)) + bands.sum(0)
-    # A grey photo must not get red lips.
-    theirs, ours = (_strengths(hues, features).sum() for hues in (face.texture[1:], texture[1:]))
-    return torch.cat([brightness, texture[1:] * (1.2 * theirs / (ours + 1e-5)).clamp(max=1)])
 
 
 def light_for(missing: Tensor, trusted: Tensor, cover: Tensor) -> Tensor:
@@ -107,7 +81,10 @@ def lit(texture: Tensor, light: Tensor) -> Tensor:
     light = planes.resized(light, texture.shape[1:])
     base = planes.from_log_colour(light).clamp(max=1)
     above, room = planes.from_log_colour(texture + light) - base, 1.02 - base
-    return base + _limited(above, room)
+    # Out of a highlight, shade sets in slowly too. The deep shade of a brow or a lash is kept.
+    shade, slope = (-above).clamp(min=0), (room / SHOULDER).clamp(LEAST_SLOPE, 1)
+    lifted = (1 - slope) * shade * (-shade / SOFT_SHADE).exp()
+    return base + lifted + _limited(above, room.lerp(room.amin(0), SHARED_ROOM))
 
 
 def toned(rgb: Tensor, face: Unwrapped, layout: Layout) -> Tensor:

@@ -3,19 +3,23 @@
 import hashlib
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image, ImageDraw, ImageFilter
+from scipy.ndimage import gaussian_filter
 
 import bench
 from facemodels.imaging.faces import Face, FaceInImage, by_prominence
 from facemodels.imaging.images import load_image
+from facemodels.mesh.points import SURFACE
 from facemodels.protocols import Detector, Recogniser
 from facemodels.video.reading import Clip
 from methods.base import Context, Photo
+from methods.graft.casting import Casting
 from methods.graft.method import Graft
 from methods.graft.networks import Networks
 from methods.graft.parameters import GraftParameters
@@ -146,6 +150,43 @@ def test_grain_and_softness_are_matched_at_any_size(faces, graft, side):
     for source in (soft, grainy):
         [output] = graft([Photo(source, [photo.faces[0].scaled(scale, scale)])])
         assert roughness(output.image) == pytest.approx(roughness(source), rel=0.35, abs=0.6)
+
+
+def test_blotches_are_matched_and_not_copied(faces, loader):
+    networks, rng = Networks(loader), np.random.default_rng(0)
+    noise = gaussian_filter(rng.normal(0, 25, (256, 256, 3)), (2, 2, 0))
+
+    def added_blotches(image, face):
+        site = networks.site(image, face)
+        change = Casting(networks, None, 1).change(site, rng)
+        made = [image.copy(), image.copy()]
+        for each, mottle in zip(made, (change.mottle, None), strict=True):
+            site.grafted(replace(change, mottle=mottle)).paste_on(each)
+        return (pixels(made[0]) - pixels(made[1]))[120:190, 90:166].ravel()
+
+    for photo in faces[:3]:
+        even = photo.image.convert("L").convert("RGB").filter(ImageFilter.GaussianBlur(2))
+        uneven = Image.fromarray((pixels(even) + noise).clip(0, 255).astype(np.uint8))
+        few, many = (added_blotches(each, photo.faces[0]) for each in (even, uneven))
+        assert many.std() > max(1, few.std())
+        assert abs(np.corrcoef(many, noise[120:190, 90:166].ravel())[0, 1]) < 0.25
+
+
+def test_new_proportions_seldom_fold_the_lips_or_the_nose(faces, loader):
+    networks, rng = Networks(loader), np.random.default_rng(0)
+    layout, casting = networks.layout, Casting(networks, None, strength=1.5)
+    triangles = layout.triangles[(layout.triangles < SURFACE).all(1)]
+    triangles = triangles[np.abs(layout.mean[triangles, 0]).max(1) < 0.6]
+
+    def areas(shape):
+        corners = shape[triangles, :2]
+        return np.linalg.det(corners[:, 1:] - corners[:, :1]) / 2
+
+    folded = 0
+    for site in (networks.site(photo.image, photo.faces[0]) for photo in faces):
+        old, new = (areas(site.face.shape + by) for by in (0, casting.change(site, rng).shape))
+        folded += ((old > 1e-3) & (new < 0)).sum()
+    assert folded < 2 * len(faces)
 
 
 def test_a_microphone_stays_in_front(faces, graft):
@@ -309,6 +350,17 @@ def test_a_track_holds_one_face_also_across_a_jump(data, yunet_weights, embed):
     assert (one @ one.T).min() > 0.75
     assert (one @ old.T).mean() < 0.45
     assert (one @ two.T).mean() < (one @ one.T).mean() - 0.2
+
+
+def test_a_false_finds_mask_does_not_hide_a_signers_stand_in(data, yunet_weights):
+    frames = [each.image for each in Clip(data / "clips/sign-brother.mkv").frames()]
+    save_clip("a.mp4", frames[::4])
+    [report] = bench.apply("a.mp4", "new.mp4", "graft").files
+    assert report.masked
+    nose, neck = (297, 108, 305, 116), (288, 165, 308, 175)
+    boxed = [f.image for f in Clip(Path("new.mp4")).frames() if pixels(f.image, neck).max() < 20]
+    assert boxed
+    assert min(pixels(frame, nose).mean() for frame in boxed) > 60
 
 
 def test_another_person_after_a_cut_gets_a_face_of_their_own(faces, yunet_weights, embed):

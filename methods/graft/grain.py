@@ -1,0 +1,103 @@
+"""Match a stand-in's texture to a photo's sharpness, grain and unevenness, band by band."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from facemodels.mesh import planes
+from facemodels.mesh.layout import HEIGHT, WIDTH, Layout
+from facemodels.mesh.unwrapping import Unwrapped
+
+BAND_SIGMAS_PX, MOTTLE_SIGMAS_PX = (0.8, 1.6, 3.6), (1.6, 3.6, 7.0)
+MOST_SHARPENING, MOST_CONTRAST = 1.5, 1.15
+LEAST_CONTRAST = 0.8  # a fainter stand-in would hide less, once an attacker restores the levels
+# The finest is blurred again on its way to the photo, and `mottled` adds to the coarsest.
+GRAIN_SHARES = torch.tensor([1.25, 0.95, 0.45])[:, None, None]
+MOST_LOCAL_GRAIN = 1.6  # times the skin's: more would speckle the lids and the brows
+# Of each channel. Skin's own changes of hue are not noise, and look like a rash if drawn as noise.
+MOTTLE_SHARES, MOTTLE_SHRINK = torch.tensor([0.85, 0.6, 0.6])[:, None, None], 2
+MOST_MOTTLE = torch.tensor([8, 5, 7, 12, 6, 8])[:, None, None] / 1000  # for each band and channel
+TILE_PX, CALM_QUANTILE, LEAST_TILES = 12, 0.25, 8
+
+
+def _bands(levels: Sequence[Tensor]) -> Tensor:
+    return torch.cat([fine - coarse for fine, coarse in pairwise(levels)])
+
+
+def _fine_bands(plane: Tensor) -> Tensor:
+    return _bands([plane, *(planes.blurred(plane, sigma) for sigma in BAND_SIGMAS_PX)])
+
+
+def _coarse_bands(shrunk: Tensor) -> Tensor:
+    return _bands([planes.blurred(shrunk, sigma / MOTTLE_SHRINK) for sigma in MOTTLE_SIGMAS_PX])
+
+
+def _strengths(bands: Tensor, weights: Tensor) -> Tensor:
+    """Mean magnitudes, which a strand of hair or a glint sways less than it does a variance."""
+    return (bands.abs().flatten(1) @ weights.ravel() / (weights.sum() + 1))[:, None, None]
+
+
+def _floors(bands: Tensor, skin: Tensor) -> Tensor:
+    """Their magnitudes where the skin is calmest: noise, without folds and highlights."""
+    tiles = functional.avg_pool2d(skin, TILE_PX)[0] > 0.9
+    if tiles.sum() < LEAST_TILES:
+        return torch.zeros(len(bands), 1, 1)
+    magnitudes = functional.avg_pool2d(bands.abs(), TILE_PX * bands.shape[-1] // WIDTH)
+    return magnitudes[:, tiles].quantile(CALM_QUANTILE, 1)[:, None, None]
+
+
+def _beyond(whole: Tensor, part: Tensor) -> Tensor:
+    return (whole**2 - part**2).clamp(min=0).sqrt()
+
+
+def _inner(face: Unwrapped) -> Tensor:
+    return planes.ramp(planes.blurred(face.bare, 4), 0.8, 1)
+
+
+def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
+    """Its features as crisp as the source's, and its skin as rough. Seven numbers carry over."""
+    inner = _inner(face)
+    openings = planes.blurred(torch.maximum(face.openings, layout.openings), 2)
+    skin = inner * layout.skin
+    features = inner * (1 - layout.skin) * planes.ramp(openings, 0.3, 0.05)
+    theirs, ours = _fine_bands(face.colour[:1]), _fine_bands(texture[:1])
+    detail = detail * layout.rough
+    local = planes.blurred(detail.abs(), 4) + 1e-6
+    detail = detail * (MOST_LOCAL_GRAIN * _strengths(detail, skin) / local).clamp(max=1)
+    noise, rough = _fine_bands(detail), _strengths(theirs, skin)
+    crisp = _beyond(_strengths(theirs, features), 0.8 * rough)
+    gain = (crisp / (_strengths(ours, features) + 1e-5)).clamp(0, MOST_SHARPENING)
+    # The coarsest band tells a faded photo, whose stand-in must be fainter throughout.
+    contrast = (gain[-1] / 0.7).clamp(LEAST_CONTRAST, 1)
+    gain[-1] = gain[-1].clamp(LEAST_CONTRAST, MOST_CONTRAST)
+    wanted = _beyond(rough, gain * _strengths(ours, skin)) / (_strengths(noise, skin) + 1e-5)
+    bands = gain * ours + wanted.clamp(max=1.5) * GRAIN_SHARES * noise
+    brightness = contrast * (texture[:1] - ours.sum(0)) + bands.sum(0)
+    # A grey photo must not get red lips.
+    theirs, ours = (_strengths(hues, features).sum() for hues in (face.texture[1:], texture[1:]))
+    return torch.cat([brightness, texture[1:] * (1.2 * theirs / (ours + 1e-5)).clamp(max=1)])
+
+
+def drawn_mottle(rng: np.random.Generator) -> Tensor:
+    size = 3, HEIGHT // MOTTLE_SHRINK, WIDTH // MOTTLE_SHRINK
+    return _coarse_bands(torch.from_numpy(rng.standard_normal(size, np.float32)))
+
+
+def mottled(texture: Tensor, mottle: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
+    """As uneven as the source's calmest skin, in each channel. Six numbers carry over.
+
+    A linear model's skin is as even as paint, which shows most in a small or compressed photo.
+    """
+    skin = _inner(face) * layout.skin
+    theirs, ours = (
+        _floors(_coarse_bands(functional.avg_pool2d(each, MOTTLE_SHRINK)), skin)
+        for each in (face.colour, texture)
+    )
+    wanted = _beyond(theirs, ours).minimum(MOST_MOTTLE)
+    bands = mottle * (wanted / (_floors(mottle, skin) + 1e-5))
+    added = MOTTLE_SHARES * bands.unflatten(0, (-1, 3)).sum(0)
+    return texture + planes.resized(added, (HEIGHT, WIDTH))
