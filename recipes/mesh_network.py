@@ -15,7 +15,7 @@ from facemodels.class_names import AGE_BANDS
 from facemodels.embedded import WEIGHTS
 from facemodels.imaging.alignment import Placement
 from facemodels.mesh.network import FRAME, KEY_POINTS, SIZE, MeshNetwork, expected_places, marginals
-from facemodels.mesh.points import CHEEKS, Array, five_landmarks
+from facemodels.mesh.points import CHEEKS, Array, five_landmarks, pitch_and_yaw, rigid_fit
 from recipes.augment import View, draw
 from recipes.backbone import export
 from recipes.data import Photo
@@ -30,10 +30,11 @@ from recipes.occluders import Plane, occlude
 from recipes.options import parse_training
 
 NAME = "mesh"
-BATCH = {"hq": 11, "fairface": 15, "celeba": 6}
+BATCH = {"hq": 13, "fairface": 14, "celeba": 5}
 OCCLUDED_SHARE, SOFTENED_SHARE, GREY_SHARE = 0.3, 0.25, 0.06
 REGION_WEIGHTS = (7.0, 7.0, 25.0)
 HEATMAP_SPREAD = 0.7  # in cells
+HARD_TURN, HARD_HIDDEN_SHARE, MOST_REPEATS = math.radians(20), 0.05, 6
 
 
 def _cut(image: Image.Image, at: Placement, resample: Image.Resampling) -> Image.Image:
@@ -100,6 +101,18 @@ def _degraded(rng: np.random.Generator, rgb: Plane, studio: bool) -> Plane:
     return np.asarray((rgb + noise).clip(0, 1), np.float32)
 
 
+def _repeats(photo: MeshedPhoto, mean: Array) -> int:
+    """Turned and partly hidden faces are rare, and the network errs most on them."""
+    turn = math.hypot(*pitch_and_yaw(rigid_fit(photo.points, mean)[0]))
+    repeats = 1 + (turn / HARD_TURN) ** 2
+    if photo.parsing:
+        with Image.open(photo.parsing) as parsing:
+            classes = np.asarray(parsing)
+        x, y = photo.points[:, :2].astype(int).clip(0, len(classes) - 1).T
+        repeats += (~np.isin(classes[y, x], REGION_CLASSES[0])).mean() / HARD_HIDDEN_SHARE
+    return round(min(repeats, MOST_REPEATS))
+
+
 def _point_losses(heatmaps: Tensor, places: Tensor) -> dict[str, Tensor]:
     along, cells = marginals(heatmaps), heatmaps.shape[-1]
     offsets = torch.arange(cells, device=places.device) + 0.5 - places[..., None] * cells
@@ -123,7 +136,9 @@ def _look_losses(logits: Tensor, photos: Sequence[MeshedPhoto]) -> dict[str, Ten
 
 def fit(network: MeshNetwork, options: argparse.Namespace) -> None:
     photos = meshed_photos(options)
-    _, twins = mean_shape(photos)
+    mean, twins = mean_shape(photos)
+    for name, each in photos.items():
+        photos[name] = [photo for photo in each for _ in range(_repeats(photo, mean))]
     parsed = slice(BATCH["hq"])
     described = slice(parsed.stop, parsed.stop + BATCH["fairface"])
 

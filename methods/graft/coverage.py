@@ -22,7 +22,7 @@ LEAST_WIDTH_PX, LEAST_EYE_DISTANCE_PX = 20, 10
 MOST_TURN = math.radians(44)  # as the mesh reads it: a true turn of about 60 degrees
 FEATHER_PX = 5
 LIPS_PART = (0.015, 0.035)  # their gap, in eye distances
-MOST_DOUBT, LEAST_VISIBLE = 0.0345, 0.6
+MOST_DOUBT, LEAST_VISIBLE = 0.032, 0.6
 
 
 def require_size(face: Face) -> None:

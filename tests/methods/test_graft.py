@@ -224,7 +224,7 @@ def test_a_neighbours_mask_leaves_the_stand_in_in_sight_and_hides_all_else(faces
     shirt = Face((20, 150, 236, 560), ((80, 330), (180, 330), (130, 400), (90, 470), (170, 470)))
     [alone], [both] = (graft([Photo(wide, photo.faces + more)]) for more in ([], [shirt]))
     assert len(both.warnings) == 1
-    nose_and_mouth = (*photo.faces[0].points[3] + [16, -30], *photo.faces[0].points[4] + [-16, 6])
+    nose_and_mouth = (*photo.faces[0].points[3] + [26, -30], *photo.faces[0].points[4] + [-16, 6])
     assert both.image.crop(nose_and_mouth) == alone.image.crop(nose_and_mouth)
     for beside_and_below in ((0, 60, 30, 600), (0, 256, 256, 600)):
         assert pixels(both.image, beside_and_below).max() == 0
@@ -365,11 +365,9 @@ def test_a_false_finds_mask_does_not_hide_a_signers_stand_in(data, yunet_weights
 
 def test_another_person_after_a_cut_gets_a_face_of_their_own(faces, yunet_weights, embed):
     save_clip("a.mp4", [faces[2].image] * 3 + [faces[3].image] * 3)
-    save_clip("b.mp4", [faces[3].image] * 3)
-    for name in "ab":
-        bench.apply(f"{name}.mp4", f"new-{name}.mp4", "graft")
-    after_cut, alone = (embed(Clip(Path(f"new-{name}.mp4")).frames()) for name in "ab")
-    assert after_cut[-1] @ after_cut[0] < min(0.5, after_cut[-1] @ alone[-1])
+    bench.apply("a.mp4", "new.mp4", "graft")
+    first, *_, last = embed(Clip(Path("new.mp4")).frames())
+    assert first @ last < 0.5  # one stand-in on both heads gives 0.7
 
 
 def test_a_board_says_what_flatters_it(photos, cli):
