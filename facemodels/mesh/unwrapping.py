@@ -1,6 +1,7 @@
 """A face of a photo, brought into the shape-free space."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -38,7 +39,12 @@ class Unwrapped:
     light: Tensor
     """The slow part of the skin's `colour`, at the `COARSE` size."""
 
-    @property
+    @cached_property
+    def inner(self) -> Tensor:
+        """`bare`, less its rim."""
+        return planes.ramp(planes.blurred(self.bare, 4), 0.8, 1)
+
+    @cached_property
     def texture(self) -> Tensor:
         return self.colour - planes.resized(self.light, (HEIGHT, WIDTH))
 

@@ -43,5 +43,7 @@ def without_folds(change: Array, shape: Array, layout: Layout) -> Array:
         crushed = np.unique(
             triangles[_areas(shape + change, triangles) / before < LEAST_AREA_SHARE]
         )
+        if not len(crushed):
+            break
         change[crushed] = near[crushed] @ change
     return change

@@ -54,13 +54,9 @@ def _beyond(whole: Tensor, part: Tensor) -> Tensor:
     return (whole**2 - part**2).clamp(min=0).sqrt()
 
 
-def _inner(face: Unwrapped) -> Tensor:
-    return planes.ramp(planes.blurred(face.bare, 4), 0.8, 1)
-
-
 def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
     """Its features as crisp as the source's, and its skin as rough. Seven numbers carry over."""
-    inner = _inner(face)
+    inner = face.inner
     openings = planes.blurred(torch.maximum(face.openings, layout.openings), 2)
     skin = inner * layout.skin
     features = inner * (1 - layout.skin) * planes.ramp(openings, 0.3, 0.05)
@@ -92,7 +88,7 @@ def mottled(texture: Tensor, mottle: Tensor, face: Unwrapped, layout: Layout) ->
 
     A linear model's skin is as even as paint, which shows most in a small or compressed photo.
     """
-    skin = _inner(face) * layout.skin
+    skin = face.inner * layout.skin
     theirs, ours = (
         _floors(_coarse_bands(functional.avg_pool2d(each, MOTTLE_SHRINK)), skin)
         for each in (face.colour, texture)
