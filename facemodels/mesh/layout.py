@@ -85,6 +85,10 @@ class Layout:
         return self.region(*EYES, MOUTH)
 
     @cached_property
+    def deep_in_openings(self) -> Tensor:
+        return planes.ramp(planes.blurred(self.openings, 1.5), 0.7, 0.95)
+
+    @cached_property
     def skin(self) -> Tensor:
         features = self.region(*EYES, grown=0.09), self.region(*BROWS, LIPS, grown=0.05)
         return self.face * (1 - torch.maximum(*features))

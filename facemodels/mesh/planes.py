@@ -77,8 +77,20 @@ def weighted_blur(planes: Tensor, weights: Tensor, sigma: float, prior: float = 
 def resized(planes: Tensor, size: Sequence[int]) -> Tensor:
     if tuple(planes.shape[-2:]) == tuple(size):
         return planes
-    shrinks = size[0] < planes.shape[-2]
-    return functional.interpolate(planes[None], tuple(size), mode="bilinear", antialias=shrinks)[0]
+    if size[0] < planes.shape[-2]:
+        return functional.interpolate(planes[None], tuple(size), mode="bilinear", antialias=True)[0]
+    # As bilinear interpolation, and quicker, since whole rows are mixed at once.
+    rows, last = functional.interpolate(planes, size[1], mode="linear"), planes.shape[-2] - 1
+    places = ((torch.arange(size[0]) + 0.5) * ((last + 1) / size[0]) - 0.5).clamp(0, last)
+    above = places.long()
+    below = rows.index_select(1, (above + 1).clamp(max=last))
+    return rows.index_select(1, above).lerp(below, (places - above)[:, None])
+
+
+def reduced(planes: Tensor, factor: int) -> Tensor:
+    """The means of squares of pixels. As `avg_pool2d`, and quicker."""
+    rows = planes.unflatten(-2, (-1, factor)).sum(-2)
+    return torch.stack([rows[..., each::factor] for each in range(factor)]).sum(0) / factor**2
 
 
 def pixel_centres(height: int, width: int) -> Tensor:

@@ -69,7 +69,7 @@ def slow_part(colour: Tensor, weights: Tensor, reach: float) -> Tensor:
 
 def pooled(canvas: Tensor) -> Tensor:
     """At the `COARSE` size."""
-    return torch.nn.functional.avg_pool2d(canvas, HEIGHT // COARSE[0])
+    return planes.reduced(canvas, HEIGHT // COARSE[0])
 
 
 def coarse_mean(colour: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:

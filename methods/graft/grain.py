@@ -90,7 +90,7 @@ def mottled(texture: Tensor, mottle: Tensor, face: Unwrapped, layout: Layout) ->
     """
     skin = face.inner * layout.skin
     theirs, ours = (
-        _floors(_coarse_bands(functional.avg_pool2d(each, MOTTLE_SHRINK)), skin)
+        _floors(_coarse_bands(planes.reduced(each, MOTTLE_SHRINK)), skin)
         for each in (face.colour, texture)
     )
     wanted = _beyond(theirs, ours).minimum(MOST_MOTTLE)

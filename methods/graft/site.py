@@ -1,7 +1,7 @@
 """One face of one picture, measured and ready to take a stand-in."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
@@ -57,7 +57,7 @@ class Site:
         self.own_codes = model.codes_of(self.face.shape, self.traits)
         self.usual = model.usual_texture(self.traits)
 
-    @property
+    @cached_property
     def replaced(self) -> Tensor:
         """Roughly where the stand-in shows."""
         glasses = planes.ramp(self.face.glasses, 0.1, 0.5)

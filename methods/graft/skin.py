@@ -22,7 +22,8 @@ SHADE_WARMTH, DARKEST_SKIN, DARKEST_FEATURE = 0.5, 0.2, 0.45
 
 def _limited(values: Tensor, most: Tensor | float) -> Tensor:
     """Those above 0 ease towards `most`."""
-    return torch.minimum(values, most * (values.clamp(min=0) / most).tanh())
+    eased = 2 * (values.clamp(min=0) * (2 / most)).sigmoid() - 1  # `tanh`, at half the cost
+    return torch.minimum(values, most * eased)
 
 
 @lru_cache(maxsize=2)

@@ -92,14 +92,19 @@ def redrawn(image: Image.Image, old: Array, new: Array, canvas: Tensor, layout: 
     back = _inside(planes.blurred(field[:2], SMOOTHING_PX))
     back /= torch.from_numpy(shrink[:2, None, None]).float()
     places = planes.blurred(field[2:], FOLD_SMOOTHING_PX) * (canvas.shape[-1] / WIDTH)
-    drawn = planes.sampled(canvas, planes.resized(places, (height, width)), beyond="zeros")
     # A turned head's far cheek folds over, so its edge lies inside the canvas's soft border.
     on_face = planes.sampled(layout.face, field[2:], beyond="zeros") * inside
     silhouette = planes.ramp(planes.blurred(on_face, 1.3), 0.7, 0.99)
-    opacity = drawn[3:] * planes.resized(silhouette, (height, width))
-    grained = drawn[:3].add_(_missing_grain(source, drawn[:3], opacity))
+    opacity = planes.resized(silhouette, (height, width))
+    # Half of the region only surrounds the face.
+    left, top, right, bottom = bounds(new[:FACE_POINTS] / shrink, (width, height))
+    face = np.s_[:, top:bottom, left:right]
+    drawn = planes.sampled(canvas, planes.resized(places, (height, width))[face], beyond="zeros")
+    opacity[face] *= drawn[3:]
+    grained = drawn[:3].add_(_missing_grain(source[face], drawn[:3], opacity[face]))
     warped = _warped(source, planes.resized(back, (height, width)), opacity[0] < 1)
+    warped[face].lerp_(grained, opacity[face])
     new_face = Image.fromarray(opacity[0].numpy() > OPAQUE)
     if new_face.getbbox():
         ImageDraw.Draw(new_face).polygon((new[list(LIPS)] / shrink)[:, :2].ravel().tolist(), fill=1)
-    return Patch(planes.to_image(warped.lerp_(grained, opacity)), box, new_face)
+    return Patch(planes.to_image(warped), box, new_face)

@@ -47,8 +47,12 @@ def test_outputs_are_nearly_as_true_to_aflws_poses_as_their_sources(loader, data
 
 
 def tone_angle_deg(face):
-    """The individual typology angle (Chardon et al., 1991) of the nose and both cheeks."""
-    lightness, _, yellow = rgb2lab(np.asarray(face.aligned(FACE, 100))[44:62, 26:74]).mean((0, 1))
+    """The individual typology angle (Chardon et al., 1991) of the nose and both cheeks.
+
+    It is of the median colour: a mean would fall when a shorter nose brings its nostrils in.
+    """
+    lab = rgb2lab(np.asarray(face.aligned(FACE, 100))[44:62, 26:74])
+    lightness, _, yellow = np.median(lab, (0, 1))
     return np.degrees(np.arctan2(lightness - 50, max(yellow, 5)))
 
 
