@@ -46,32 +46,32 @@ def test_outputs_are_nearly_as_true_to_aflws_poses_as_their_sources(loader, data
     assert after < before + 1
 
 
-def tone_angle_deg(face):
-    """The individual typology angle (Chardon et al., 1991) of the nose and both cheeks.
+def tone_angles_deg(face):
+    """Individual typology angles (Chardon et al., 1991) of the nose and both cheeks.
 
-    It is of the median colour: a mean would fall when a shorter nose brings its nostrils in.
+    Of their mean colour, which falls when a shorter nose brings its nostrils in, and their median.
     """
     lab = rgb2lab(np.asarray(face.aligned(FACE, 100))[44:62, 26:74])
-    lightness, _, yellow = np.median(lab, (0, 1))
-    return np.degrees(np.arctan2(lightness - 50, max(yellow, 5)))
+    lightness, _, yellow = np.transpose([lab.mean((0, 1)), np.median(lab, (0, 1))])
+    return np.degrees(np.arctan2(lightness - 50, yellow.clip(min=5)))
 
 
 @pytest.fixture(scope="module")
 def tone_shifts(loader, data):
     shifts = defaultdict(list)
     for row, before, after in grafted(loader, data / "fairface"):
-        shifts[row["race"]].append(tone_angle_deg(after) - tone_angle_deg(before))
+        shifts[row["race"]].append(tone_angles_deg(after) - tone_angles_deg(before))
     return shifts
 
 
 def test_no_groups_skin_tone_shifts_by_three_degrees(tone_shifts):
     for group, each in tone_shifts.items():
-        chance = stats.ttest_1samp(each, 0).pvalue
-        print(f"\n{group}, {len(each)}: {np.mean(each):+.2f} degrees, p = {chance:.3f}", end="")
+        shifts, chances = np.mean(each, axis=0), stats.ttest_1samp(each, 0).pvalue
+        print(f"\n{group}, {len(each)}: {shifts.round(2)} degrees, p = {chances.round(3)}", end="")
     assert len(tone_shifts) == 7
-    assert max(abs(np.mean(each)) for each in tone_shifts.values()) < 3
+    assert max(np.abs(np.mean(each, axis=0)).max() for each in tone_shifts.values()) < 3
 
 
-def test_no_groups_skin_tone_shifts_beyond_chance(tone_shifts):
-    chances = [stats.ttest_1samp(each, 0).pvalue for each in tone_shifts.values()]
+def test_no_groups_median_tone_shifts_beyond_chance(tone_shifts):
+    chances = [stats.ttest_1samp(each, 0).pvalue[1] for each in tone_shifts.values()]
     assert min(chances) > 0.05 / len(chances)
