@@ -5,6 +5,7 @@ each normalisation, sum and ReLU. The operators here are those that `torch.compi
 """
 
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -76,3 +77,12 @@ class FusedBlock(nn.Module):
         shortcut = features if self.shortcut is None else self.shortcut(features)
         out: Tensor = self.second(self.first(features), shortcut)
         return out
+
+
+def fold_norms(network: nn.Module) -> None:
+    """In place, once training is over: each normalisation goes into the convolution before it."""
+    for block in list(network.modules()):
+        for (name, layer), (next_name, norm) in pairwise(list(block.named_children())):
+            if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                block.add_module(name, fuse_conv_bn_eval(layer, norm))
+                block.add_module(next_name, nn.Identity())

@@ -4,17 +4,15 @@ Each has a trunk of its own, and takes RGB crops in [-1, 1].
 """
 
 from copy import deepcopy
-from itertools import pairwise
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models import resnet18
 
 from facemodels.class_names import AGE_BANDS, ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
-from facemodels.fused import FusedBlock, FusedConvolution
+from facemodels.fused import FusedBlock, FusedConvolution, fold_norms
 
 INPUT_SIZE = 64
 EMBEDDING_SIZE = 128
@@ -40,11 +38,7 @@ class Trunk(nn.Module):
     def folded(self) -> "Trunk":
         """A trained one's copy, with each normalisation folded into the convolution before it."""
         trunk = deepcopy(self)
-        for block in list(trunk.modules()):
-            for (name, layer), (next_name, norm) in pairwise(list(block.named_children())):
-                if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                    block.add_module(name, fuse_conv_bn_eval(layer, norm))
-                    block.add_module(next_name, nn.Identity())
+        fold_norms(trunk)
         return trunk
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from facemodels.class_names import AGE_BANDS
 from facemodels.imaging.alignment import Frame
@@ -77,13 +76,6 @@ class MeshNetwork(nn.Module):
         self.looks = nn.Sequential(
             nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(WIDTHS[-1], 1 + len(AGE_BANDS))
         )
-
-    def fuse(self) -> None:
-        """Fold each normalisation into its convolution, once training is over."""
-        for block in [each for each in self.modules() if isinstance(each, nn.Sequential)]:
-            match list(block):
-                case [nn.Conv2d() as convolution, nn.BatchNorm2d() as norm, _]:
-                    block[0], block[1] = fuse_conv_bn_eval(convolution, norm), nn.Identity()
 
     def forward(self, pixels: Tensor) -> Answer:
         stages = [self.stem(pixels)]

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from facemodels.class_names import AGE_BANDS
 from facemodels.embedded.models import Embedded, load_tensors
+from facemodels.fused import fold_norms
 from facemodels.imaging.alignment import Placement, crop
 from facemodels.imaging.tensors import to_tensor
 from facemodels.mesh import planes
@@ -51,7 +52,7 @@ def in_mean_frame(keys: Array, mean: Array) -> tuple[Array, Array, Array]:
 class KeyPointReader(Embedded[MeshNetwork]):
     def __init__(self, device: torch.device, twins: list[int]) -> None:
         super().__init__("mesh", MeshNetwork, device)
-        self._network.fuse()
+        fold_norms(self._network)
         self._twins = [KEY_POINTS.index(twins[point]) for point in KEY_POINTS]
 
     @torch.inference_mode()
