@@ -4,7 +4,7 @@ Eager PyTorch lays the weights out again at every call, and makes a pass over th
 each normalisation, sum and ReLU. The operators here are those that `torch.compile` emits.
 """
 
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -26,7 +26,7 @@ def _laid_out(weight: Tensor, geometry: tuple[object, ...], shape: torch.Size) -
 
 
 class FusedConvolution(nn.Module):
-    """With an optional shortcut added to its output, and an optional ReLU. It has no gradients."""
+    """With an optional shortcut added to its output, and an optional ReLU. It does not learn."""
 
     def __init__(self, weight: Tensor, bias: Tensor, stride: int, padding: int, relu: bool) -> None:
         super().__init__()
@@ -51,6 +51,8 @@ class FusedConvolution(nn.Module):
     def forward(self, features: Tensor, shortcut: Tensor | None = None) -> Tensor:
         if not self._fusing:
             return self.unfused(features, shortcut)
+        if features.requires_grad and torch.is_grad_enabled():
+            return torch.as_tensor(_WithGradient.apply(self, features, shortcut))  # type: ignore[no-untyped-call, unused-ignore]
         convolve, last = torch.ops.mkldnn._convolution_pointwise, "relu" if self._relu else "none"
         features = features.contiguous(memory_format=torch.channels_last)
         layer = self._laid_out_for(features.shape), self._bias, *self._geometry
@@ -65,6 +67,49 @@ class FusedConvolution(nn.Module):
         out = out if shortcut is None else out + shortcut
         return out.relu() if self._relu else out
 
+    def gradients(self, by_out: Tensor, features: Tensor, out: Tensor) -> tuple[Tensor, Tensor]:
+        """By the features, and by the shortcut."""
+        by_sum = torch.ops.aten.threshold_backward(by_out, out, 0) if self._relu else by_out
+        if self.stride == 1:
+            return self._transposed(by_sum), by_sum
+        padding, stride = self._geometry[:2]
+        by_features, *_ = torch.ops.aten.convolution_backward(
+            by_sum,
+            features,
+            self._weight,
+            None,
+            stride,
+            padding,
+            [1, 1],
+            False,
+            [0, 0],
+            1,
+            [True, False, False],
+        )
+        return by_features, by_sum
+
+    @cached_property
+    def _transposed(self) -> "FusedConvolution":
+        weight = self._weight.transpose(0, 1).flip(2, 3)
+        padding = weight.shape[-1] - 1 - self._padding
+        return FusedConvolution(weight, weight.new_zeros(len(weight)), 1, padding, relu=False)
+
+
+class _WithGradient(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, layer: FusedConvolution, features: Tensor, shortcut: Tensor | None
+    ) -> Tensor:
+        out = layer.forward(features, shortcut)
+        ctx.layer = layer
+        ctx.save_for_backward(features, out)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, *by_outputs: Tensor) -> tuple[None, Tensor, Tensor | None]:
+        by_features, by_shortcut = ctx.layer.gradients(*by_outputs, *ctx.saved_tensors)
+        return None, by_features, by_shortcut if ctx.needs_input_grad[2] else None
+
 
 class FusedBlock(nn.Module):
     """A residual block of two convolutions."""
@@ -77,6 +122,14 @@ class FusedBlock(nn.Module):
         shortcut = features if self.shortcut is None else self.shortcut(features)
         out: Tensor = self.second(self.first(features), shortcut)
         return out
+
+
+def fuse_blocks(network: nn.Module) -> None:
+    """In place, once training is over: each sequence of a convolution, a norm and a ReLU."""
+    for name, block in list(network.named_modules()):
+        match list(block.children()):
+            case [nn.Conv2d() as layer, nn.BatchNorm2d() as norm, nn.ReLU()]:
+                network.set_submodule(name, FusedConvolution.of(layer, norm))
 
 
 def fold_norms(network: nn.Module) -> None:

@@ -79,7 +79,7 @@ class Drafter:
         codes = self.people.natural(self._model.codes(draws + moves, faces["looks"][:, 0]), drift)
         drafts = self._drawn(faces, codes)
         # A draft is resampled twice, and so is softer than an output.
-        drafts = drafts + SHARPENING * (drafts - planes.blurred(drafts, 0.8))
+        drafts = drafts + SHARPENING * (drafts - planes.small_blurred(drafts, 0.8))
         one_half, other_half = (each.mean(0) for each in moves.chunk(2))
         costs = {
             "move": moves.square().sum(1).mean(),

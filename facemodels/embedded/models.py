@@ -223,11 +223,9 @@ class QuickReagent:
     """The guidance network for a face or two at a time: one pass, without the mirror image."""
 
     def __init__(self, reagent: EmbeddedReagent) -> None:
-        self._network = network = reagent._network
-        self._with_gradients, self._without = network.trunk.folded(), FusedTrunk(network.trunk)
+        self._network, self._trunk = reagent._network, FusedTrunk(reagent._network.trunk)
 
     def __call__(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Identities, and the attributes' logits."""
-        trunk = self._with_gradients if pixels.requires_grad else self._without
-        features, network = trunk(pixels)[-1], self._network
+        features, network = self._trunk(pixels)[-1], self._network
         return functional.normalize(network.identity(features)), network.attributes(features)

@@ -43,7 +43,7 @@ class Trunk(nn.Module):
 
 
 class FusedTrunk(nn.Module):
-    """A trained `Trunk`, for scoring: quicker on a CPU, and without gradients."""
+    """A trained `Trunk`, which is quicker on a CPU and learns no more."""
 
     def __init__(self, trunk: Trunk) -> None:
         super().__init__()

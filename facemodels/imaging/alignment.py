@@ -16,6 +16,7 @@ Points = NDArray[np.float64]
 REFERENCE_LANDMARKS = np.array(
     [[70.0, 111.5], [108.0, 111.5], [89.0, 135.0], [72.0, 152.5], [106.0, 152.5]]
 )
+LEAST_OVERSAMPLING = 1.3  # left to the bicubic filter, since a plain average aliases
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,16 @@ def crop(image: Image.Image, placement: Placement, size: int) -> Image.Image:
     a, b, c, d, e, f = _affine(placement.edge / size, placement.corner - origin)
     matrix = (a * scale_x, b * scale_x, c * scale_x, d * scale_y, e * scale_y, f * scale_y)
     return region.transform((size, size), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)
+
+
+def quick_crop(image: Image.Image, placement: Placement, size: int) -> Image.Image:
+    """Nearly as `crop`, and faster for a large square, whose pixels are first averaged."""
+    factor = int(placement.side_px / size / LEAST_OVERSAMPLING)
+    left, top, right, bottom = np.clip(placement.bounds(4 * factor), 0, image.size * 2).tolist()
+    if factor < 2 or left == right or top == bottom:
+        return crop(image, placement, size)
+    within = Placement((placement.corner - complex(left, top)) / factor, placement.edge / factor)
+    return crop(image.reduce(factor, (left, top, right, bottom)), within, size)
 
 
 def upright_crop(image: Image.Image, placement: Placement, size: int) -> Image.Image:

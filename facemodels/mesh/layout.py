@@ -4,17 +4,19 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.spatial import Delaunay
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from facemodels.mesh import planes
+from facemodels.mesh.network import KEY_POINTS
 from facemodels.mesh.points import BROWS, EYES, LIPS, MOUTH, OUTLINE, SURFACE, Array
 
 HEIGHT, WIDTH, EYE_DISTANCE_PX = 288, 240, 92
 FOREHEAD_ARC = (*OUTLINE[-6:], *OUTLINE[:7])
 BETWEEN_THE_EYES, UNDER_THE_NOSE, NOSTRILS = 168, 2, (49, 4, 279, 294, 327, 2, 98, 64)
-NOSE_AND_CHEEKS = (117, 6, 346, 425, 2, 205)
+NOSE_RIDGE, NOSE_AND_CHEEKS = (197, 420, 279, 4, 49, 198), (117, 197, 346, 411, 425, 2, 205, 187)
 FOREHEAD_RISE = (0.05, 0.12, 0.2, 0.3, 0.38, 0.43, 0.45)  # from the temple to the top
 SURROUNDINGS = 1.4  # how far out a change of the outline reaches, in the face's radii
 FACE_POINTS = SURFACE + len(FOREHEAD_ARC)
@@ -76,6 +78,13 @@ class Layout:
         return planes.ramp(planes.blurred(inside, grown * EYE_DISTANCE_PX), 0.05, 0.3)
 
     @cached_property
+    def rough_triangles(self) -> NDArray[np.intp]:
+        """A fifth as many, between the key points: enough for a small picture."""
+        points = np.array([each for each in KEY_POINTS if each < SURFACE], np.intp)
+        points = np.append(points, range(SURFACE, len(self.places)))
+        return np.asarray(points[Delaunay(self.places[points]).simplices])
+
+    @cached_property
     def face(self) -> Tensor:
         return self.region(RIM)
 
@@ -102,6 +111,11 @@ class Layout:
         return self.region(*EYES, grown=0.06)
 
     @cached_property
+    def eye_rows(self) -> slice:
+        first, *_, last = self.around_eyes[0].any(1).nonzero().ravel().tolist()
+        return slice(first, last + 1)
+
+    @cached_property
     def around_mouth(self) -> Tensor:
         return self.region(MOUTH, grown=0.06)
 
@@ -116,9 +130,14 @@ class Layout:
         return self.region((*BROWS[0][:3], *BROWS[1][2::-1], LIPS[10], LIPS[15], LIPS[0]))
 
     @cached_property
-    def middle(self) -> Tensor:
-        """The nose and the cheeks beside it, with a wide, soft edge."""
-        return planes.blurred(self.region(NOSE_AND_CHEEKS), 0.12 * EYE_DISTANCE_PX)
+    def zones(self) -> Tensor:
+        """The nose, the cheeks, the forehead and the rest: soft planes whose sum is 1."""
+        nose = planes.blurred(self.region(NOSE_RIDGE), 0.09 * EYE_DISTANCE_PX)
+        nose /= nose.max()
+        cheeks = planes.blurred(self.region(NOSE_AND_CHEEKS), 0.12 * EYE_DISTANCE_PX) * (1 - nose)
+        brow_px, rest = self.places[BROWS[0][2], 1], 1 - nose - cheeks
+        forehead = planes.ramp(planes.pixel_centres(HEIGHT, WIDTH)[1:], brow_px + 8, brow_px - 22)
+        return torch.cat([nose, cheeks, rest * forehead, rest * (1 - forehead)])
 
     @cached_property
     def interior(self) -> Tensor:

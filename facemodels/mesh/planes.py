@@ -15,7 +15,7 @@ BLACK_LEVEL = 0.06  # added before the logarithm, so that noise in shadows doesn
 # Brightness, then red against green, then yellow against blue.
 TO_OPPONENT = torch.tensor([[0.3, 0.59, 0.11], [1.0, -1.0, 0.0], [0.5, 0.5, -1.0]])
 FROM_OPPONENT = torch.linalg.inv(TO_OPPONENT)
-BLUR_BLOCK = 80
+BLUR_BLOCK = 32
 
 
 def from_image(image: Image.Image) -> Tensor:
@@ -35,42 +35,62 @@ def mixed(matrix: Tensor, planes: Tensor) -> Tensor:
 
 def to_log_colour(rgb: Tensor) -> Tensor:
     """Opponent colours of the logarithm, in which light is added to a surface's own colour."""
-    return mixed(TO_OPPONENT, (rgb.clamp(min=0) + BLACK_LEVEL).log())
+    return mixed(TO_OPPONENT, rgb.clamp(min=0).add_(BLACK_LEVEL).log_())
 
 
 def from_log_colour(planes: Tensor) -> Tensor:
-    return mixed(FROM_OPPONENT, planes).exp() - BLACK_LEVEL
+    return mixed(FROM_OPPONENT, planes).exp_() - BLACK_LEVEL
 
 
 def ramp(values: Tensor, start: float, end: float) -> Tensor:
     """0 up to `start`, and easing to 1 at `end`."""
-    along = ((values - start) / (end - start)).clamp(0, 1)
-    return along * along * (3 - 2 * along)
+    along = (values - start).mul_(1 / (end - start)).clamp_min_(0).clamp_max_(1)
+    return torch.rsub(along, 3, alpha=2).mul_(along).mul_(along)
+
+
+@lru_cache(maxsize=32)
+def _gaussian(length: int, sigma: float) -> Tensor:
+    steps = torch.arange(length)
+    # The floor keeps subnormal numbers out, which make a product ten times as slow.
+    weights = (-0.5 * ((steps[:, None] - steps) / sigma) ** 2).clamp(min=-25).exp()
+    return weights / weights.sum(1, keepdim=True)
 
 
 @lru_cache(maxsize=128)
-def _gaussian_blocks(length: int, sigma: float) -> list[tuple[slice, Tensor]]:
-    """The blur's matrix without its zeros: each block of rows, and the pixels that it reads."""
-    steps, reach = torch.arange(length), int(5 * sigma) + 1
-    # The floor keeps subnormal numbers out, which make a product ten times as slow.
-    weights = (-0.5 * ((steps[:, None] - steps) / sigma) ** 2).clamp(min=-25).exp()
-    blocks = []
+def _gaussian_blocks(length: int, sigma: float) -> list[tuple[slice, slice, Array]]:
+    """Its matrix without the zeros: the pixels that each block writes and reads, and weights."""
+    weights, reach, blocks = _gaussian.__wrapped__(length, sigma).numpy(), int(3.5 * sigma) + 1, []
     for start in range(0, length, BLUR_BLOCK):
-        read = slice(max(0, start - reach), start + BLUR_BLOCK + reach)
-        block = weights[start : start + BLUR_BLOCK, read]
-        blocks.append((read, block / block.sum(1, keepdim=True)))
+        written = slice(start, start + BLUR_BLOCK)
+        read = slice(max(0, start - reach), written.stop + reach)
+        block = weights[written, read]
+        blocks.append((written, read, np.asfortranarray(block / block.sum(1, keepdims=True))))
     return blocks
 
 
 def blurred(planes: Tensor, sigma: float) -> Tensor:
-    down, across = (_gaussian_blocks(length, sigma) for length in planes.shape[-2:])
-    planes = torch.cat([block @ planes[..., read, :] for read, block in down], -2)
-    return torch.cat([planes[..., read] @ block.T for read, block in across], -1)
+    """It has no gradients. NumPy writes each block into its place, which PyTorch would copy."""
+    height, width = planes.shape[-2:]
+    given = planes.contiguous().numpy()
+    down = np.empty_like(given)
+    for written, read, block in _gaussian_blocks(height, sigma):
+        np.matmul(block, given[..., read, :], out=down[..., written, :])
+    rows = down.reshape(-1, width)
+    across = np.empty_like(rows)
+    for written, read, block in _gaussian_blocks(width, sigma):
+        np.matmul(rows[:, read], block.T, out=across[:, written])
+    return torch.from_numpy(across).view(planes.shape)
+
+
+def small_blurred(planes: Tensor, sigma: float) -> Tensor:
+    """As `blurred`, with gradients. It is slow for large planes."""
+    down, across = (_gaussian(length, sigma) for length in planes.shape[-2:])
+    return down @ planes @ across.T
 
 
 def weighted_blur(planes: Tensor, weights: Tensor, sigma: float, prior: float = 1e-4) -> Tensor:
-    """The local mean of the pixels that have weight. Far from any, it falls to 0."""
-    spread = blurred(torch.cat([planes * weights, weights]), sigma)
+    """The local mean of small planes' pixels that have weight. Far from any, it falls to 0."""
+    spread = small_blurred(torch.cat([planes * weights, weights]), sigma)
     return spread[:-1] / (spread[-1:] + prior)
 
 
@@ -80,17 +100,32 @@ def resized(planes: Tensor, size: Sequence[int]) -> Tensor:
     if size[0] < planes.shape[-2]:
         return functional.interpolate(planes[None], tuple(size), mode="bilinear", antialias=True)[0]
     # As bilinear interpolation, and quicker, since whole rows are mixed at once.
-    rows, last = functional.interpolate(planes, size[1], mode="linear"), planes.shape[-2] - 1
-    places = ((torch.arange(size[0]) + 0.5) * ((last + 1) / size[0]) - 0.5).clamp(0, last)
-    above = places.long()
-    below = rows.index_select(1, (above + 1).clamp(max=last))
-    return rows.index_select(1, above).lerp(below, (places - above)[:, None])
+    rows = functional.interpolate(planes, size[1], mode="linear").flatten(0, 1)
+    pairs, weights = _row_pairs(*planes.shape[:2], size[0])
+    mixes = functional.embedding_bag(pairs, rows, per_sample_weights=weights, mode="sum")
+    return mixes.view(-1, *size)
+
+
+@lru_cache(maxsize=16)
+def _row_pairs(count: int, height: int, new_height: int) -> tuple[Tensor, Tensor]:
+    """For each row of the enlarged planes, the two that it lies between, and their weights."""
+    places = ((np.arange(new_height) + 0.5) * height / new_height - 0.5).clip(0, height - 1)
+    along, above = np.modf(places)
+    pairs = np.minimum(above.astype(int)[:, None] + [0, 1], height - 1)
+    pairs = np.concatenate([pairs + plane * height for plane in range(count)])
+    weights = np.tile(np.column_stack([1 - along, along]), (count, 1))
+    return torch.from_numpy(pairs), torch.from_numpy(weights).float()
+
+
+@lru_cache(maxsize=8)
+def _column_means(width: int, factor: int) -> Tensor:
+    return torch.eye(width // factor).repeat_interleave(factor, 0) / factor**2
 
 
 def reduced(planes: Tensor, factor: int) -> Tensor:
     """The means of squares of pixels. As `avg_pool2d`, and quicker."""
-    rows = planes.unflatten(-2, (-1, factor)).sum(-2)
-    return torch.stack([rows[..., each::factor] for each in range(factor)]).sum(0) / factor**2
+    rows: Tensor = planes.unflatten(-2, (-1, factor)).sum(-2)
+    return rows @ _column_means(planes.shape[-1], factor)
 
 
 def pixel_centres(height: int, width: int) -> Tensor:
@@ -132,5 +167,5 @@ def interpolated(corners: Array, values: Array, height: int, width: int) -> tupl
     table = torch.from_numpy(np.pad(maps, [(0, 1), (0, 0)]).T.astype(np.float32, order="C"))
     which = torch.from_numpy(np.array(numbers))
     by_x, by_y, constant = table.index_select(1, which.ravel()).view(3, -1, height, width)
-    x, y = pixel_centres(height, width)
-    return constant.addcmul(by_x, x).addcmul(by_y, y), (which < len(corners))[None]
+    x, y = torch.arange(width) + 0.5, torch.arange(height)[:, None] + 0.5
+    return constant.addcmul_(by_x, x).addcmul_(by_y, y), (which < len(corners))[None]

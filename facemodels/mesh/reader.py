@@ -9,8 +9,8 @@ from torch import Tensor
 
 from facemodels.class_names import AGE_BANDS
 from facemodels.embedded.models import Embedded, load_tensors
-from facemodels.fused import fold_norms
-from facemodels.imaging.alignment import Placement, crop
+from facemodels.fused import fuse_blocks
+from facemodels.imaging.alignment import Placement, quick_crop
 from facemodels.imaging.tensors import to_tensor
 from facemodels.mesh import planes
 from facemodels.mesh.layout import Layout
@@ -52,13 +52,13 @@ def in_mean_frame(keys: Array, mean: Array) -> tuple[Array, Array, Array]:
 class KeyPointReader(Embedded[MeshNetwork]):
     def __init__(self, device: torch.device, twins: list[int]) -> None:
         super().__init__("mesh", MeshNetwork, device)
-        fold_norms(self._network)
+        fuse_blocks(self._network)
         self._twins = [KEY_POINTS.index(twins[point]) for point in KEY_POINTS]
 
     @torch.inference_mode()
     def key_points(self, image: Image.Image, at: Placement, mirror: bool = True) -> Reading:
         """Its points are the key points alone. `mirror` averages with the mirror image's."""
-        pixels = to_tensor([crop(image, at, SIZE)]).to(self._device)
+        pixels = to_tensor([quick_crop(image, at, SIZE)]).to(self._device)
         answer = self._network(torch.cat([pixels, pixels.flip(-1)]) if mirror else pixels)
         heatmaps, regions, looks = (each.cpu() for each in answer)
         if mirror:

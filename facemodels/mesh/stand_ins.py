@@ -3,6 +3,9 @@
 A face is what its traits predict, plus a random, symmetric departure in shape and in texture.
 """
 
+import math
+from functools import cached_property
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,7 +20,7 @@ from facemodels.mesh.unwrapping import COARSE, pooled
 
 HALF = WIDTH // 2
 SHAPES, MAIN_TEXTURES, MOST_CODE = 30, 60, 2.2
-DIRECTIONS, WAVELENGTHS_PX = 4, (3.2, 6.4)
+DIRECTIONS, WAVELENGTHS_PX, GRAINS = 4, (3.2, 6.4), 8
 
 
 def packed(colour: Tensor) -> Tensor:
@@ -76,9 +79,15 @@ class EmbeddedStandIns:
         self._proportions = functional.normalize(torch.from_numpy(spans).float())
         self._to_proportions = torch.linalg.pinv(self._proportions, rtol=0.05)
         self._detail = stored["detail"].float()
-        white = np.random.default_rng(0).standard_normal((HEIGHT, WIDTH), np.float32)
+
+    @cached_property
+    def _grains(self) -> Tensor:
+        """A few draws of noise for each of the `detail_classes`, with its strengths."""
+        white = np.random.default_rng(0).standard_normal((GRAINS, 1, HEIGHT, WIDTH), np.float32)
         bands = torch.fft.irfft2(torch.fft.rfft2(torch.from_numpy(white)) * detail_filters())
-        self._noise = bands / bands.std((1, 2), keepdim=True)
+        bands /= bands.std((2, 3), keepdim=True)
+        strengths = [planes.resized(each, (HEIGHT, WIDTH)) for each in self._detail]
+        return torch.stack([(bands * each).sum(1) for each in strengths], dim=1)
 
     def root(self, male: float) -> Array:
         """It takes white noise to codes. It is symmetric, so a face changes little with `male`."""
@@ -111,9 +120,9 @@ class EmbeddedStandIns:
     def detail(self, rng: np.random.Generator, looks: Looks) -> Tensor:
         """Random pores, stubble and fine lines, as a plane of brightness."""
         classes = torch.from_numpy(detail_classes(looks)).float()
-        strengths = planes.resized(torch.tensordot(classes, self._detail, 1), (HEIGHT, WIDTH))
-        shift = rng.integers((HEIGHT, WIDTH)).tolist()
-        return torch.sum(self._noise.roll(shift, (1, 2)) * strengths, 0, keepdim=True)
+        angle, pair = rng.uniform(0, 2 * np.pi), rng.choice(GRAINS, 2, replace=False)
+        first, second = (planes.mixed(classes[None], self._grains[each]) for each in pair)
+        return first * math.cos(angle) + second * math.sin(angle)
 
     def usual_texture(self, traits: Array) -> Tensor:
         weights = torch.from_numpy(traits.clip(*self._trait_range)).float()

@@ -11,12 +11,12 @@ from torch import Tensor
 
 from facemodels.class_names import ATTRIBUTES
 from facemodels.embedded.networks import INPUT_SIZE
-from facemodels.imaging.alignment import PORTRAIT, Placement, crop
+from facemodels.imaging.alignment import PORTRAIT, Placement, quick_crop
 from facemodels.imaging.tensors import to_tensor
 from facemodels.mesh.layout import Layout
 from facemodels.mesh.points import Array
 from facemodels.mesh.reader import Reading
-from facemodels.mesh.unwrapping import COARSE, Unwrapped, pooled
+from facemodels.mesh.unwrapping import COARSE, Unwrapped
 
 AGE_KNOTS = (4, 14, 27, 45, 65)
 MIDDLE_AGE, AGE_STRETCH = 20, 1.25  # an expected value shrinks towards the usual age
@@ -51,7 +51,7 @@ class Impression:
 def portrait_of(image: Image.Image, landmarks: Array, device: torch.device) -> Tensor:
     """As the guidance network takes it."""
     at = Placement.fit(landmarks, PORTRAIT)
-    return to_tensor([crop(image, at, INPUT_SIZE)]).to(device)
+    return to_tensor([quick_crop(image, at, INPUT_SIZE)]).to(device)
 
 
 def impression_of(reading: Reading, attribute_logits: Tensor) -> Impression:
@@ -80,7 +80,7 @@ def shape_traits(face: Unwrapped, looks: Looks, smile: float) -> Array:
 
 def texture_traits(face: Unwrapped, looks: Looks, smile: float, layout: Layout) -> Array:
     """`shape_traits`, then tone, light and make-up, and the `ODD` ones last."""
-    weights = pooled(face.bare * layout.skin)
+    weights = face.coarse_skin[1]
 
     def mean(planes: Tensor) -> list[float]:
         return ((planes * weights).sum((1, 2)) / (weights.sum() + 1)).tolist()

@@ -15,6 +15,8 @@ from facemodels.mesh.reader import Reading
 
 COARSE = (HEIGHT // 4, WIDTH // 4)
 LIGHT_REACH = 0.3  # in eye distances: what varies more slowly than this is light and tone
+ABOVE_THE_BROWS, CHEEK_ROWS = (72, 62), slice(120, 180)  # of the canvas
+TOO_DARK = (0.6, 0.95)  # in the logarithm of brightness, below the darker cheek's
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,14 @@ class Unwrapped:
     glasses: Tensor
     openings: Tensor
     irises: Tensor
+    """Only in `Layout.eye_rows`."""
     in_photo: Tensor
     bare: Tensor
     """How far a pixel can be trusted to show the face itself."""
+    skin: Tensor
+    """`bare`, less the eyes, brows and lips."""
+    coarse_skin: tuple[Tensor, Tensor]
+    """The `coarse_mean` of its colour."""
     light: Tensor
     """The slow part of the skin's `colour`, at the `COARSE` size."""
 
@@ -74,8 +81,8 @@ def pooled(canvas: Tensor) -> Tensor:
 
 def coarse_mean(colour: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     """Both at the `COARSE` size, with no colour mixed in from pixels that have no weight."""
-    means = pooled(torch.cat([colour * weights, weights]))
-    return means[:-1] / (means[-1:] + 1e-6), means[-1:]
+    coarse_weights = pooled(weights)
+    return pooled(colour * weights) / (coarse_weights + 1e-6), coarse_weights
 
 
 def _disc(places: Tensor, iris: Array) -> Tensor:
@@ -83,22 +90,51 @@ def _disc(places: Tensor, iris: Array) -> Tensor:
     return planes.ramp(torch.hypot(places[:1] - x, places[1:] - y), radius, 0.7 * radius)
 
 
+def _dark_on_forehead(brightness: Tensor, weights: Tensor) -> Tensor:
+    """The network takes raised glasses or a brim for forehead. They are darker than either cheek.
+
+    So is deep shade, in which the source may as well stay. The plane has the top rows only.
+    """
+    cheeks, shares = (each[0, CHEEK_ROWS].unflatten(1, (2, -1)) for each in (brightness, weights))
+    darker_cheek = ((cheeks * shares).sum((0, 2)) / (shares.sum((0, 2)) + 1e-6)).min()
+    rows = ABOVE_THE_BROWS[0]
+    dark = planes.ramp(darker_cheek - planes.blurred(brightness[:, :rows], 1), *TOO_DARK)
+    return dark * planes.ramp(torch.arange(rows)[:, None].float(), *ABOVE_THE_BROWS)
+
+
 def unwrap(image: Image.Image, reading: Reading, layout: Layout) -> Unwrapped:
-    points = extended(reading.points)[:, :2]
-    places, box = layout.spread(points), bounds(points, image.size)
+    places = layout.spread(extended(reading.points)[:, :2]).contiguous()
+    box = bounds(np.array([places.amin((1, 2)) - 4, places.amax((1, 2)) + 4]), image.size)
     shrink = max(1, int(eye_distance(reading.points) / EYE_DISTANCE_PX + 0.3))
     within = (places - torch.tensor(box[:2])[:, None, None]) / shrink
     rgb = planes.sampled(planes.from_image(image.reduce(shrink, box)), within, "bicubic")
     colour = planes.to_log_colour(rgb)
     visible, glasses, openings = reading.regions_at(places)[:, None]
-    x, y = places
-    in_photo = ((x > 0) & (x < image.width) & (y > 0) & (y < image.height))[None]
-    irises = torch.maximum(*(_disc(places, reading.points[list(iris), :2]) for iris in IRISES))
+    dark = _dark_on_forehead(colour[:1], visible * layout.skin)
+    visible[:, : dark.shape[1]] *= 1 - dark
+    x, y = places.numpy()
+    in_photo = torch.from_numpy((x > 0) & (x < image.width) & (y > 0) & (y < image.height))[None]
+    at_eyes = places[:, layout.eye_rows]
+    irises = torch.maximum(*(_disc(at_eyes, reading.points[list(iris), :2]) for iris in IRISES))
     bare = planes.ramp(visible, 0.7, 0.98) * (1 - planes.ramp(glasses, 0.2, 0.5)) * in_photo
     bare *= layout.face
     turn, offset = rigid_fit(reading.points[:SURFACE], layout.mean[:SURFACE])
     shape = (reading.points[:SURFACE] - offset) @ np.linalg.inv(turn)
-    light = slow_part(*coarse_mean(colour, bare * layout.skin), LIGHT_REACH)
+    skin = bare * layout.skin
+    coarse = coarse_mean(colour, skin)
+    light = slow_part(*coarse, LIGHT_REACH)
     return Unwrapped(
-        shape, turn, rgb, colour, visible, glasses, openings, irises, in_photo, bare, light
+        shape,
+        turn,
+        rgb,
+        colour,
+        visible,
+        glasses,
+        openings,
+        irises,
+        in_photo,
+        bare,
+        skin,
+        coarse,
+        light,
     )

@@ -18,7 +18,8 @@ GRID = (6, 5)
 def cues_of(site: Site, model: EmbeddedStandIns) -> Tensor:
     """Whom it looks like, its traits and its own codes, and what of it will stay."""
     face = site.face
-    staying = torch.cat([site.replaced, face.glasses, face.openings])
+    staying = torch.cat([pooled(each) for each in (site.replaced, face.glasses, face.openings)])
+    departure = (face.texture - site.usual).mul_(face.bare * site.layout.interior)
     numbers = [
         *site.traits,
         *site.own_codes[:SHAPES],
@@ -29,7 +30,7 @@ def cues_of(site: Site, model: EmbeddedStandIns) -> Tensor:
         site.glances.identities,
         site.glances.logits.mean(0),
         torch.from_numpy(np.array(numbers)).float(),
-        model.texture_codes(pooled((face.texture - site.usual) * face.bare * site.layout.interior)),
-        functional.adaptive_avg_pool2d(pooled(staying), GRID),
+        model.texture_codes(pooled(departure)),
+        functional.adaptive_avg_pool2d(staying, GRID),
     )
     return torch.cat([part.ravel() for part in parts])

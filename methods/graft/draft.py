@@ -15,9 +15,10 @@ from facemodels.mesh.layout import FACE_POINTS, WIDTH, Layout, extended
 from facemodels.mesh.points import Array, five_landmarks
 from facemodels.mesh.stand_ins import SHAPES, EmbeddedStandIns
 from facemodels.mesh.traits import Looks
-from facemodels.mesh.unwrapping import COARSE, coarse_mean, pooled
+from facemodels.mesh.unwrapping import COARSE, pooled
 from methods.graft import skin
 from methods.graft.site import Site
+from methods.graft.tone import toned
 from methods.graft.warping import spread_over
 
 Complex = NDArray[np.complexfloating[Any, Any]]
@@ -58,13 +59,13 @@ def draft_of(site: Site, model: EmbeddedStandIns, texture: Tensor | None = None)
     back = _planar(step * _complex(old - new)[:, None])
     new[:, :2] = _planar(step * (_complex(new)[:, None] - at.corner))
     ways = np.column_stack([layout.places, back])
-    field, inside = spread_over(new, ways, layout, (INPUT_SIZE, INPUT_SIZE))
+    field, inside = spread_over(new, ways, layout.rough_triangles, (INPUT_SIZE, INPUT_SIZE))
     flows = layout.spread_at(_planar(step * _moves(site, model, mesh)), field[:2]) * inside
     places = field[:2] * (COARSE[1] / WIDTH)
     shown = Placement.fit(five_landmarks(site.reading.points), PORTRAIT)
     within = torch.complex(*(CENTRES + field[2:])) / step + (at.corner - shown.corner)
     within = torch.view_as_real(within * INPUT_SIZE / shown.edge).permute(2, 0, 1)
-    colour, trusted = coarse_mean(face.colour, face.bare * layout.skin)
+    colour, trusted = face.coarse_skin
     return {
         "places": places,
         "flows": flows.unflatten(0, (SHAPES, 2)),
@@ -84,7 +85,8 @@ def drawn(draft: Draft, codes: Tensor, model: EmbeddedStandIns, layout: Layout) 
     departure = model.coarse_texture(codes) + draft.get("given", 0)
     texture = skin.combined(draft["usual"], departure, looks, layout) * draft.get("contrast", 1)
     light = skin.light_for(draft["colour"] - texture, draft["trusted"], draft["cover"])
-    face = planes.sampled(skin.lit(texture, light), draft["places"])
+    rgb = skin.lit(texture, light + draft.get("shading", 0))
+    face = planes.sampled(toned(rgb, draft["colour"], draft["trusted"], layout), draft["places"])
     flow = torch.tensordot(codes[:SHAPES], draft["flows"].float(), 1)
     # A flow starts at the usual face's pixels, so it is read where each pixel comes from.
     flow = planes.sampled(flow, CENTRES - flow)

@@ -1,6 +1,7 @@
 """Match a stand-in's texture to a photo's sharpness, grain and unevenness, band by band."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -14,13 +15,16 @@ from facemodels.mesh.unwrapping import Unwrapped
 
 BAND_SIGMAS_PX, MOTTLE_SIGMAS_PX = (0.8, 1.6, 3.6), (1.6, 3.6, 7.0)
 MOST_SHARPENING, MOST_CONTRAST = 1.5, 1.15
-LEAST_CONTRAST = 0.8  # a fainter stand-in would hide less, once an attacker restores the levels
+LEAST_CONTRAST = 0.9  # a fainter stand-in would hide less, once an attacker restores the levels
+LEAST_SHARPNESS = 0.55  # of the coarsest band
 # The finest is blurred again on its way to the photo, and `mottled` adds to the coarsest.
 GRAIN_SHARES = torch.tensor([1.25, 0.95, 0.45])[:, None, None]
 MOST_LOCAL_GRAIN = 1.6  # times the skin's: more would speckle the lids and the brows
 # Of each channel. Skin's own changes of hue are not noise, and look like a rash if drawn as noise.
-MOTTLE_SHARES, MOTTLE_SHRINK = torch.tensor([0.85, 0.6, 0.6])[:, None, None], 2
+MOTTLE_SHARES, MOTTLE_SHRINK = torch.tensor([1.0, 0.8, 0.8])[:, None, None], 2
 MOST_MOTTLE = torch.tensor([8, 5, 7, 12, 6, 8])[:, None, None] / 1000  # for each band and channel
+# On a large face, most of what those bands hold is form. Drawn as noise, it would look like dirt.
+EYE_DISTANCES_PX, NOISE_SHARES = (60, 110), (1, 0.55)
 TILE_PX, CALM_QUANTILE, LEAST_TILES = 12, 0.25, 8
 
 
@@ -69,18 +73,26 @@ def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Lay
     gain = (crisp / (_strengths(ours, features) + 1e-5)).clamp(0, MOST_SHARPENING)
     # The coarsest band tells a faded photo, whose stand-in must be fainter throughout.
     contrast = (gain[-1] / 0.7).clamp(LEAST_CONTRAST, 1)
-    gain[-1] = gain[-1].clamp(LEAST_CONTRAST, MOST_CONTRAST)
+    gain[-1] = gain[-1].clamp(LEAST_SHARPNESS, MOST_CONTRAST)
     wanted = _beyond(rough, gain * _strengths(ours, skin)) / (_strengths(noise, skin) + 1e-5)
-    bands = gain * ours + wanted.clamp(max=1.5) * GRAIN_SHARES * noise
-    brightness = contrast * (texture[:1] - ours.sum(0)) + bands.sum(0)
+    brightness = contrast * texture[:1] + planes.mixed((gain - contrast).view(1, -1), ours)
+    brightness += planes.mixed((wanted.clamp(max=1.5) * GRAIN_SHARES).view(1, -1), noise)
     # A grey photo must not get red lips.
     theirs, ours = (_strengths(hues, features).sum() for hues in (face.texture[1:], texture[1:]))
     return torch.cat([brightness, texture[1:] * (1.2 * theirs / (ours + 1e-5)).clamp(max=1)])
 
 
+@cache
+def _mottle_field() -> Tensor:
+    size = 3, 2 * HEIGHT // MOTTLE_SHRINK, 2 * WIDTH // MOTTLE_SHRINK
+    white = np.random.default_rng(0).standard_normal(size, np.float32)
+    return _coarse_bands(torch.from_numpy(white))
+
+
 def drawn_mottle(rng: np.random.Generator) -> Tensor:
-    size = 3, HEIGHT // MOTTLE_SHRINK, WIDTH // MOTTLE_SHRINK
-    return _coarse_bands(torch.from_numpy(rng.standard_normal(size, np.float32)))
+    height, width = HEIGHT // MOTTLE_SHRINK, WIDTH // MOTTLE_SHRINK
+    top, left = rng.integers((height, width))
+    return _mottle_field()[:, top : top + height, left : left + width]
 
 
 def mottled(texture: Tensor, mottle: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
@@ -93,7 +105,8 @@ def mottled(texture: Tensor, mottle: Tensor, face: Unwrapped, layout: Layout) ->
         _floors(_coarse_bands(planes.reduced(each, MOTTLE_SHRINK)), skin)
         for each in (face.colour, texture)
     )
-    wanted = _beyond(theirs, ours).minimum(MOST_MOTTLE)
+    share = float(np.interp(np.linalg.norm(face.turn[0]), EYE_DISTANCES_PX, NOISE_SHARES))
+    wanted = share * _beyond(theirs, ours).minimum(MOST_MOTTLE)
     bands = mottle * (wanted / (_floors(mottle, skin) + 1e-5))
     added = MOTTLE_SHARES * bands.unflatten(0, (-1, 3)).sum(0)
     return texture + planes.resized(added, (HEIGHT, WIDTH))

@@ -16,6 +16,7 @@ from facemodels.mesh.stand_ins import EmbeddedStandIns
 from facemodels.mesh.traits import Impression, texture_traits
 from facemodels.mesh.unwrapping import coarse_mean, pooled, unwrap
 from methods.graft import coverage, grain, skin
+from methods.graft.tone import toned
 from methods.graft.views import Glances
 from methods.graft.warping import redrawn
 from methods.patches import Patch
@@ -35,6 +36,8 @@ class Change:
     opacity: float = 1
     mottle: Tensor | None = None
     """Noise, for `grain.mottled`."""
+    shading: Tensor | float = 0
+    """Added to the photo's light."""
 
 
 class Site:
@@ -69,9 +72,10 @@ class Site:
         texture = grain.matched_detail(texture, change.detail, face, layout)
         if change.mottle is not None:
             texture = grain.mottled(texture, change.mottle, face, layout)
-        missing, trusted = coarse_mean(face.colour - texture, face.bare * layout.skin)
-        rgb = skin.lit(texture, skin.light_for(missing, trusted, pooled(self.cover)))
-        rgb = skin.toned(rgb, face, layout)
+        missing, trusted = coarse_mean(face.colour - texture, face.skin)
+        light = skin.light_for(missing, trusted, pooled(self.cover))
+        rgb = skin.lit(texture, light + change.shading)
+        rgb = toned(rgb, face.coarse_skin[0], face.skin, layout)
         opacity = change.opacity * self.cover * (1 - self._mouth)
         if self._wears_glasses:
             opacity *= 1 - coverage.glasses_of(face, rgb, layout)

@@ -2,13 +2,14 @@
 
 from functools import lru_cache
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from facemodels.mesh import planes
 from facemodels.mesh.layout import EYE_DISTANCE_PX, HEIGHT, Layout
 from facemodels.mesh.traits import Looks
-from facemodels.mesh.unwrapping import COARSE, Unwrapped, slow_part
+from facemodels.mesh.unwrapping import COARSE, Unwrapped, pooled, slow_part
 
 # In eye distances. Finer light than this would bring the source's features back.
 LIGHT_REACH, SEAM_REACHES = 0.5, (0.13, 0.07)
@@ -16,14 +17,13 @@ MOST_GLOW, SKIN_HUE_SHARE, IRIS_CHANGE = 0.1, 0.3, 0.7
 SHOULDER, LEAST_SLOPE, SOFT_SHADE = 0.25, 0.3, 0.25
 SHARED_ROOM = 0.6  # once red is full, green alone would turn a highlight yellow
 RELIEF_REACH, MOST_FLATTENING = 0.2, 0.3
-TONE_PRIOR = 5.0  # in white pixels: a zone that is black or hidden keeps its tone
-SHADE_WARMTH, DARKEST_SKIN, DARKEST_FEATURE = 0.5, 0.2, 0.45
+SHADE_WARMTH, DARKEST_SKIN, DARKEST_FEATURE = 0.6, 0.18, 0.45
 
 
 def _limited(values: Tensor, most: Tensor | float) -> Tensor:
     """Those above 0 ease towards `most`."""
-    eased = 2 * (values.clamp(min=0) * (2 / most)).sigmoid() - 1  # `tanh`, at half the cost
-    return torch.minimum(values, most * eased)
+    eased = (values * (2 / most)).sigmoid_().sub(0.5).mul(2 * most)  # `tanh`, at half the cost
+    return torch.minimum(values, eased)
 
 
 @lru_cache(maxsize=2)
@@ -34,7 +34,9 @@ def _regions(layout: Layout, size: tuple[int, ...]) -> Tensor:
 
 def _flattening(brightness: Tensor, usual: Tensor, skin: Tensor) -> Tensor:
     """How much of the usual face's relief, of its cheeks and its nose, a departure takes away."""
-    sigma = RELIEF_REACH * EYE_DISTANCE_PX * len(usual) / HEIGHT
+    if len(usual) == HEIGHT:
+        brightness, usual, skin = (pooled(each) for each in (brightness, usual, skin))
+    sigma = RELIEF_REACH * EYE_DISTANCE_PX * COARSE[0] / HEIGHT
     relief = skin * (usual - planes.weighted_blur(usual[None], skin[None], sigma)[0])
     return -(brightness * relief).sum() / relief.square().sum()
 
@@ -58,8 +60,9 @@ def combined(usual: Tensor, departure: Tensor, looks: Looks, layout: Layout) -> 
     red = -_limited(-red * own_hue, 0.5 * usual[1].clamp(min=0) + 0.01)
     red = _limited(red, 0.03 + 0.25 * looks.make_up)
     yellow = 0.03 * (yellow * own_hue / 0.03).tanh()
-    # A highlight is pale, and would look grey once darkened. Shade deepens the skin's own hue.
-    warmth = -SHADE_WARMTH * brightness.clamp(max=MOST_GLOW / 2) * skin * (1 - jaw)
+    # A highlight is pale, and would look grey once darkened. Shade deepens the skin's own hue,
+    # unless it is stubble.
+    warmth = -SHADE_WARMTH * brightness.clamp(max=MOST_GLOW / 2) * skin * (1 - looks.male * jaw)
     # Near the outline the source's own shading serves, so the stand-in's fades out.
     return (usual + torch.stack([brightness, red + warmth, yellow + 0.8 * warmth])).mul(interior)
 
@@ -70,7 +73,7 @@ def light_for(missing: Tensor, trusted: Tensor, cover: Tensor) -> Tensor:
     All are of the `COARSE` size. `missing` is the source's colour less the texture.
     """
     light = slow_part(missing, trusted, LIGHT_REACH)
-    seam = trusted * planes.ramp(planes.blurred(cover, 1), 1, 0.8)
+    seam = trusted * planes.ramp(planes.small_blurred(cover, 1), 1, 0.8)
     for reach in SEAM_REACHES:
         sigma = reach * EYE_DISTANCE_PX * COARSE[0] / HEIGHT
         light = light + planes.weighted_blur(missing - light, seam, sigma, prior=0.04)
@@ -83,31 +86,20 @@ def lit(texture: Tensor, light: Tensor) -> Tensor:
     base = planes.from_log_colour(light).clamp(max=1)
     above, room = planes.from_log_colour(texture + light) - base, 1.02 - base
     # Out of a highlight, shade sets in slowly too. The deep shade of a brow or a lash is kept.
-    shade, slope = (-above).clamp(min=0), (room / SHOULDER).clamp(LEAST_SLOPE, 1)
-    lifted = (1 - slope) * shade * (-shade / SOFT_SHADE).exp()
-    return base + lifted + _limited(above, room.lerp(room.amin(0), SHARED_ROOM))
-
-
-def toned(rgb: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
-    """With exactly the source's mean skin colour, in the face's middle and around it.
-
-    Matching logarithms loses the highlights, which on dark skin are much of the middle's light.
-    """
-    zones = torch.cat([layout.middle, 1 - layout.middle])
-    skin = (zones * face.bare * layout.skin).flatten(1)
-    # For each channel: how each zone's gain changes each zone's sum.
-    effects = (rgb.flatten(1)[:, None] * skin) @ zones.flatten(1).T + TONE_PRIOR * torch.eye(2)
-    gains = torch.linalg.solve(effects, (face.rgb - rgb).flatten(1) @ skin.T)
-    return rgb * (1 + planes.mixed(gains, zones))
+    shade, softened = above.clamp(max=0), (1 - room / SHOULDER).clamp(0, 1 - LEAST_SLOPE)
+    lifted = base.addcmul(softened * shade, (shade / SOFT_SHADE).exp_(), value=-1)
+    return lifted.add_(_limited(above, room.lerp(room.amin(0), SHARED_ROOM)))
 
 
 def with_eyes(rgb: Tensor, face: Unwrapped, eyes: Tensor, layout: Layout) -> Tensor:
-    """The source's eyeballs, for its gaze: too coarse for iris recognition, and recoloured."""
-    irises = face.irises * planes.ramp(face.openings, 0.3, 0.8)
+    """In place: the source's eyeballs, for its gaze. They are recoloured, and coarse."""
+    rows = np.s_[:, layout.eye_rows]
+    irises, colour = face.irises * planes.ramp(face.openings[rows], 0.3, 0.8), face.colour[rows]
 
     def mean(colour: Tensor, weights: Tensor) -> Tensor:
         return colour.flatten(1) @ weights.ravel() / (weights.sum() + 1e-6)
 
-    change = mean(planes.to_log_colour(rgb), layout.pupils) - mean(face.colour, irises)
+    change = mean(planes.to_log_colour(rgb[rows]), layout.pupils[rows]) - mean(colour, irises)
     change = (IRIS_CHANGE * change).clamp(-0.35, 0.35)[:, None, None]
-    return rgb.lerp(planes.from_log_colour(face.colour + change * irises), eyes)
+    rgb[rows].lerp_(planes.from_log_colour(colour + change * irises), eyes[rows])
+    return rgb

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from torch import Tensor
 
@@ -15,17 +16,15 @@ FIELD_EYE_DISTANCE_PX = 64  # the warp is computed at this size at most, and enl
 SMOOTHING_PX = 2.5  # or the triangles would kink the outline
 FOLD_SMOOTHING_PX = 0.7  # or closed lips, and a nose before a cheek, would have a jagged edge
 MOST_STRETCH, MOST_OF_ROOM = 1.6, 0.65  # of what lies between a face and the picture's edge
-GRAIN_SAMPLES, LEAST_MOVE_PX, OPAQUE = 4000, 0.005, 0.99
+GRAIN_SAMPLES, LEAST_MOVE_PX, OPAQUE = 4000, 0.02, 0.99
 
 
 def spread_over(
-    mesh: Array, values: Array, layout: Layout, size: tuple[int, int]
+    mesh: Array, values: Array, triangles: NDArray[np.intp], size: tuple[int, int]
 ) -> tuple[Tensor, Tensor]:
     """Values at an `extended` mesh's points as planes of a picture; and which pixels have any."""
-    depth = np.where(
-        (layout.triangles >= FACE_POINTS).any(1), np.inf, mesh[layout.triangles, 2].mean(1)
-    )
-    triangles = layout.triangles[np.argsort(-depth, kind="stable")]
+    depth = np.where((triangles >= FACE_POINTS).any(1), np.inf, mesh[triangles, 2].mean(1))
+    triangles = triangles[np.argsort(-depth, kind="stable")]
     return planes.interpolated(mesh[triangles, :2], values[triangles], *size)
 
 
@@ -38,7 +37,7 @@ def _missing_grain(source: Tensor, drawn: Tensor, opacity: Tensor) -> Tensor:
     # For white noise of deviation 1, the median size of the second differences is 1.65.
     theirs, ours = (each[1, ::step].diff(2).abs()[rows].median() / 1.65 for each in (source, drawn))
     # Its seed differs from frame to frame, as a camera's noise does.
-    generator = torch.Generator().manual_seed(int(drawn[1, ::step].sum() * 255))
+    generator = torch.Generator().manual_seed(int(source[1, ::step].sum() * 255))
     return (theirs**2 - ours**2).clamp(min=0).sqrt() * torch.randn(
         opacity.shape, generator=generator
     )
@@ -66,10 +65,13 @@ def _inside(back: Tensor) -> Tensor:
     return room * (back / room).tanh()
 
 
-def _warped(source: Tensor, back: Tensor, showing: Tensor) -> Tensor:
+def _warped(source: Tensor, back: Tensor, showing: NDArray[np.bool_]) -> Tensor:
     """In place. Only the pixels that move and show are resampled, which is the slow part."""
-    chosen = (showing & (back.abs().amax(0) > LEAST_MOVE_PX)).ravel().nonzero()[:, 0]
-    places = (planes.pixel_centres(*showing.shape) + back).flatten(1).index_select(1, chosen)
+    moving = np.abs(back.numpy()).max(0) > LEAST_MOVE_PX
+    chosen = torch.from_numpy(np.flatnonzero(showing & moving))
+    back[0] += torch.arange(back.shape[2]) + 0.5
+    back[1] += torch.arange(back.shape[1])[:, None] + 0.5
+    places = back.flatten(1).index_select(1, chosen)
     moved = planes.sampled(source, places[:, None], "bicubic")[:, 0]
     return source.flatten(1).index_copy_(1, chosen, moved).view_as(source)
 
@@ -88,7 +90,7 @@ def redrawn(image: Image.Image, old: Array, new: Array, canvas: Tensor, layout: 
     old, new = ((each - [*box[:2], 0]) * shrink for each in (old, new))
     # Each pixel's way back to the source, and its place on the canvas.
     ways = np.column_stack([(old - new)[:, :2], layout.places])
-    field, inside = spread_over(new, ways, layout, small)
+    field, inside = spread_over(new, ways, layout.triangles, small)
     back = _inside(planes.blurred(field[:2], SMOOTHING_PX))
     back /= torch.from_numpy(shrink[:2, None, None]).float()
     places = planes.blurred(field[2:], FOLD_SMOOTHING_PX) * (canvas.shape[-1] / WIDTH)
@@ -102,7 +104,7 @@ def redrawn(image: Image.Image, old: Array, new: Array, canvas: Tensor, layout: 
     drawn = planes.sampled(canvas, planes.resized(places, (height, width))[face], beyond="zeros")
     opacity[face] *= drawn[3:]
     grained = drawn[:3].add_(_missing_grain(source[face], drawn[:3], opacity[face]))
-    warped = _warped(source, planes.resized(back, (height, width)), opacity[0] < 1)
+    warped = _warped(source, planes.resized(back, (height, width)), opacity[0].numpy() < 1)
     warped[face].lerp_(grained, opacity[face])
     new_face = Image.fromarray(opacity[0].numpy() > OPAQUE)
     if new_face.getbbox():

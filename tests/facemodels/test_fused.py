@@ -1,12 +1,15 @@
 """The shipped networks as they score, against the same weights as they were trained."""
 
 import pytest
+import torch
 
 from facemodels.embedded.models import load_tensors
 from facemodels.embedded.networks import INPUT_SIZE, FusedTrunk, JudgeNetwork
 from facemodels.embedded.resnet29 import CHIP_SIZE, ResNet29
+from facemodels.fused import fuse_blocks
 from facemodels.imaging.images import load_image
 from facemodels.imaging.tensors import to_tensor
+from facemodels.mesh.network import SIZE, MeshNetwork
 
 BATCHES = (3, 1, 2, 3)  # more shapes than are kept, and then the first again
 
@@ -44,3 +47,23 @@ def test_the_third_recogniser_gives_the_same_embeddings(photos):
     network.fuse()
     for count in BATCHES:
         assert_same_but_for_rounding(network(pixels[:count]), expected[:count])
+
+
+def test_the_trunk_gives_the_same_gradient_by_its_pixels(photos):
+    trunk, pixels = trained(JudgeNetwork(), "judge").trunk, faces(photos, INPUT_SIZE)[:1]
+    pixels.requires_grad_()
+    found, expected = (
+        torch.autograd.grad(each(pixels)[-1].square().sum(), pixels)[0]
+        for each in (FusedTrunk(trunk), trunk)
+    )
+    # Rounding can tip a ReLU or a maximum the other way, which moves a few pixels' gradients.
+    assert (found - expected).norm() < 0.01 * expected.norm()
+
+
+def test_the_mesh_network_gives_the_same_answer(photos):
+    network, pixels = trained(MeshNetwork(), "mesh"), faces(photos, SIZE)
+    expected = network(pixels)
+    fuse_blocks(network)
+    assert not any(isinstance(each, torch.nn.BatchNorm2d) for each in network.modules())
+    for found, wanted in zip(network(pixels), expected, strict=True):
+        assert_same_but_for_rounding(found, wanted)

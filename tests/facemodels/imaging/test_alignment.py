@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from facemodels.imaging.alignment import FACE, Placement, crop, paste
+from facemodels.imaging.alignment import FACE, Placement, crop, paste, quick_crop
 from facemodels.imaging.faces import Face, by_prominence
 from facemodels.imaging.images import load_image
 
@@ -44,3 +44,9 @@ def test_the_subject_is_central_but_not_a_speck():
     central, nearer = Face((85, 80, 165, 175)), Face((0, 40, 100, 160))
     assert by_prominence([nearer, central], (250, 250))[0] == central
     assert by_prominence([Face((120, 120, 135, 135)), nearer], (250, 250))[0] == nearer
+
+
+@pytest.mark.parametrize("corner", [300 + 200j, -150 - 100j, 900 + 800j, 5000 + 0j])
+def test_a_quick_crop_is_nearly_the_crop(photos, corner):
+    photo, at = load_image(photos / "a.png").resize((1400, 1400)), Placement(corner, 800 + 150j)
+    assert difference(quick_crop(photo, at, 64), crop(photo, at, 64)).mean() < 2

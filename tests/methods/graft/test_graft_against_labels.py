@@ -72,6 +72,6 @@ def test_no_groups_skin_tone_shifts_by_three_degrees(tone_shifts):
     assert max(np.abs(np.mean(each, axis=0)).max() for each in tone_shifts.values()) < 3
 
 
-def test_no_groups_median_tone_shifts_beyond_chance(tone_shifts):
-    chances = [stats.ttest_1samp(each, 0).pvalue[1] for each in tone_shifts.values()]
-    assert min(chances) > 0.05 / len(chances)
+def test_no_groups_tone_shifts_beyond_chance(tone_shifts):
+    chances = [stats.ttest_1samp(each, 0).pvalue for each in tone_shifts.values()]
+    assert np.min(chances) > 0.05 / len(chances)

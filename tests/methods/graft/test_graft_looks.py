@@ -1,0 +1,131 @@
+"""graft on real faces: the tone, grain and shape that make an output look natural."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image, ImageFilter
+from scipy.ndimage import gaussian_filter
+from skimage.color import rgb2lab
+
+from facemodels.imaging.alignment import FACE
+from facemodels.imaging.faces import FaceInImage
+from facemodels.imaging.images import load_image
+from facemodels.mesh.points import SURFACE
+from methods.base import Photo
+from methods.graft.casting import Casting
+from methods.graft.networks import Networks
+from tests.methods.graft.comparing import pixels
+
+
+@pytest.mark.parametrize("tint", [(1, 1, 1), (0.45, 0.33, 0.27), (0.7, 0.9, 1)])
+def test_tone_and_light_stay(faces, graft, tint):
+    side_light = np.linspace(0.6, 1, 256)[None, :, None]
+    for photo in faces[:3]:
+        lit = Image.fromarray((pixels(photo.image) * tint * side_light).astype(np.uint8))
+        [output] = graft([Photo(lit, photo.faces)])
+        eyes, _, corners = np.split(photo.faces[0].points, [2, 3])
+        for x, y in (eyes + corners) / 2 + [[-8, 0], [8, 0]]:
+            cheek = (x - 12, y - 12, x + 12, y + 12)
+            old, new = (pixels(each, cheek).mean(axis=(0, 1)) for each in (lit, output.image))
+            assert new == pytest.approx(old, rel=0.16)
+
+
+@pytest.mark.parametrize("side", [256, 1024])
+def test_grain_and_softness_are_matched_at_any_size(faces, graft, side):
+    photo, scale = faces[0], side / 256
+    soft = photo.image.resize((side, side)).filter(ImageFilter.GaussianBlur(1.5 * scale))
+    noise = np.random.default_rng(0).normal(0, 8, (side, side, 1))
+    grainy = Image.fromarray((pixels(soft) + noise).clip(0, 255).astype(np.uint8))
+
+    def roughness(image):
+        face = pixels(image.convert("L"), [each * scale for each in (95, 130, 160, 175)])
+        return np.abs(np.diff(face, 2)).mean()
+
+    for source in (soft, grainy):
+        [output] = graft([Photo(source, [photo.faces[0].scaled(scale, scale)])])
+        assert roughness(output.image) == pytest.approx(roughness(source), rel=0.35, abs=0.6)
+
+
+def test_blotches_are_matched_and_not_copied(faces, loader):
+    networks, rng = Networks(loader), np.random.default_rng(0)
+    noise = gaussian_filter(rng.normal(0, 25, (256, 256, 3)), (2, 2, 0))
+
+    def added_blotches(image, face):
+        site = networks.site(image, face)
+        change = Casting(networks, None, 1).change(site, rng)
+        made = [image.copy(), image.copy()]
+        for each, mottle in zip(made, (change.mottle, None), strict=True):
+            site.grafted(replace(change, mottle=mottle)).paste_on(each)
+        return (pixels(made[0]) - pixels(made[1]))[120:190, 90:166].ravel()
+
+    for photo in faces[:3]:
+        even = photo.image.convert("L").convert("RGB").filter(ImageFilter.GaussianBlur(2))
+        uneven = Image.fromarray((pixels(even) + noise).clip(0, 255).astype(np.uint8))
+        few, many = (added_blotches(each, photo.faces[0]) for each in (even, uneven))
+        assert many.std() > max(1, few.std())
+        assert abs(np.corrcoef(many, noise[120:190, 90:166].ravel())[0, 1]) < 0.25
+
+
+def test_the_shading_is_faint_and_lowers_the_likeness(faces, loader):
+    networks, rng, falls = Networks(loader), np.random.default_rng(0), []
+    casting = Casting(networks, None, 1)
+    for photo in faces:
+        site, points = networks.site(photo.image, photo.faces[0]), photo.faces[0].points
+        change = casting.change(site, rng)
+        shaded, plain = photo.image.copy(), photo.image.copy()
+        site.grafted(change).paste_on(shaded)
+        site.grafted(replace(change, shading=0)).paste_on(plain)
+        assert np.abs(pixels(shaded) - pixels(plain))[80:200, 80:180].mean() < 8
+        source, *made = (networks.identity(each, points) for each in (photo.image, shaded, plain))
+        falls.append(source @ (made[1] - made[0]))
+    assert np.mean(falls) > 0.02
+
+
+def test_noses_turn_neither_grey_nor_dark_against_the_cheeks(data, graft, find):
+    """On average: each stand-in has a nose of its own, which differs by about 4 in Lab."""
+
+    def nose_less_cheeks(image, face):
+        lab = rgb2lab(np.asarray(FaceInImage(image, face).aligned(FACE, 100)))[44:56]
+        return np.median(lab[:, 45:55], (0, 1)) - np.median(lab[:, np.r_[26:36, 64:74]], (0, 1))
+
+    images = map(load_image, sorted((data / "celeba-hq/images").iterdir())[:60:2])
+    photos = [Photo(image, [find(image)]) for image in images]
+    shifts = [
+        nose_less_cheeks(output.image, find(output.image))
+        - nose_less_cheeks(photo.image, photo.faces[0])
+        for photo, output in zip(photos, graft(photos), strict=True)
+        if not output.warnings
+    ]
+    lightness, *colour = np.mean(shifts, axis=0)
+    assert lightness > -2.5
+    assert np.abs(colour).max() < 2
+
+
+def test_new_proportions_seldom_fold_the_lips_or_the_nose(faces, loader):
+    networks, rng = Networks(loader), np.random.default_rng(0)
+    layout, casting = networks.layout, Casting(networks, None, strength=1.5)
+    triangles = layout.triangles[(layout.triangles < SURFACE).all(1)]
+    triangles = triangles[np.abs(layout.mean[triangles, 0]).max(1) < 0.6]
+
+    def areas(shape):
+        corners = shape[triangles, :2]
+        return np.linalg.det(corners[:, 1:] - corners[:, :1]) / 2
+
+    folded = 0
+    for site in (networks.site(photo.image, photo.faces[0]) for photo in faces):
+        old, new = (areas(site.face.shape + by) for by in (0, casting.change(site, rng).shape))
+        folded += ((old > 1e-3) & (new < 0)).sum()
+    assert folded < 2 * len(faces)
+
+
+def test_the_pictures_edge_is_not_drawn_out_into_streaks(faces, graft, loader):
+    networks, noise = Networks(loader), np.random.default_rng(0).normal(0, 12, (256, 256, 1))
+    for photo in faces:
+        x, chin, _ = networks.read(photo.image, photo.faces[0]).points[152].astype(int)
+        grainy = Image.fromarray((pixels(photo.image) + noise).clip(0, 255).astype(np.uint8))
+        cut = Photo(grainy.crop((0, 0, 256, min(256, chin + 4))), photo.faces)
+        for seed in range(2):
+            [output] = graft([cut], seed)
+            last_rows = pixels(output.image)[-4:, x - 15 : x + 15]
+            assert np.abs(np.diff(last_rows, axis=0)).mean() > 2
