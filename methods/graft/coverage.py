@@ -20,11 +20,12 @@ SMALL, TURNED = "too small for graft", "turned too far for graft"
 HIDDEN, NO_MESH = "mostly hidden", "graft finds no mesh on it"
 LEAST_WIDTH_PX, LEAST_EYE_DISTANCE_PX = 20, 10
 MOST_TURN = math.radians(44)  # as the mesh reads it: a true turn of about 60 degrees
-# The mesh can take a profile for a half-turned face. A detector then finds the eyes close together.
+# The mesh can take a profile for a half-turned face. It is then less sure, or a detector finds the
+# eyes close together.
 HALF_TURN, LEAST_EYE_SPAN = math.radians(28), 0.6  # the second, in their heights above the mouth
 FEATHER_PX = 5
 LIPS_PART = (0.015, 0.035)  # their gap, in eye distances
-MOST_DOUBT, LEAST_VISIBLE = 0.032, 0.6
+MOST_DOUBT, MOST_DOUBT_IF_TURNED, LEAST_VISIBLE = 0.032, 0.0285, 0.6
 
 
 def require_size(face: Face) -> None:
@@ -46,7 +47,8 @@ def require_mesh(reading: Reading, face: Face, layout: Layout) -> None:
     if eye_distance(points) < LEAST_EYE_DISTANCE_PX:
         raise Unfit(SMALL)
     pitch, yaw = np.abs(pitch_and_yaw(rigid_fit(points, layout.mean[:SURFACE])[0]))
-    if max(pitch, yaw) > MOST_TURN or (yaw > HALF_TURN and _eyes_are_close(face)):
+    like_a_profile = reading.doubt > MOST_DOUBT_IF_TURNED or _eyes_are_close(face)
+    if max(pitch, yaw) > MOST_TURN or (yaw > HALF_TURN and like_a_profile):
         raise Unfit(TURNED)
 
 

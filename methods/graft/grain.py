@@ -11,11 +11,11 @@ from torch.nn import functional
 
 from facemodels.mesh import planes
 from facemodels.mesh.layout import HEIGHT, WIDTH, Layout
-from facemodels.mesh.unwrapping import Unwrapped
+from facemodels.mesh.unwrapping import Unwrapped, pooled
 
 BAND_SIGMAS_PX, MOTTLE_SIGMAS_PX = (0.8, 1.6, 3.6), (1.6, 3.6, 7.0)
 MOST_SHARPENING, MOST_CONTRAST = 1.5, 1.15
-LEAST_CONTRAST = 0.9  # a fainter stand-in would hide less, once an attacker restores the levels
+LEAST_CONTRAST, CONTRAST_SIGMA_PX = 0.6, 4.0  # the second, at the `COARSE` size
 LEAST_SHARPNESS = 0.55  # of the coarsest band
 # The finest is blurred again on its way to the photo, and `mottled` adds to the coarsest.
 GRAIN_SHARES = torch.tensor([1.25, 0.95, 0.45])[:, None, None]
@@ -24,7 +24,7 @@ MOST_LOCAL_GRAIN = 1.6  # times the skin's: more would speckle the lids and the 
 MOTTLE_SHARES, MOTTLE_SHRINK = torch.tensor([1.0, 0.8, 0.8])[:, None, None], 2
 MOST_MOTTLE = torch.tensor([8, 5, 7, 12, 6, 8])[:, None, None] / 1000  # for each band and channel
 # On a large face, most of what those bands hold is form. Drawn as noise, it would look like dirt.
-EYE_DISTANCES_PX, NOISE_SHARES = (60, 110), (1, 0.55)
+EYE_DISTANCES_PX, NOISE_SHARES = (90, 120), (1.3, 0.55)
 TILE_PX, CALM_QUANTILE, LEAST_TILES = 12, 0.25, 8
 
 
@@ -58,6 +58,18 @@ def _beyond(whole: Tensor, part: Tensor) -> Tensor:
     return (whole**2 - part**2).clamp(min=0).sqrt()
 
 
+def faded(usual: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
+    """With features no more vivid than the source's. One number carries over.
+
+    Only the usual face fades. A fainter departure from it would hide less.
+    """
+    weights = pooled(face.bare * layout.interior * (1 - face.openings))
+    both = torch.cat([pooled(face.colour[:1]), pooled(usual[:1])])
+    relief = both - planes.weighted_blur(both, weights, CONTRAST_SIGMA_PX)
+    theirs, ours = (relief.square() * weights).sum((1, 2)).sqrt()
+    return usual * (0.95 * theirs / (ours + 1e-5)).clamp(LEAST_CONTRAST, 1)
+
+
 def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
     """Its features as crisp as the source's, and its skin as rough. Seven numbers carry over."""
     inner = face.inner
@@ -71,11 +83,9 @@ def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Lay
     noise, rough = _fine_bands(detail), _strengths(theirs, skin)
     crisp = _beyond(_strengths(theirs, features), 0.8 * rough)
     gain = (crisp / (_strengths(ours, features) + 1e-5)).clamp(0, MOST_SHARPENING)
-    # The coarsest band tells a faded photo, whose stand-in must be fainter throughout.
-    contrast = (gain[-1] / 0.7).clamp(LEAST_CONTRAST, 1)
     gain[-1] = gain[-1].clamp(LEAST_SHARPNESS, MOST_CONTRAST)
     wanted = _beyond(rough, gain * _strengths(ours, skin)) / (_strengths(noise, skin) + 1e-5)
-    brightness = contrast * texture[:1] + planes.mixed((gain - contrast).view(1, -1), ours)
+    brightness = texture[:1] + planes.mixed((gain - 1).view(1, -1), ours)
     brightness += planes.mixed((wanted.clamp(max=1.5) * GRAIN_SHARES).view(1, -1), noise)
     # A grey photo must not get red lips.
     theirs, ours = (_strengths(hues, features).sum() for hues in (face.texture[1:], texture[1:]))

@@ -58,7 +58,7 @@ class Site:
         self._wears_glasses = bool((self.face.glasses * layout.core).mean() > 0.005)
         self.traits = texture_traits(self.face, impression.looks, impression.smile, layout)
         self.own_codes = model.codes_of(self.face.shape, self.traits)
-        self.usual = model.usual_texture(self.traits)
+        self.usual = grain.faded(model.usual_texture(self.traits), self.face, layout)
 
     @cached_property
     def replaced(self) -> Tensor:
@@ -91,7 +91,8 @@ class Site:
     def turned(self, shapes: Array) -> Array:
         """Changes of `Unwrapped.shape`, as moves in the photo."""
         if self._wears_glasses:
-            shapes = _without_bending_glasses(self.layout) @ shapes
+            smoothed = np.tensordot(_without_bending_glasses(self.layout), shapes, (1, -2))
+            shapes = np.moveaxis(smoothed, 0, -2)
         return np.asarray(shapes @ self.face.turn)
 
 

@@ -10,6 +10,7 @@ from facemodels.mesh import planes
 from facemodels.mesh.layout import FACE_POINTS, RIM, WIDTH, Layout, extended
 from facemodels.mesh.points import LIPS, Array, eye_distance
 from facemodels.mesh.unwrapping import bounds
+from methods.graft import compression
 from methods.patches import Patch
 
 FIELD_EYE_DISTANCE_PX = 64  # the warp is computed at this size at most, and enlarged
@@ -104,8 +105,12 @@ def redrawn(image: Image.Image, old: Array, new: Array, canvas: Tensor, layout: 
     drawn = planes.sampled(canvas, planes.resized(places, (height, width))[face], beyond="zeros")
     opacity[face] *= drawn[3:]
     grained = drawn[:3].add_(_missing_grain(source[face], drawn[:3], opacity[face]))
+    corner = box[0] + left, box[1] + top
+    jpeg_steps = compression.steps_of(source[face], corner)
     warped = _warped(source, planes.resized(back, (height, width)), opacity[0].numpy() < 1)
     warped[face].lerp_(grained, opacity[face])
+    if jpeg_steps is not None:
+        compression.compress(warped[face], corner, jpeg_steps)
     new_face = Image.fromarray(opacity[0].numpy() > OPAQUE)
     if new_face.getbbox():
         ImageDraw.Draw(new_face).polygon((new[list(LIPS)] / shrink)[:, :2].ravel().tolist(), fill=1)
