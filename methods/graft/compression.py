@@ -36,7 +36,8 @@ def _blocks(rgb: Tensor, corner: tuple[int, int]) -> Tensor:
     for axis, start in ((1, corner[1]), (2, corner[0])):
         skipped = min(-start % BLOCK, rgb.shape[axis])
         rgb = rgb.narrow(axis, skipped, (rgb.shape[axis] - skipped) // BLOCK * BLOCK)
-    return rgb.unflatten(2, (-1, BLOCK)).unflatten(1, (-1, BLOCK)).transpose(2, 3)
+    channels, height, width = rgb.shape
+    return rgb.view(channels, height // BLOCK, BLOCK, width // BLOCK, BLOCK).transpose(2, 3)
 
 
 def _terms(blocks: Tensor) -> Tensor:

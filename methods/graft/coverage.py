@@ -79,11 +79,3 @@ def openings_of(face: Unwrapped, layout: Layout) -> tuple[Tensor, Tensor]:
     parted = float(np.interp(expression(face.shape)[1], LIPS_PART, (0, 1)))
     mouth = parted * torch.maximum(openings, layout.deep_in_openings) * layout.around_mouth
     return openings * layout.around_eyes, mouth
-
-
-def glasses_of(face: Unwrapped, rgb: Tensor, layout: Layout) -> Tensor:
-    """Their frames, and their lenses where those are dark or shine. `rgb` is the new face."""
-    differs = planes.blurred((face.colour[:1] - planes.to_log_colour(rgb)[:1]).abs(), 1.5)
-    glasses = planes.ramp(planes.blurred(face.glasses, 3), 0.03, 0.25)
-    inside = planes.ramp(planes.blurred(face.glasses + face.openings, 4), 0.8, 1)
-    return glasses * (1 - inside * layout.around_eyes * planes.ramp(differs, 0.45, 0.2))

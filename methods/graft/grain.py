@@ -24,7 +24,7 @@ MOST_LOCAL_GRAIN = 1.6  # times the skin's: more would speckle the lids and the 
 MOTTLE_SHARES, MOTTLE_SHRINK = torch.tensor([1.0, 0.8, 0.8])[:, None, None], 2
 MOST_MOTTLE = torch.tensor([8, 5, 7, 12, 6, 8])[:, None, None] / 1000  # for each band and channel
 # On a large face, most of what those bands hold is form. Drawn as noise, it would look like dirt.
-EYE_DISTANCES_PX, NOISE_SHARES = (90, 120), (1.3, 0.55)
+EYE_DISTANCES_PX, NOISE_SHARES = (90, 120), (1, 0.55)
 TILE_PX, CALM_QUANTILE, LEAST_TILES = 12, 0.25, 8
 
 
@@ -67,7 +67,7 @@ def faded(usual: Tensor, face: Unwrapped, layout: Layout) -> Tensor:
     both = torch.cat([pooled(face.colour[:1]), pooled(usual[:1])])
     relief = both - planes.weighted_blur(both, weights, CONTRAST_SIGMA_PX)
     theirs, ours = (relief.square() * weights).sum((1, 2)).sqrt()
-    return usual * (0.95 * theirs / (ours + 1e-5)).clamp(LEAST_CONTRAST, 1)
+    return usual.mul((0.95 * theirs / (ours + 1e-5)).clamp(LEAST_CONTRAST, 1))
 
 
 def matched_detail(texture: Tensor, detail: Tensor, face: Unwrapped, layout: Layout) -> Tensor:

@@ -1,7 +1,7 @@
 """One face of one picture, measured and ready to take a stand-in."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -9,19 +9,17 @@ from PIL import Image
 from torch import Tensor
 
 from facemodels.mesh import planes
-from facemodels.mesh.layout import BETWEEN_THE_EYES, Layout
+from facemodels.mesh.layout import Layout
 from facemodels.mesh.points import SURFACE, Array
 from facemodels.mesh.reader import Reading
 from facemodels.mesh.stand_ins import EmbeddedStandIns
 from facemodels.mesh.traits import Impression, texture_traits
 from facemodels.mesh.unwrapping import coarse_mean, pooled, unwrap
-from methods.graft import coverage, grain, skin
+from methods.graft import coverage, glasses, grain, skin
 from methods.graft.tone import toned
 from methods.graft.views import Glances
 from methods.graft.warping import redrawn
 from methods.patches import Patch
-
-RIGID_GLASSES = 0.35  # in eye distances: under glasses, the shape changes no more finely
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Site:
         self.glances, self.face = glances, unwrap(image, reading, layout)
         self.cover = coverage.cover_of(self.face, impression.looks.beard, layout)
         self._eyes, self._mouth = coverage.openings_of(self.face, layout)
-        self._wears_glasses = bool((self.face.glasses * layout.core).mean() > 0.005)
+        self._wears_glasses = glasses.are_worn(self.face, layout)
         self.traits = texture_traits(self.face, impression.looks, impression.smile, layout)
         self.own_codes = model.codes_of(self.face.shape, self.traits)
         self.usual = grain.faded(model.usual_texture(self.traits), self.face, layout)
@@ -63,8 +61,8 @@ class Site:
     @cached_property
     def replaced(self) -> Tensor:
         """Roughly where the stand-in shows."""
-        glasses = planes.ramp(self.face.glasses, 0.1, 0.5)
-        return self.cover * (1 - torch.maximum(self._mouth, self._eyes)) * (1 - glasses)
+        behind = planes.ramp(self.face.glasses, 0.1, 0.5)
+        return self.cover * (1 - torch.maximum(self._mouth, self._eyes)) * (1 - behind)
 
     def grafted(self, change: Change) -> Patch:
         face, layout = self.face, self.layout
@@ -77,9 +75,11 @@ class Site:
         rgb = skin.lit(texture, light + change.shading)
         rgb = toned(rgb, face.coarse_skin[0], face.skin, layout)
         opacity = change.opacity * self.cover * (1 - self._mouth)
+        layers = [opacity]
         if self._wears_glasses:
-            opacity *= 1 - coverage.glasses_of(face, rgb, layout)
-        canvas = torch.cat([skin.with_eyes(rgb, face, self._eyes, layout), opacity])
+            kept, gain = glasses.kept_and_gain(face, rgb, layout)
+            layers = [opacity * (1 - kept), opacity * gain]
+        canvas = torch.cat([skin.with_eyes(rgb, face, self._eyes, layout), *layers])
         return redrawn(self.image, self.reading.points, self.moved(change.shape), canvas, layout)
 
     def moved(self, shape: Array) -> Array:
@@ -91,16 +91,5 @@ class Site:
     def turned(self, shapes: Array) -> Array:
         """Changes of `Unwrapped.shape`, as moves in the photo."""
         if self._wears_glasses:
-            smoothed = np.tensordot(_without_bending_glasses(self.layout), shapes, (1, -2))
-            shapes = np.moveaxis(smoothed, 0, -2)
+            shapes = glasses.unbent(shapes, self.layout)
         return np.asarray(shapes @ self.face.turn)
-
-
-@lru_cache(maxsize=1)
-def _without_bending_glasses(layout: Layout) -> Array:
-    """A matrix that smooths a change of shape at the level of the eyes."""
-    places = layout.mean[:SURFACE, :2]
-    near = np.exp(-0.5 * np.square((places[:, None] - places) / RIGID_GLASSES).sum(axis=-1))
-    eye_level = places[BETWEEN_THE_EYES, 1]
-    under = np.interp(np.abs(places[:, 1:] - eye_level), (0.4, 0.7), (1, 0))
-    return np.asarray((1 - under) * np.eye(SURFACE) + under * near / near.sum(1, keepdims=True))

@@ -78,7 +78,10 @@ def _warped(source: Tensor, back: Tensor, showing: NDArray[np.bool_]) -> Tensor:
 
 
 def redrawn(image: Image.Image, old: Array, new: Array, canvas: Tensor, layout: Layout) -> Patch:
-    """A region's new pixels. `old` and `new` are meshes, and `canvas` has RGB and opacity."""
+    """A region's new pixels. `old` and `new` are meshes.
+
+    `canvas` has RGB and opacity, and may have the logarithm of a gain for what shows through it.
+    """
     scale = min(1, FIELD_EYE_DISTANCE_PX / eye_distance(old))
     old, new = extended(old), extended(new)
     new[FACE_POINTS:] = old[FACE_POINTS:]
@@ -103,11 +106,14 @@ def redrawn(image: Image.Image, old: Array, new: Array, canvas: Tensor, layout: 
     left, top, right, bottom = bounds(new[:FACE_POINTS] / shrink, (width, height))
     face = np.s_[:, top:bottom, left:right]
     drawn = planes.sampled(canvas, planes.resized(places, (height, width))[face], beyond="zeros")
-    opacity[face] *= drawn[3:]
+    gain = (drawn[4:] * opacity[face]).exp_()
+    opacity[face] *= drawn[3:4]
     grained = drawn[:3].add_(_missing_grain(source[face], drawn[:3], opacity[face]))
     corner = box[0] + left, box[1] + top
     jpeg_steps = compression.steps_of(source[face], corner)
     warped = _warped(source, planes.resized(back, (height, width)), opacity[0].numpy() < 1)
+    if len(gain):
+        warped[face].add_(planes.BLACK_LEVEL).mul_(gain).sub_(planes.BLACK_LEVEL)
     warped[face].lerp_(grained, opacity[face])
     if jpeg_steps is not None:
         compression.compress(warped[face], corner, jpeg_steps)

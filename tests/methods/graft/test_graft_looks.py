@@ -1,5 +1,6 @@
 """graft on real faces: the tone, grain and shape that make an output look natural."""
 
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -45,6 +46,33 @@ def test_grain_and_softness_are_matched_at_any_size(faces, graft, side):
     for source in (soft, grainy):
         [output] = graft([Photo(source, [photo.faces[0].scaled(scale, scale)])])
         assert roughness(output.image) == pytest.approx(roughness(source), rel=0.35, abs=0.6)
+
+
+def saved_as_jpeg(image, quality):
+    image.save(file := io.BytesIO(), "JPEG", quality=quality)
+    return Image.open(file).convert(image.mode)
+
+
+@pytest.mark.parametrize("quality", [30, 60, 80])
+def test_a_face_gets_jpeg_blocks_if_its_photo_has_them_and_only_then(faces, graft, quality):
+    def changed_by_saving(image):
+        nose = image.convert("L").crop((104, 112, 152, 168))
+        return np.abs(pixels(saved_as_jpeg(nose, quality)) - pixels(nose)).mean()
+
+    for photo in faces[:3]:
+        sources = saved_as_jpeg(photo.image, quality), photo.image
+        blocky, clean = graft([Photo(each, photo.faces) for each in sources])
+        assert changed_by_saving(blocky.image) < 0.3 * changed_by_saving(clean.image)
+
+
+def test_a_faded_photo_gets_fainter_features(faces, graft):
+    def contrast(made):
+        greys = (pixels(each.image.convert("L"), (80, 100, 176, 205)) for each in made)
+        return np.mean([np.log(grey + 15).std() for grey in greys])
+
+    mist = Image.new("RGB", (256, 256), (170, 160, 150))
+    faded = [Photo(Image.blend(photo.image, mist, 0.6), photo.faces) for photo in faces]
+    assert contrast(graft(faded)) < 1.5 * contrast(faded)
 
 
 def test_blotches_are_matched_and_not_copied(faces, loader):

@@ -1,14 +1,18 @@
 """What graft leaves in front of a face, and the faces that it masks instead."""
 
+import csv
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from facemodels.imaging.faces import Face
+from facemodels.imaging.faces import Face, by_prominence
 from facemodels.imaging.images import load_image
+from facemodels.protocols import Detector
 from methods.base import Photo, Unfit
+from methods.graft.casting import Casting
 from methods.graft.networks import Networks
 from tests.methods.graft.comparing import pixels
 
@@ -32,6 +36,30 @@ def test_sunglasses_on_the_forehead_stay(data, graft, find):
     assert after > 0.85 * before
 
 
+def test_frames_stay_and_the_shade_of_the_face_behind_them_does_not(data, find, loader):
+    networks, left = Networks(loader), []
+    for name in ("5268", "16608", "23732"):  # the others with glasses have dark lenses
+        image = load_image(data / f"celeba-hq/images/{name}.jpg")
+        site = networks.site(image, face := find(image))
+        change = Casting(networks, None, 1).change(site, np.random.default_rng(0))
+        change = replace(change, shape=0 * change.shape)
+        down, across = np.mgrid[:512, :512]
+        x, y = face.points[0] + [0, 18]
+        bag = np.exp(-(((across - x) / 22) ** 2) - ((down - y) / 7) ** 2)
+        tired = Image.fromarray((pixels(image) * (1 - 0.25 * bag[..., None])).astype(np.uint8))
+        made = [image.copy(), tired.copy()]
+        for each in made:
+            networks.site(each, face).grafted(change).paste_on(each)
+        before, after = (
+            (pixels(a) - pixels(b))[bag > 0.5].mean() for a, b in ((image, tired), made)
+        )
+        left.append(after / before)
+        bridge = (*face.points[0] + [25, -25], *face.points[1] + [-25, 25])
+        edges = [np.diff(pixels(each, bridge), axis=0).ravel() for each in (image, made[0])]
+        assert np.corrcoef(edges)[0, 1] > 0.8
+    assert np.median(left) < 0.4
+
+
 def test_a_face_that_it_cannot_do_is_masked_and_counted(faces, graft, originals, find):
     photo = faces[0]
     hidden = photo.image.copy()
@@ -47,6 +75,23 @@ def test_a_face_that_it_cannot_do_is_masked_and_counted(faces, graft, originals,
         [warning] = output.warnings
         assert warning.startswith("a face is masked: ")
         assert pixels(output.image, source.faces[0].region(0, source.image.size)).max() == 0
+
+
+def test_profiles_are_masked_and_most_half_turned_faces_are_not(data, loader):
+    networks, detector, masked = Networks(loader), loader.get("mtcnn", Detector), ([], [])
+    for row in csv.DictReader((data / "aflw2000/labels.csv").read_text().splitlines()):
+        yaw_deg = abs(float(row["yaw_deg"]))
+        if yaw_deg > 65 or 30 < yaw_deg < 45:
+            image = load_image(data / "aflw2000" / row["file"]).reduce(2)
+            for face in by_prominence(detector.detect(image), image.size)[:1]:
+                masked[yaw_deg > 65].append(True)
+                with suppress(Unfit):
+                    networks.read(image, face)
+                    masked[yaw_deg > 65][-1] = False
+    print(f"\nMasked: {[f'{sum(each)} of {len(each)}' for each in masked]}")
+    half_turned, profiles = map(np.mean, masked)
+    assert half_turned < 0.4
+    assert profiles > 0.95
 
 
 def test_close_set_eyes_make_a_profile_of_a_half_turned_face_only(data, faces, find, loader):

@@ -1,0 +1,57 @@
+"""Keep glasses in front of a stand-in, and little of the source behind them."""
+
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from facemodels.mesh import planes
+from facemodels.mesh.layout import BETWEEN_THE_EYES, Layout
+from facemodels.mesh.points import SURFACE, Array
+from facemodels.mesh.unwrapping import Unwrapped
+
+LEAST_SHARE = 0.005  # of the area from brows to lips
+RIGID = 0.35  # in eye distances: under glasses, the shape changes no more finely
+# In the logarithm of brightness, below the stand-in's: a frame, a reflection, and whole lenses.
+FRAME, GLINT, DARK_LENSES = (0.5, 1.0), (-0.35, -0.7), (0.45, 0.85)
+GAIN_SIGMA_PX, GAIN_PRIOR = 2.5, 0.15
+
+
+def are_worn(face: Unwrapped, layout: Layout) -> bool:
+    return bool((face.glasses * layout.core).mean() > LEAST_SHARE)
+
+
+def kept_and_gain(face: Unwrapped, rgb: Tensor, layout: Layout) -> tuple[Tensor, Tensor]:
+    """Where the source stays, and the logarithm of a gain for its RGB. `rgb` is the new face.
+
+    A thin frame can't be cut out from the skin around it, so that skin stays too. The gain gives
+    it the stand-in's light and shade, in all but the finest detail.
+    """
+    missing = planes.to_log_colour(rgb) - face.colour
+    darker = missing[:1]
+    differs = planes.blurred(darker.abs(), 1.5)
+    glasses = planes.ramp(planes.blurred(face.glasses, 3), 0.03, 0.25)
+    inside = planes.ramp(planes.blurred(face.glasses + face.openings, 4), 0.8, 1)
+    kept = glasses * (1 - inside * layout.around_eyes * planes.ramp(differs, 0.45, 0.2))
+
+    skin = (1 - planes.ramp(darker, *FRAME) - planes.ramp(darker, *GLINT)) * (1 - face.openings)
+    tint = (missing * face.glasses).sum((1, 2)) / face.glasses.sum()
+    missing[1:] -= tint[1:, None, None] * face.glasses  # so that lenses keep their colour
+    spread = planes.blurred(torch.cat([missing * skin, skin]), GAIN_SIGMA_PX)
+    gain = spread[:3] / (spread[3:] + GAIN_PRIOR) * (1 - planes.ramp(tint[0], *DARK_LENSES))
+    return kept, planes.mixed(planes.FROM_OPPONENT, gain)
+
+
+def unbent(shapes: Array, layout: Layout) -> Array:
+    """Changes of shape, smoothed at the level of the eyes."""
+    return np.moveaxis(np.tensordot(_smoothing(layout), shapes, (1, -2)), 0, -2)
+
+
+@lru_cache(maxsize=1)
+def _smoothing(layout: Layout) -> Array:
+    places = layout.mean[:SURFACE, :2]
+    near = np.exp(-0.5 * np.square((places[:, None] - places) / RIGID).sum(axis=-1))
+    eye_level = places[BETWEEN_THE_EYES, 1]
+    under = np.interp(np.abs(places[:, 1:] - eye_level), (0.4, 0.7), (1, 0))
+    return np.asarray((1 - under) * np.eye(SURFACE) + under * near / near.sum(1, keepdims=True))
