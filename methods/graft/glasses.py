@@ -40,7 +40,7 @@ def kept_and_gain(face: Unwrapped, rgb: Tensor, layout: Layout) -> tuple[Tensor,
     missing[1:] -= tint[1:, None, None] * face.glasses  # so that lenses keep their colour
     spread = planes.blurred(torch.cat([missing * skin, skin]), GAIN_SIGMA_PX)
     gain = spread[:3] / (spread[3:] + GAIN_PRIOR) * (1 - planes.ramp(tint[0], *DARK_LENSES))
-    return kept, planes.mixed(planes.FROM_OPPONENT, gain)
+    return kept, planes.mixed(planes.FROM_OPPONENT, gain * glasses)
 
 
 def unbent(shapes: Array, layout: Layout) -> Array:

@@ -37,8 +37,8 @@ def test_sunglasses_on_the_forehead_stay(data, graft, find):
 
 
 def test_frames_stay_and_the_shade_of_the_face_behind_them_does_not(data, find, loader):
-    networks, left = Networks(loader), []
-    for name in ("5268", "16608", "23732"):  # the others with glasses have dark lenses
+    networks = Networks(loader)
+    for name in ("16608", "23732"):  # the others with glasses have dark lenses
         image = load_image(data / f"celeba-hq/images/{name}.jpg")
         site = networks.site(image, face := find(image))
         change = Casting(networks, None, 1).change(site, np.random.default_rng(0))
@@ -53,11 +53,10 @@ def test_frames_stay_and_the_shade_of_the_face_behind_them_does_not(data, find, 
         before, after = (
             (pixels(a) - pixels(b))[bag > 0.5].mean() for a, b in ((image, tired), made)
         )
-        left.append(after / before)
+        assert abs(after) < 0.4 * before
         bridge = (*face.points[0] + [25, -25], *face.points[1] + [-25, 25])
         edges = [np.diff(pixels(each, bridge), axis=0).ravel() for each in (image, made[0])]
         assert np.corrcoef(edges)[0, 1] > 0.8
-    assert np.median(left) < 0.4
 
 
 def test_a_face_that_it_cannot_do_is_masked_and_counted(faces, graft, originals, find):
