@@ -23,7 +23,7 @@ MOST_TURN = math.radians(44)  # as the mesh reads it: a true turn of about 60 de
 # The mesh can take a profile for a half-turned face. It is then less sure, or a detector finds the
 # eyes close together.
 HALF_TURN, LEAST_EYE_SPAN = math.radians(28), 0.6  # the second, in their heights above the mouth
-FEATHER_PX = 5
+FEATHER_PX = 7.5
 LIPS_PART = (0.015, 0.035)  # their gap, in eye distances
 MOST_DOUBT, MOST_DOUBT_IF_TURNED, LEAST_VISIBLE = 0.032, 0.0285, 0.6
 
