@@ -28,7 +28,6 @@ class Unwrapped:
     """The surface's points, with the head's turn and size undone."""
     turn: Array
     """The scaled rotation from `shape` to the photo."""
-    rgb: Tensor
     colour: Tensor
     """In `planes.to_log_colour`."""
     visible: Tensor
@@ -128,7 +127,6 @@ def unwrap(image: Image.Image, reading: Reading, layout: Layout) -> Unwrapped:
     return Unwrapped(
         shape,
         turn,
-        rgb,
         colour,
         visible,
         glasses,

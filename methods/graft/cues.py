@@ -18,7 +18,7 @@ GRID = (6, 5)
 def cues_of(site: Site, model: EmbeddedStandIns) -> Tensor:
     """Whom it looks like, its traits and its own codes, and what of it will stay."""
     face = site.face
-    staying = torch.cat([pooled(each) for each in (site.replaced, face.glasses, face.openings)])
+    staying = torch.cat([site.replaced, pooled(face.glasses), pooled(face.openings)])
     departure = (face.texture - site.usual).mul_(face.bare * site.layout.interior)
     numbers = [
         *site.traits,

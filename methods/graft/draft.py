@@ -70,7 +70,7 @@ def draft_of(site: Site, model: EmbeddedStandIns, texture: Tensor | None = None)
         "places": places,
         "flows": flows.unflatten(0, (SHAPES, 2)),
         "beneath": planes.sampled((site.glances.portrait[0] + 1) / 2, within),
-        "opacity": planes.sampled(pooled(site.replaced), places, beyond="zeros"),
+        "opacity": planes.sampled(site.replaced, places, beyond="zeros"),
         "usual": pooled(site.usual),
         "cover": pooled(site.cover),
         "colour": colour,

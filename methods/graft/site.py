@@ -60,9 +60,9 @@ class Site:
 
     @cached_property
     def replaced(self) -> Tensor:
-        """Roughly where the stand-in shows."""
+        """Roughly where the stand-in shows, at the `COARSE` size."""
         behind = planes.ramp(self.face.glasses, 0.1, 0.5)
-        return self.cover * (1 - torch.maximum(self._mouth, self._eyes)) * (1 - behind)
+        return pooled(self.cover * (1 - torch.maximum(self._mouth, self._eyes)) * (1 - behind))
 
     def grafted(self, change: Change) -> Patch:
         face, layout = self.face, self.layout
