@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from metrics.fluid import finite
+from metrics.arrays import finite
 
 NEIGHBOURS = 50
 COPY_RATIO = 0.6

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from metrics.fluid import Floats, finite
+from metrics.arrays import Floats, finite
 
 JSD_BINS = 20
 JSD_LOG_BASE = 2

@@ -1,52 +1,31 @@
 """The formulas of FLUID (Training-Free Face De-identification via Latent Identity Substitution)."""
 
-from typing import cast
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
+from metrics.arrays import Floats, finite, finite_pair, plain
 
 POSE_TAU_DEG = 5.0
 GAZE_TAU_DEG = 15.0
 
 
-def finite(name: str, values: ArrayLike) -> Floats:
-    array = np.asarray(values, dtype=np.float64)
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} must be finite")
-    return array
-
-
-def _plain(values: ArrayLike) -> Floats:
-    """A single value as a number, since `round` and `json` refuse an array without axes."""
-    return cast(Floats, np.asarray(values)[()])
-
-
-def _paired(name: str, source: ArrayLike, output: ArrayLike) -> tuple[Floats, Floats]:
-    first, second = finite(name, source), finite(name, output)
-    if first.shape != second.shape:
-        raise ValueError(f"{name} differ in shape: {first.shape} and {second.shape}")
-    return first, second
-
-
 def sid(source: ArrayLike, output: ArrayLike) -> Floats:
     """Source identity distance, 1 - cosine along the last axis, from 0 to 2 (FLUID, Eq. 18)."""
     units = []
-    for embeddings in _paired("embeddings", source, output):
+    for embeddings in finite_pair("embeddings", source, output):
         lengths = np.linalg.norm(embeddings, axis=-1, keepdims=True)
         if (lengths == 0).any():
             raise ValueError("an embedding of zeros has no direction")
         units.append(embeddings / lengths)
     # Equal to 1 - cosine, but exactly 0 for equal embeddings and never below.
-    return _plain(np.square(units[0] - units[1]).sum(axis=-1) / 2)
+    return plain(np.square(units[0] - units[1]).sum(axis=-1) / 2)
 
 
 def angle_deviation_deg(source_deg: ArrayLike, output_deg: ArrayLike) -> Floats:
     """The absolute difference of angles, the short way round."""
-    first, second = _paired("angles", source_deg, output_deg)
+    first, second = finite_pair("angles", source_deg, output_deg)
     difference = np.abs(first - second) % 360
-    return _plain(np.minimum(difference, 360 - difference))
+    return plain(np.minimum(difference, 360 - difference))
 
 
 def angle_score(deviations_deg: ArrayLike, tau_deg: float) -> Floats:
@@ -57,7 +36,7 @@ def angle_score(deviations_deg: ArrayLike, tau_deg: float) -> Floats:
     deviations = finite("deviations", deviations_deg)
     if not tau_deg > 0 or deviations.shape[-1:] in ((), (0,)):
         raise ValueError("an angle score needs a positive τ and at least one angle")
-    return _plain(np.maximum(0, 1 - np.sqrt(np.square(deviations).mean(axis=-1)) / tau_deg))
+    return plain(np.maximum(0, 1 - np.sqrt(np.square(deviations).mean(axis=-1)) / tau_deg))
 
 
 def harmonic_mean(*scores: ArrayLike) -> Floats:
@@ -65,7 +44,7 @@ def harmonic_mean(*scores: ArrayLike) -> Floats:
     if (stacked < 0).any():
         raise ValueError("scores must not be negative")
     with np.errstate(divide="ignore", over="ignore"):  # a score of 0 makes the mean 0
-        return _plain(len(scores) / (1 / np.abs(stacked)).sum(axis=0))
+        return plain(len(scores) / (1 / np.abs(stacked)).sum(axis=0))
 
 
 def hm_attr(emotion: ArrayLike, gender: ArrayLike, pose: ArrayLike, gaze: ArrayLike) -> Floats:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from metrics.fluid import Floats, finite
+from metrics.arrays import Floats, finite
 from metrics.intervals import FEW_EVENTS, group_numbers
 from metrics.reidentification import Distance, all_distances, pair_distances, unit_rows
 

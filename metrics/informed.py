@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 
 FOLDS = 5
 FEWEST_PEOPLE = 25

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 
 TAIL = 0.025
 FEWEST_GROUPS = 5

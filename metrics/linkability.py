@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.gallery import TIE
 from metrics.search import People
 

@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from metrics import intervals
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.resampling import Resampler
 from metrics.summary import Identities, groups_of
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metrics import intervals
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 
 LEAST_SKILL = 0.2
 """An attacker must get this far from chance towards 1 on unprotected photos to count."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from metrics.fluid import Floats, finite
+from metrics.arrays import Floats, finite
 from metrics.gallery import blocks
 
 HALF_AT = 20.0

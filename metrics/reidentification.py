@@ -9,7 +9,8 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike, NDArray
 
-from metrics.fluid import Floats, finite, sid
+from metrics.arrays import Floats, finite
+from metrics.fluid import sid
 
 Distance = Literal["cosine", "euclidean"]
 FOLDS = 10

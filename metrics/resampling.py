@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 
 RESAMPLES = 2000
 BLOCK = 50

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike, NDArray
 
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.gallery import TIE, blocks, placed
 from metrics.reidentification import Distance
 

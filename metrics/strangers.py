@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from metrics import intervals
+from metrics.arrays import Floats
 from metrics.estimate import Estimate
-from metrics.fluid import Floats
 from metrics.reidentification import Distance, all_distances
 from metrics.resampling import RESAMPLES
 

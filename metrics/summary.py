@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from metrics import fluid, intervals
+from metrics.arrays import Floats
 from metrics.estimate import Estimate
-from metrics.fluid import Floats
 from metrics.resampling import resampled_means, resampled_together
 
 ANGLES = {"pose": ("pitch", "yaw", "roll"), "gaze": ("pitch", "yaw")}

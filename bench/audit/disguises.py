@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from bench.audit import pixels
 from bench.audit.reshaping import warped_back
 from facemodels.imaging.faces import Face, Region, in_same_place
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 
 RESHAPED = "the picture with its proportions and direction restored"
 REARRANGED = "the picture with its pieces put back in order"

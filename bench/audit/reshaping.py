@@ -12,7 +12,7 @@ from scipy import ndimage, optimize
 
 from bench.audit.pixels import INNER_SHARE, TINY
 from facemodels.imaging.faces import Face
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 
 FACE_PX, COARSE_POINTS, FINE_POINTS = 32, 8, 20
 STRETCHES, TURNS_DEG, SHIFTS = 1.15 ** np.arange(-5, 11), range(0, 360, 15), (-0.07, 0, 0.07)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facemodels.protocols import OperatingPoint
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.intervals import group_numbers
 from metrics.reidentification import Distance, all_distances
 

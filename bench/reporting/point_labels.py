@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.reporting.drawing import FONT_PX, Point
 from bench.reporting.styles import MARKER_PX
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 
 Box = tuple[float, float, float, float]
 """Left, top, right, bottom."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.results.schema import Metric
 from bench.scoring.rows import Rows
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.paired import Difference, differences
 from metrics.summary import mean_of_each
 

@@ -14,7 +14,7 @@ from bench.results.lineup import Lineup
 from bench.results.schema import Direction, Metric, Sample
 from bench.scoring.aggregation import Aggregation, Mean
 from bench.scoring.subject import Look
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 
 NOT_NEGATIVE, UNBOUNDED = (0, inf), (-inf, inf)
 

@@ -18,7 +18,7 @@ from bench.scoring.attacks.ladder import DISTINCTIVE
 from bench.scoring.fingerprints import what_differs_in
 from bench.scoring.registry import declaration
 from bench.scoring.rows import Rows
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.paired import Difference
 
 NOISE = 1e-3  # what another processor or batch size does to a value

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bench.results.figures import Columns
 from bench.results.lineup import Lineup
 from bench.results.schema import Sample
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.intervals import group_numbers
 from metrics.resampling import Resampler
 

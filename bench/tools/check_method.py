@@ -18,7 +18,7 @@ from bench.scoring import subject
 from facemodels.errors import ImageError
 from facemodels.imaging.images import load_image
 from methods.base import Output
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 
 DEFAULT_IMAGES = 6
 SMALL = (64, 64)

@@ -14,7 +14,7 @@ from bench.data.labels import read_rows
 from bench.observation.observer import Row
 from bench.validation.examiner import Examiner, NoData
 from bench.validation.report import Measurement
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.summary import ANGLES
 
 WIDEST_YAW_DEG = 60

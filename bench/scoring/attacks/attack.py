@@ -9,7 +9,7 @@ from PIL import Image
 
 from bench.observation.observer import Observer, Row
 from bench.scoring.attacks.embeddings import Example
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.search import People, centred
 
 FOLDS = 4

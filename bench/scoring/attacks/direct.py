@@ -1,7 +1,7 @@
 """The attacks that learn nothing, and always run."""
 
 from bench.scoring.attacks.attack import Attack, Case, Search, table
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.gallery import placed
 
 

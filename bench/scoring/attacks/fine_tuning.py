@@ -14,7 +14,7 @@ from bench.scoring.attacks.attack import MOST_EXAMPLES, table
 from bench.scoring.attacks.embeddings import Example
 from facemodels.imaging.images import load_image
 from facemodels.protocols import Tunable
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 
 EPOCHS, BATCH, LEARNING_RATE, SCALE = 6, 32, 2e-4, 12.0
 

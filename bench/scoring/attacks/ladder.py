@@ -15,7 +15,7 @@ from bench.scoring.attacks.registry import ATTACKS
 from bench.scoring.declaration import Evidence, Findings
 from facemodels.util.fingerprint import hash_values
 from metrics import linkability
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.gallery import blocks
 from metrics.intervals import FEWEST_GROUPS, group_numbers
 from metrics.reidentification import distances_to

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 
 READ, WRITTEN = (22, 18), (36, 30)  # the lowest cosine terms, down and across
 WRITTEN_TERMS = WRITTEN[0] * WRITTEN[1]

@@ -18,7 +18,7 @@ from bench.scoring.attacks.embeddings import Example
 from bench.scoring.attacks.rearrangement import Rearrangement, Rearrangements
 from facemodels.imaging.faces import Face
 from facemodels.imaging.images import hash_pixels, load_image
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.search import centred
 
 WIDTH, HEIGHT = 80, 96

@@ -8,7 +8,7 @@ import numpy as np
 from bench.scoring.attacks.attack import Attack, Case, Search, table
 from bench.scoring.attacks.embeddings import Example
 from metrics import informed
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.gallery import placed
 from metrics.search import centred
 

@@ -10,7 +10,7 @@ from bench.results.schema import GalleryRecord
 from bench.scoring.aggregation import undefined
 from bench.scoring.declaration import Declaration, Evidence, Findings
 from metrics import informed
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.gallery import Gallery, placed
 from metrics.intervals import FEW_EVENTS, group_numbers
 from metrics.reidentification import Distance

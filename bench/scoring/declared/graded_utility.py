@@ -5,7 +5,7 @@ import numpy as np
 import metrics
 from bench.scoring.declaration import Declaration, Pair
 from facemodels.class_names import split_demographics
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 
 # The change at which half of a part's score is left.
 HALF_AT_DEG = {"pose": 2 * metrics.POSE_TAU_DEG, "gaze": metrics.GAZE_TAU_DEG}

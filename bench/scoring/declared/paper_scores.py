@@ -11,7 +11,7 @@ from bench.results.schema import Metric
 from bench.scoring.declaration import NOT_NEGATIVE, Declaration, Pair
 from bench.scoring.declared.agreement import ROLE_OF, agreements
 from bench.scoring.rows import Rows
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.paired import Difference, differences
 from metrics.summary import ANGLES, figures_of, image_columns
 

@@ -13,7 +13,7 @@ from bench.scoring.declared.realism import DISTANCE
 from bench.scoring.declared.risk import attack_columns
 from bench.scoring.rows import Rows
 from metrics import intervals
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.paired import Difference, differences
 from metrics.privacy import advantage, interval_of_maximum, score
 from metrics.realism import realism

@@ -12,7 +12,7 @@ from bench.scoring.aggregation import Mean, undefined
 from bench.scoring.declaration import Declaration, Evidence, Findings, Pair
 from bench.scoring.declared.agreement import predictions
 from bench.scoring.rows import Rows
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.reidentification import pair_distances
 from metrics.strangers import stranger_rate
 

@@ -13,7 +13,7 @@ from bench.scoring.attacks.ladder import CHANCE, DISTINCTIVE, climb
 from bench.scoring.declaration import Declaration
 from bench.scoring.rows import Rows
 from metrics import intervals
-from metrics.fluid import Floats
+from metrics.arrays import Floats
 from metrics.paired import Difference, differences
 from metrics.privacy import interval_of_maximum
 from metrics.resampling import resampled_means
