@@ -6,11 +6,11 @@ import pytest
 from scipy.stats import spearmanr
 
 import bench
+from bench.attacks.registry import ATTACKS
 from bench.boards.entries import load_boards
 from bench.reporting.ranking import ranks
 from bench.reporting.tables import HEADLINE
 from bench.reporting.verdict import strongest
-from bench.scoring.attacks.registry import ATTACKS
 from methods.registry import METHODS
 
 OURS = ("embedded-recogniser", "embedded-recogniser-2")

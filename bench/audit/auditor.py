@@ -21,7 +21,7 @@ from bench.observation.clip_tracks import reference_tracks
 from bench.observation.observer import Observer
 from bench.results.run_folder import is_run_folder
 from bench.results.schema import AttackerRecord
-from bench.scoring import mixups
+from bench.scoring.checks import mixups
 from bench.util.progress import progress_display
 from facemodels.imaging.images import load_image
 from facemodels.protocols import Attacker, Finder

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 
-from bench.audit.pixels import BRIGHTENED
-from bench.scoring.attacks import face_crops, relocation
+from bench.attacks import face_crops, relocation
+from bench.scoring.checks.pixels import BRIGHTENED
 from facemodels.imaging.alignment import HEAD, Placement, crop
 from facemodels.imaging.faces import Face
 from facemodels.protocols import Finder

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from bench.audit import disguises, faces, metadata, pixels, search
+from bench.audit import faces, metadata, search
 from bench.audit.candidates import Candidate, aligned, attacked
 from bench.audit.containers.accounting import account
 from bench.audit.faces import Examined, SourceFace
@@ -16,7 +16,8 @@ from bench.audit.photos import Photo, PhotoChecker
 from bench.data.boxes import Correction, added_faces, is_spared
 from bench.data.datasets import Item
 from bench.observation.clip_tracks import SEARCH_EVERY
-from bench.scoring.mixups import sketch
+from bench.scoring.checks import disguises, pixels
+from bench.scoring.checks.mixups import sketch
 from facemodels.errors import ImageError
 from facemodels.imaging.faces import Face, Size
 from facemodels.protocols import Finder

@@ -7,9 +7,10 @@ from math import isclose
 import numpy as np
 from PIL import Image
 
-from bench.audit import disguises, pixels, search
+from bench.audit import search
 from bench.audit.candidates import Candidate, aligned, attacked, normalised
 from bench.data.boxes import Correction, added_faces, is_spared
+from bench.scoring.checks import disguises, pixels
 from facemodels.imaging.faces import Face, in_same_place
 from facemodels.protocols import Finder
 from facemodels.search.found import Found

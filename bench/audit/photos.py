@@ -14,7 +14,7 @@ from bench.audit.report import Files
 from bench.data.boxes import Correction
 from bench.data.datasets import Item
 from bench.observation.observer import Row
-from bench.scoring.mixups import sketch
+from bench.scoring.checks.mixups import sketch
 from facemodels.errors import ImageError
 from facemodels.imaging.images import load_image
 from facemodels.imaging.orientation import turn_that_restores

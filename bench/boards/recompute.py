@@ -7,11 +7,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.attacks.ladder import CHANCE
 from bench.reporting.tables import HEADLINE
 from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Run, is_complete
 from bench.scoring.aggregate import from_rows, marked
-from bench.scoring.attacks.ladder import CHANCE
 from bench.scoring.declared.reidentification import panel_findings
 from bench.scoring.declared.video import video_metrics
 from bench.scoring.rows import Rows

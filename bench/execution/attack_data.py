@@ -6,6 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.attacks.attack import FEWEST_PEOPLE, MOST_EXAMPLES
+from bench.attacks.embeddings import Example, examples
+from bench.attacks.ladder import EVIDENTLY_ALIKE
 from bench.data.datasets import Dataset, load_dataset
 from bench.data.output_pairing import pair
 from bench.errors import UsageError
@@ -14,9 +17,6 @@ from bench.execution.output_sources import FolderOutputs, MethodOutputs
 from bench.execution.pipeline import Outcome
 from bench.execution.setup import Setup
 from bench.results.run_folder import claim
-from bench.scoring.attacks.attack import FEWEST_PEOPLE, MOST_EXAMPLES
-from bench.scoring.attacks.embeddings import Example, examples
-from bench.scoring.attacks.ladder import EVIDENTLY_ALIKE
 from facemodels.util.fingerprint import hash_values
 from metrics.gallery import blocks
 from metrics.reidentification import distances_to

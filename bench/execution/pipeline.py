@@ -16,9 +16,9 @@ from bench.results.run_folder import RunFolder
 from bench.results.schema import Sample
 from bench.results.timing import Timing
 from bench.scoring import other_faces
+from bench.scoring.checks.likeness import Likeness
 from bench.scoring.declaration import Keep, Pair
 from bench.scoring.inspection import Inspection, inspect
-from bench.scoring.likeness import Likeness
 from bench.scoring.scorer import Scorer
 from facemodels.devices import is_out_of_memory
 from facemodels.errors import ImageError

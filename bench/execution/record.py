@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from bench.attacks.embeddings import Example
 from bench.data.datasets import Dataset
 from bench.execution.pipeline import Outcome
 from bench.execution.setup import Setup, versions
@@ -21,7 +22,6 @@ from bench.results.schema import (
     is_complete,
 )
 from bench.scoring.aggregate import marked
-from bench.scoring.attacks.embeddings import Example
 from bench.scoring.declaration import Evidence
 from bench.scoring.declared.reidentification import panel_findings
 from bench.scoring.declared.video import video_metrics

@@ -5,11 +5,11 @@ from functools import cache
 from pathlib import Path
 
 from bench._import_guard import ROOT
+from bench.attacks import relocation
 from bench.data.datasets import Dataset
 from bench.execution.setup import Setup
 from bench.results.run_folder import RECORDS, load_run
 from bench.results.schema import Run
-from bench.scoring.attacks import relocation
 from bench.util.locking import LOCK
 from facemodels.protocols import Detector
 from facemodels.util.fingerprint import hash_file, hash_values

@@ -8,8 +8,8 @@ from bench.execution.output_sources import Outputs
 from bench.execution.pipeline import Outcome
 from bench.observation.observer import Observer
 from bench.results.schema import IN_THE_FIGURES, Sample
-from bench.scoring import copies, misnamed_outputs
-from bench.scoring.misnamed_outputs import Misnamed
+from bench.scoring.checks import copies, misnamed_outputs
+from bench.scoring.checks.misnamed_outputs import Misnamed
 
 
 def screen(outcome: Outcome, outputs: Outputs, observer: Observer) -> Outcome:

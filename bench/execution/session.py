@@ -6,12 +6,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from bench import defaults
+from bench.attacks.registry import ATTACKS, chosen_attacks
 from bench.data.datasets import Dataset, load_dataset
 from bench.errors import UsageError, as_usage_errors
 from bench.execution.options import Options, PathLike, as_path
 from bench.observation.cache import Cache
 from bench.observation.observer import Observer, scoring_models
-from bench.scoring.attacks.registry import ATTACKS, chosen_attacks
 from bench.scoring.plugin_metrics import sort_metrics
 from bench.scoring.registry import BUILT_IN
 from bench.suites.extra_attackers import parse_attackers

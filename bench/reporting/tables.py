@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from bench.attacks.ladder import CHANCE
+from bench.attacks.registry import ATTACKS as LADDER
 from bench.reporting.eligibility import Runs, has_value, value_of
 from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Result
-from bench.scoring.attacks.ladder import CHANCE
-from bench.scoring.attacks.registry import ATTACKS as LADDER
 from bench.scoring.declaration import Declaration
 from bench.scoring.declared.gallery_attacks import CLEAN
 from bench.scoring.registry import BUILT_IN, OVER_GROUPS, declaration, declarations, labels

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from bench.attacks.ladder import CHANCE
+from bench.attacks.registry import ATTACKS
 from bench.reporting.eligibility import value_of
 from bench.reporting.tables import CONTEXT, gallery_of
 from bench.results.schema import LadderRecord, Metric, Result
-from bench.scoring.attacks.ladder import CHANCE
-from bench.scoring.attacks.registry import ATTACKS
 
 NO_LADDER = "No attack was run on these outputs, so nothing here shows that they hide anyone."
 

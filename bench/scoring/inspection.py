@@ -9,9 +9,10 @@ import numpy as np
 
 from bench.observation.cache import Cache
 from bench.observation.detection import Scene
-from bench.scoring import other_faces, output_faults
-from bench.scoring.likeness import Thumbnail, thumbnail
-from bench.scoring.mixups import SKETCH_SIDE
+from bench.scoring import other_faces
+from bench.scoring.checks import output_faults
+from bench.scoring.checks.likeness import Thumbnail, thumbnail
+from bench.scoring.checks.mixups import SKETCH_SIDE
 from bench.scoring.subject import LayoutError, Look, look_at
 from facemodels.imaging.faces import Face
 from facemodels.util.fingerprint import hash_file, hash_values
@@ -72,4 +73,4 @@ def _findings(source: Scene, output: Scene, new_layout: bool, built_in: bool) ->
 @cache
 def _code_hash() -> str:
     """A stale answer would pass a faulty output, so no version is left to be raised by hand."""
-    return hash_values(software_hash(), sorted(map(hash_file, Path(__file__).parent.glob("*.py"))))
+    return hash_values(software_hash(), sorted(map(hash_file, Path(__file__).parent.rglob("*.py"))))

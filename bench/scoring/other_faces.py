@@ -7,7 +7,7 @@ from PIL import Image
 
 from bench.observation.detection import Scene
 from bench.observation.observer import Observer
-from bench.scoring.mixups import MUCH_NEARER
+from bench.scoring.checks.mixups import MUCH_NEARER
 from facemodels.imaging.faces import Face
 from metrics.reidentification import all_distances
 

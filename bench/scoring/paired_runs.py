@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.attacks.ladder import DISTINCTIVE
 from bench.data.discovery import pairing_key
 from bench.errors import UsageError
 from bench.results.figures import Columns
 from bench.results.lineup import Lineup
 from bench.results.run_folder import load_run
 from bench.results.schema import Result, Run, Sample
-from bench.scoring.attacks.ladder import DISTINCTIVE
 from bench.scoring.fingerprints import what_differs_in
 from bench.scoring.registry import declaration
 from bench.scoring.rows import Rows

@@ -18,7 +18,7 @@ FIRST_RELEASE = pytest.mark.parametrize("version", [RELEASE], indirect=True)
 # No option leaves the attacks out, which the release didn't have. Its workers must do without too.
 NO_ATTACKS = """
 from bench.scoring import scorer
-from bench.scoring.attacks.ladder import climb
+from bench.attacks.ladder import climb
 every = scorer._distinct
 scorer._distinct = lambda all, hook: every([d for d in all if d.per_run is not climb], hook)
 """

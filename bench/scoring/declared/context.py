@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from PIL import Image, ImageDraw
 
+from bench.attacks.attack import Search
+from bench.attacks.ladder import ONE_PERSON, searches_in
 from bench.observation.detection import Scene
 from bench.observation.observer import Row, View
 from bench.scoring.aggregation import undefined
-from bench.scoring.attacks.attack import Search
-from bench.scoring.attacks.ladder import ONE_PERSON, searches_in
 from bench.scoring.declaration import Declaration, Evidence, Findings, Pair
 from bench.scoring.subject import expected_faces
 from facemodels.imaging.faces import Face, FaceInImage

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bench.attacks.ladder import CHANCE, ONE_PERSON
 from bench.results.schema import Metric
 from bench.scoring.aggregation import undefined
-from bench.scoring.attacks.ladder import CHANCE, ONE_PERSON
 from bench.scoring.declaration import Declaration, Evidence, Findings
 from bench.scoring.declared.realism import DISTANCE
 from bench.scoring.declared.risk import attack_columns

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from bench.attacks.ladder import searches_in
 from bench.observation.detection import Scene
 from bench.observation.observer import Row, View
 from bench.results.schema import Metric
 from bench.scoring.aggregation import Mean, undefined
-from bench.scoring.attacks.ladder import searches_in
 from bench.scoring.declaration import UNBOUNDED, Declaration, Evidence, Findings, Pair
 from bench.scoring.rows import Rows
 from facemodels.imaging.alignment import PORTRAIT

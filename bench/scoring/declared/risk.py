@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from bench.attacks.embeddings import examples
+from bench.attacks.ladder import CHANCE, DISTINCTIVE, climb
 from bench.results.schema import Metric
 from bench.scoring.aggregation import Mean
-from bench.scoring.attacks.embeddings import examples
-from bench.scoring.attacks.ladder import CHANCE, DISTINCTIVE, climb
 from bench.scoring.declaration import Declaration
 from bench.scoring.rows import Rows
 from metrics import intervals

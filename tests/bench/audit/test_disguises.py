@@ -5,7 +5,8 @@ import tifffile
 from PIL import Image, ImageDraw, ImageOps
 
 import bench
-from bench.audit import disguises, layers, pixels
+from bench.audit import layers
+from bench.scoring.checks import disguises, pixels
 from facemodels.imaging.images import load_image
 from tests.bench.audit.portraits import FACE, with_face
 from tests.clips import save_clip

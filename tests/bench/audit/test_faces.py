@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from bench.audit import layers
 from bench.audit.containers import ledger
-from bench.audit.pixels import BRIGHTENED
+from bench.scoring.checks.pixels import BRIGHTENED
 from facemodels.imaging.images import load_image
 from tests.bench.audit.portraits import FACE, with_face
 from tests.media_files import SRGB

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageEnhance
 
 import bench
-from bench.scoring.attacks.registry import ATTACKS
+from bench.attacks.registry import ATTACKS
 
 PHOTOS = 24
 

@@ -6,7 +6,7 @@ import onnx
 import pytest
 
 import bench
-from bench.scoring.attacks.registry import ATTACKS
+from bench.attacks.registry import ATTACKS
 from facemodels.published import strengths
 from tests import stand_ins
 

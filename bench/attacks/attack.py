@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from bench.attacks.embeddings import Example
 from bench.observation.observer import Observer, Row
-from bench.scoring.attacks.embeddings import Example
 from metrics.arrays import Floats
 from metrics.search import People, centred
 

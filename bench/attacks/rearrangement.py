@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from bench.scoring.attacks.embeddings import Example
+from bench.attacks.embeddings import Example
 from facemodels.imaging.faces import Box, Face, Size
 from facemodels.imaging.images import load_image
 from metrics.gallery import blocks

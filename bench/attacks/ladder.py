@@ -6,12 +6,12 @@ from math import ceil
 import numpy as np
 import scipy
 
+from bench.attacks import face_crops
+from bench.attacks.attack import Attack, Case, NotPossible, Search
+from bench.attacks.embeddings import examples
+from bench.attacks.registry import ATTACKS
 from bench.results.schema import LadderRecord, Metric
 from bench.scoring.aggregation import undefined
-from bench.scoring.attacks import face_crops
-from bench.scoring.attacks.attack import Attack, Case, NotPossible, Search
-from bench.scoring.attacks.embeddings import examples
-from bench.scoring.attacks.registry import ATTACKS
 from bench.scoring.declaration import Evidence, Findings
 from facemodels.util.fingerprint import hash_values
 from metrics import linkability

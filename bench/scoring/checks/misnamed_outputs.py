@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.observation.observer import Row
-from bench.scoring import mixups
-from bench.scoring.likeness import Likeness, Thumbnail, sketches
+from bench.scoring.checks import mixups
+from bench.scoring.checks.likeness import Likeness, Thumbnail, sketches
 from facemodels.protocols import OperatingPoint
 from metrics.reidentification import pair_distances
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from bench.scoring.attacks.attack import Attack, Case, Search, table
-from bench.scoring.attacks.embeddings import Example
+from bench.attacks.attack import Attack, Case, Search, table
+from bench.attacks.embeddings import Example
 from metrics import informed
 from metrics.arrays import Floats
 from metrics.gallery import placed
@@ -28,7 +28,7 @@ def _added_layer(
 
 
 def _trained(case: Case) -> dict[str, Search]:
-    from bench.scoring.attacks.fine_tuning import fine_tuner  # it imports PyTorch
+    from bench.attacks.fine_tuning import fine_tuner  # it imports PyTorch
 
     searches = {}
     for name in case.observer.recognisers:

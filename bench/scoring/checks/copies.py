@@ -6,8 +6,8 @@ import numpy as np
 import scipy
 
 from bench.results.schema import Sample
-from bench.scoring.likeness import Likeness, sketches
-from bench.scoring.mixups import AT_ONCE, MUCH_NEARER, SAME_PICTURE_CORRELATION
+from bench.scoring.checks.likeness import Likeness, sketches
+from bench.scoring.checks.mixups import AT_ONCE, MUCH_NEARER, SAME_PICTURE_CORRELATION
 from facemodels.protocols import OperatingPoint
 from metrics.reidentification import all_distances
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import ImageOps
 
+from bench.attacks import face_crops, relocation
 from bench.observation.detection import Scene
 from bench.observation.observer import Observation, Observer, Row, View
-from bench.scoring.attacks import face_crops, relocation
 from bench.scoring.declaration import Pair
 from bench.scoring.subject import expected_faces
 from facemodels.imaging.faces import Face, FaceInImage, in_same_place

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from bench.attacks import face_crops
+from bench.attacks.attack import MOST_EXAMPLES, table
+from bench.attacks.embeddings import Example
 from bench.observation.observer import Observer
-from bench.scoring.attacks import face_crops
-from bench.scoring.attacks.attack import MOST_EXAMPLES, table
-from bench.scoring.attacks.embeddings import Example
 from facemodels.imaging.images import load_image
 from facemodels.protocols import Tunable
 from metrics.arrays import Floats

@@ -1,6 +1,6 @@
 """The attacks that learn nothing, and always run."""
 
-from bench.scoring.attacks.attack import Attack, Case, Search, table
+from bench.attacks.attack import Attack, Case, Search, table
 from metrics.arrays import Floats
 from metrics.gallery import placed
 

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from bench.attacks import face_crops
+from bench.attacks.attack import MOST_EXAMPLES, Attack, Case, Search
+from bench.attacks.embeddings import Example
+from bench.attacks.rearrangement import Rearrangement, Rearrangements
 from bench.observation.observer import View
-from bench.scoring.attacks import face_crops
-from bench.scoring.attacks.attack import MOST_EXAMPLES, Attack, Case, Search
-from bench.scoring.attacks.embeddings import Example
-from bench.scoring.attacks.rearrangement import Rearrangement, Rearrangements
 from facemodels.imaging.faces import Face
 from facemodels.imaging.images import hash_pixels, load_image
 from metrics.arrays import Floats
@@ -57,7 +57,7 @@ def _view(picture: Image.Image, example: Example) -> View:
 
 
 def _reversal(case: Case) -> dict[str, Search]:
-    from bench.scoring.attacks.restoration import Restorer  # it imports PyTorch
+    from bench.attacks.restoration import Restorer  # it imports PyTorch
 
     read, observer = lru_cache(3 * MOST_EXAMPLES)(_read), case.observer
     rearrangements, searches = Rearrangements(case.examples[0]), dict[str, Search]()

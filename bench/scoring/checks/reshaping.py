@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage, optimize
 
-from bench.audit.pixels import INNER_SHARE, TINY
+from bench.scoring.checks.pixels import INNER_SHARE, TINY
 from facemodels.imaging.faces import Face
 from metrics.arrays import Floats
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from bench.observation.observer import Observation, Row
-from bench.scoring.mixups import SKETCH_SIDE, unit_levels
+from bench.scoring.checks.mixups import SKETCH_SIDE, unit_levels
 
 Thumbnail = NDArray[np.uint8]
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from importlib import import_module
 
+from bench.attacks.attack import Attack
 from bench.errors import UsageError
-from bench.scoring.attacks.attack import Attack
 from facemodels.util.suggestions import unknown_name
 
 MODULES = (  # in this package, each with a list `ATTACKS`
@@ -15,7 +15,7 @@ MODULES = (  # in this package, each with a list `ATTACKS`
 ATTACKS: dict[str, Attack] = {
     each.name: each
     for module in MODULES
-    for each in import_module(f"bench.scoring.attacks.{module}").ATTACKS
+    for each in import_module(f"bench.attacks.{module}").ATTACKS
 }
 ALL = "all"
 

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 from scipy.spatial import KDTree
 
-from bench.audit import pixels
-from bench.audit.reshaping import warped_back
+from bench.scoring.checks import pixels
+from bench.scoring.checks.reshaping import warped_back
 from facemodels.imaging.faces import Face, Region, in_same_place
 from metrics.arrays import Floats
 
