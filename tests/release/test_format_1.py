@@ -11,7 +11,7 @@ import bench
 from bench.results.run_folder import load_run
 from bench.suites.suite import load_suite
 from bench.sweeps.plan import load_sweep, points
-from tests.release.surface import differences
+from tests.release.stored_files import differences
 
 
 @pytest.fixture(autouse=True)

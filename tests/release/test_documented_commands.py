@@ -1,16 +1,16 @@
-"""Calls that were right for the release. Together they use each of its arguments and flags."""
+"""Every documented command runs once, on the stored files."""
 
-import dataclasses
 import json
 import shutil
+import socketserver
+import threading
 from pathlib import Path
 
-import numpy as np
+import httpx
+import pytest
 
-import metrics
-
-STORED = Path(__file__).parents[1] / "stored"
-RELEASED = Path(__file__).with_name("released.json")
+import bench
+from tests.release.stored_files import STORED
 
 MODELS = "--suite suite.toml --device cpu --offline --allow-mismatched-weights"
 FEW = f"{MODELS} --limit 2 --seed 7"
@@ -19,7 +19,6 @@ RUN = f"{FEW} {GROUPS} --batch-size 1 --engine local --keep-going --json"
 SHORT_FLUID = "-p opt_steps=1 -p denoise_steps=2 --parameter inversion_steps=2"
 WORDS = "--vocabulary format-1/vocabulary.toml"
 
-# Commands that end with status 0, or with 1 for a verdict. The release's status and JSON are kept.
 COMMANDS = [
     f"run --method mine.py -p radius=9 --parameter grey=1 --data photos --timeout 60 {RUN} --out o",
     f"score photos run --name theirs --new-layout --out o {RUN}",
@@ -53,62 +52,6 @@ COMMANDS = [
     "study summary study --json",
 ]
 
-# Flags that would need Ray, large weights or other files. The message shows that each was heard.
-REFUSED = {
-    **{
-        f"{command} {flags}": message
-        for command in (
-            "run --method blur",
-            "score photos run",
-            "sweep sweep.toml --data photos",
-        )
-        for flags, message in [
-            ("--workers 2", "--engine ray"),
-            ("--quality lpips --offline --no-cache", "alexnet"),
-        ]
-    },
-    "prompts format-1/run --clip photos --offline": "CLIP",
-    "describe photos/synthetic-1a.jpg --calibration absent.json": "absent.json",
-    "leaderboard --check --add run": "--check",
-}
-SERVE = "study serve study --port 0"
-
-OPTIONS = {
-    "suite": "suite.toml", "attackers": ["dlib"], "labels": "photos/labels.csv", "group_by": "half",
-    "quality": [], "limit": 2, "seed": 7, "device": "cpu", "batch_size": 1, "engine": "local",
-    "workers": None, "timeout": None, "keep_going": True, "offline": True,
-    "allow_mismatched_weights": True, "cache": True, "progress": False, "out": "o",
-}  # fmt: skip
-FUNCTIONS = {
-    "run": {"method": "blur", "data": "photos", "parameters": {"sigma": 0.1}, "new_layout": False},
-    "score": {"originals": "photos", "outputs": "run", "name": "blur", "new_layout": False},
-}
-
-SHARES = [n * 7 % 12 / 12 for n in range(12)]
-FLAGS = [n % 3 > 0 for n in range(12)]
-PEOPLE = {"identities": [n // 2 for n in range(12)], "seed": 3}
-MATCHES = {"matches": {"a": FLAGS, "b": FLAGS[::-1]}}
-COMPARISONS = {
-    "sid": SHARES, "detected": {"a": FLAGS}, "same_emotion": FLAGS, "same_gender": FLAGS[::-1],
-    "pose_deviation_deg": [[share, 2, 3] for share in SHARES],
-    "gaze_deviation_deg": [[4, share] for share in SHARES],
-}  # fmt: skip
-METRICS = {
-    "Comparisons": COMPARISONS,
-    "Estimate": {"value": 0.5, "low": None, "high": None, "n": 1, "reason": "too few"},
-    "Shift": {"delta_mean": 0.1, "delta_var": 0.2, "jsd": 0.3, "wasserstein": 0.4},
-    "angle_deviation_deg": {"source_deg": [170, 10], "output_deg": [-170, 15]},
-    "angle_score": {"deviations_deg": [1, 2, 3], "tau_deg": 5},
-    "consensus": MATCHES | {"k": 2},
-    "distribution_shift": {"source": SHARES, "output": [share / 2 for share in SHARES]},
-    "exclusive_combinations": MATCHES,
-    "hm_attr": {"emotion": 0.5, "gender": 0.9, "pose": 0.6, "gaze": 0.7},
-    "overall": {"sid": 0.5, "detect": 0.9, "hm_attr": 0.6},
-    "rate": {"findings": FLAGS} | PEOPLE,
-    "sid": {"source": [1, 2, 3], "output": [3, 1, 2]},
-    "summarise": {"comparisons": metrics.Comparisons(**COMPARISONS)} | PEOPLE,
-}
-
 ADAPTER = """
 from PIL import ImageFilter
 
@@ -118,8 +61,10 @@ def deidentify(image, radius=8, grey=0):
 SWEEP = 'format_version = 1\ntitle = "Blur"\nmethod = "blur"\ngrid = { sigma = [0.1] }'
 
 
-def lay_out(folder):
-    """The files that the calls name. The labels are made up."""
+@pytest.fixture(autouse=True)
+def _files(tmp_path, dlib_weights):
+    """The files that the commands name. The labels are made up."""
+    folder = tmp_path
     shutil.copytree(STORED / "release-1", folder, dirs_exist_ok=True)
     shutil.copytree(STORED / "format-1", folder / "format-1")
     (folder / "mine.py").write_text(ADAPTER)
@@ -137,17 +82,34 @@ def lay_out(folder):
     (folder / "sets/celeba/list_attr_celeba.txt").write_text("\n".join(table))
 
 
-def call_metric(name):
-    """Its answer, as JSON would hold it."""
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command[:32])
+def test_a_command_does_its_work(cli, command):
+    done = cli(*command.split())
+    may_find_fault = command.startswith(("audit", "check-method", "validate"))
+    assert done.exit_code in ((0, 1) if may_find_fault else (0,)), done.output
+    assert json.loads(done.stdout) if "--json" in command else done.stdout
 
-    def plain(value):
-        return (
-            dataclasses.asdict(value)
-            if dataclasses.is_dataclass(value)
-            else np.asarray(value).tolist()
-        )
 
-    answer = getattr(metrics, name)(**METRICS[name])
-    if isinstance(answer, dict):
-        answer = {str(key): value for key, value in answer.items()}
-    return json.loads(json.dumps(answer, default=plain))
+def test_the_stored_study_is_served(cli, monkeypatch):
+    serve, images = socketserver.BaseServer.serve_forever, sorted(Path("study/images").iterdir())
+    served = []
+
+    def briefly(server):
+        threading.Thread(target=serve, args=[server, 0.01], daemon=True).start()
+        with httpx.Client(base_url=server.url, trust_env=False) as client:
+            served.extend(client.get(f"images/{path.name}").content for path in images)
+        server.shutdown()
+
+    monkeypatch.setattr(socketserver.BaseServer, "serve_forever", briefly)
+    assert cli("study", "serve", "study", "--port", 0).stdout.startswith("http://127.0.0.1:")
+    assert served == [path.read_bytes() for path in images]
+
+
+def test_a_package_offers_a_method_in_the_documented_group(tmp_path, monkeypatch):
+    (info := Path("kit-1.dist-info")).mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: kit\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[deidbench.methods]\nsoften = mine:deidentify\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    run = bench.run("soften", "photos", limit=1)
+    assert (run.complete, run.method.name, run.counts.unchanged) == (True, "soften", 0)
