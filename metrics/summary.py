@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from metrics import fluid, intervals
-from metrics.arrays import Floats
+from metrics.arrays import Floats, finite
 from metrics.estimate import Estimate
 from metrics.resampling import resampled_means, resampled_together
 
@@ -59,7 +59,7 @@ def rate(
     findings: ArrayLike, identities: Sequence[Hashable] | None = None, seed: int = 0
 ) -> Estimate:
     """The share of true findings, with its interval as in `summarise`."""
-    flags = fluid.finite("findings", findings)
+    flags = finite("findings", findings)
     if flags.ndim != 1 or not np.isin(flags, (0, 1)).all():
         raise ValueError("findings must be true or false for each image")
     return mean(flags, identities, seed, is_share=True)
@@ -81,7 +81,7 @@ def mean_of_each(
     """`mean` of each column with its identities. Resampling them together is quicker."""
     tables = {}
     for place, (values, identities) in enumerate(columns):
-        column = fluid.finite("values", values)
+        column = finite("values", values)
         if len(groups := groups_of(identities, len(column))):
             tables[place] = intervals.group_totals(column[:, None], groups)
     enough = {p: totals for p, totals in tables.items() if len(totals) >= intervals.FEWEST_GROUPS}
@@ -119,12 +119,12 @@ def groups_of(identities: Identities | None, count: int) -> NDArray[np.intp]:
 
 def image_columns(comparisons: Comparisons) -> tuple[dict[str, Floats], list[str]]:
     """Every per-image value by name, and the names of those that are rates."""
-    distances = fluid.finite("sid", comparisons.sid)
+    distances = finite("sid", comparisons.sid)
     if distances.ndim != 1 or not comparisons.detected:
         raise ValueError("sid must be one-dimensional, and there must be a detector")
 
     def checked(name: str, values: ArrayLike, *width: int) -> Floats:
-        array, shape = fluid.finite(name, values), (len(distances), *width)
+        array, shape = finite(name, values), (len(distances), *width)
         if array.shape != shape and (array.size or len(distances)):
             raise ValueError(f"{name} has shape {array.shape}, not {shape}")
         if (array < 0).any():

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
@@ -17,8 +18,21 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"deidbench {version('deidbench')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _set_up_streams() -> None:
+def _set_up_streams(
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, help="Print the version and exit."),
+    ] = False,
+) -> None:
     tolerate_any_encoding()
     log = logging.getLogger("deidbench")
     log.handlers = [logging.StreamHandler(sys.stderr)]

@@ -60,7 +60,6 @@ GroupBy = Annotated[
     str | None,
     Option(metavar="COLUMN", help="Metrics for each group in this column of the labels."),
 ]
-Quality = Annotated[list[str] | None, Option(metavar="METRIC", help="Add lpips, fid or kid.")]
 Attacks = Annotated[
     list[str] | None,
     Option("--attack", metavar="NAME|all", help="Add an attack that learns: reversal or trained."),

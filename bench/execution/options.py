@@ -44,7 +44,6 @@ class Options:
     attack_data: PathLike | None = None
     labels: PathLike | None = None
     group_by: str | None = None
-    quality: Sequence[str] = ()
     limit: int | None = None
     seed: int | None = None
     device: str = defaults.DEVICE
@@ -100,7 +99,6 @@ class Options:
             ("--attack-data", self.attack_data and Path(self.attack_data).absolute().name),
             ("--labels", self.labels and Path(self.labels).name),
             ("--group-by", self.group_by),
-            *(("--quality", each) for each in self.quality),
             ("--limit", self.limit),
             ("--seed", self.seed),
         ]

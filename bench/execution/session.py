@@ -28,7 +28,7 @@ class Session:
         self.suite = load_suite(os.fspath(options.suite))
         self.batch_size = options.batch_size or self.suite.batch_size
         self.extras = parse_attackers(options.attackers, self.suite)
-        self.wanted, self.plugin_metrics = sort_metrics(options.metrics, options.quality)
+        self.wanted, self.plugin_metrics = sort_metrics(options.metrics)
         self.attacks = chosen_attacks(options.attacks)
         if options.attack_data and not any(ATTACKS[name].learns for name in self.attacks):
             raise UsageError("--attack-data is for the attacks that learn. Add --attack all.")

@@ -71,17 +71,15 @@ class PluginMetric:
         self._hosted.close()
 
 
-def sort_metrics(given: Sequence[Given], quality: Sequence[str]) -> tuple[list[str], list[Source]]:
-    """The built-in metrics that `--metric` and `--quality` name, and the plug-ins."""
+def sort_metrics(given: Sequence[Given]) -> tuple[list[str], list[Source]]:
+    """The built-in metrics that `--metric` names, and the plug-ins."""
     on_request = [name for name, each in BUILT_IN.items() if each.models]
-    for name in (name for name in quality if name not in on_request):
-        raise UsageError(unknown_name("--quality metric", name, on_request))
     others = (each for each in given if not (isinstance(each, str) and each in BUILT_IN))
     sources = list(dict.fromkeys(each if callable(each) else _target(each) for each in others))
     for name, count in Counter(map(name_of, sources)).items():
         if count > 1:
             raise UsageError(f"Two metrics are both called {name}. Rename one of them.")
-    return [name for name in on_request if name in (*given, *quality)], sources
+    return [name for name in on_request if name in given], sources
 
 
 def _target(given: str | os.PathLike[str]) -> Target:

@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -143,3 +144,8 @@ def test_a_module_that_hides_one_of_ours_is_named_and_does_not_stop_the_command(
 def test_the_published_schema_is_current(root):
     published = json.loads((root / "docs/result.schema.json").read_text())
     assert published == bench.Result.model_json_schema(), "run `make schema`"
+
+
+def test_version_is_that_of_the_installed_package(cli):
+    done = cli("--version")
+    assert (done.exit_code, done.stdout) == (0, f"deidbench {version('deidbench')}\n")

@@ -16,4 +16,4 @@ def test_a_cached_value_does_not_outlive_its_rules(photos, monkeypatch, tmp_path
 
 def test_one_quality_metric_may_be_named_without_a_list(photos):
     with pytest.raises(bench.UsageError, match="'lpipz'"):
-        bench.run("none", photos, quality="lpipz")
+        bench.run("none", photos, metrics="lpipz")

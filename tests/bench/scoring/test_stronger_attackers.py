@@ -145,7 +145,7 @@ def test_lpips_fid_and_kid_are_wired_to_their_libraries(photos, tmp_path, monkey
     torch.save(network.state_dict(), manifest.INCEPTION.name)
     monkeypatch.setenv("BENCH_WEIGHTS", str(tmp_path))
     same, masked = (
-        bench.run(each, photos, quality=["lpips", "fid", "kid"], offline=True).metrics
+        bench.run(each, photos, metrics=["lpips", "fid", "kid"], offline=True).metrics
         for each in ("none", "mask")
     )
     assert same["lpips"].value == 0 < masked["lpips"].value
@@ -154,4 +154,4 @@ def test_lpips_fid_and_kid_are_wired_to_their_libraries(photos, tmp_path, monkey
     assert "FID: " in caplog.text
     assert "3 images are too few" in masked["kid"].reason
     monkeypatch.setattr(ModelLoader, "_load", lambda _, name: pytest.fail(f"{name} was loaded"))
-    assert bench.run("mask", photos, quality=["lpips", "fid", "kid"]).metrics == masked
+    assert bench.run("mask", photos, metrics=["lpips", "fid", "kid"]).metrics == masked
