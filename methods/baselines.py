@@ -12,12 +12,11 @@ if TYPE_CHECKING:
     from facemodels.imaging.faces import Face
 
 MARGIN = 0.25  # a detector's box leaves out the ears, the hairline and, in profile, the nose
+MARGIN_HELP = "Added to each side of a face, as a share of its size"
 
 
 class RegionParameters(Parameters):
-    margin: float = Field(
-        0.1, ge=0, le=2, description="Added to each side of a face, as a share of its size"
-    )
+    margin: float = Field(0.1, ge=0, le=2, description=MARGIN_HELP)
 
 
 class BlurParameters(RegionParameters):
@@ -30,6 +29,10 @@ class PixelateParameters(RegionParameters):
 
 class MaskParameters(RegionParameters):
     grey: Annotated[int, Field(ge=0, le=255, description="The fill: 0 is black, 255 white")] = 0
+
+
+class VeilParameters(RegionParameters):
+    margin: float = Field(MARGIN, ge=0, le=2, description=MARGIN_HELP)
 
 
 class KSameParameters(Parameters):
@@ -54,9 +57,13 @@ class EachPhoto:
 class Covering(EachPhoto):
     """A method that replaces the box around each face with a function of that box."""
 
-    def __init__(self, margin: float, cover: Callable[[Image.Image], Image.Image]) -> None:
+    def __init__(
+        self, margin: float, cover: Callable[[Image.Image], Image.Image], is_opaque: bool = False
+    ) -> None:
         super().__init__(lambda photo: self.cover(photo.image, photo.faces))
         self.margin, self._cover = margin, cover
+        self.is_opaque = is_opaque
+        """Whether the cover takes nothing from the pixels under it."""
 
     def cover(self, source: Image.Image, faces: Sequence["Face"]) -> Image.Image:
         image = source.copy()
@@ -66,7 +73,7 @@ class Covering(EachPhoto):
         return image
 
 
-BLACK_BOX = Covering(MARGIN, lambda region: Image.new("RGB", region.size))
+BLACK_BOX = Covering(MARGIN, lambda region: Image.new("RGB", region.size), True)
 """For a face that nothing better can be done with."""
 
 
@@ -92,4 +99,4 @@ def pixelate(parameters: PixelateParameters, context: Context) -> EachPhoto:
 
 def mask(parameters: MaskParameters, context: Context) -> EachPhoto:
     fill = (parameters.grey,) * 3
-    return Covering(parameters.margin, lambda region: Image.new("RGB", region.size, fill))
+    return Covering(parameters.margin, lambda region: Image.new("RGB", region.size, fill), True)

@@ -91,6 +91,11 @@ METHODS = {
     "blur": Entry("Gaussian blur", baselines.BlurParameters, "methods.baselines:blur"),
     "pixelate": Entry("Coarse blocks", baselines.PixelateParameters, "methods.baselines:pixelate"),
     "mask": Entry("A filled box", baselines.MaskParameters, "methods.baselines:mask"),
+    "veil": Entry(
+        "A soft fill from the face's surroundings alone",
+        baselines.VeilParameters,
+        "methods.veil:Veil",
+    ),
     "repaint": Entry(
         "A new face, inpainted by FLUID's diffusion prior",
         RepaintParameters,

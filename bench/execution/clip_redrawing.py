@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from bench.data.boxes import Correction, added_faces, is_spared
+from bench.data.boxes import Correction, added_faces, shown_faces
 from bench.execution.output_sources import Failure
 from bench.execution.redrawing import NewFace, Redrawer, portrait_of
 from facemodels.search.found import Found
@@ -65,7 +65,8 @@ def redraw_clip(
     with write_clip(clip, path, keep_audio) as writer:
         for frame, present in zip(clip.frames(), by_frame(tracks), strict=False):
             at = frame.index
-            shown = [t for t in present if not is_spared(t.box(at), corrections, frame.time_s)]
+            spared = shown_faces([track.box(at) for track in present], corrections, frame.time_s)
+            shown = [track for number, track in enumerate(present) if number not in spared]
             added = [Found(face, 1) for face in added_faces(corrections, frame.time_s)]
             finds = [_found_in(at, track) for track in shown] + added
             if finds:

@@ -116,7 +116,8 @@ class Redrawer:
                 output = image.copy() if output is image else output
                 patches[-1].paste_on(output)
         unfit = {number for number in masked if isinstance(new[number], Follower)}
-        for number, face in enumerate(faces if self._masks_unchanged else ()):
+        may_be_unchanged = self._masks_unchanged and not (self.covering and self.covering.is_opaque)
+        for number, face in enumerate(faces if may_be_unchanged else ()):
             if number not in masked and is_unchanged(image, output, face):
                 masked[number] = UNCHANGED
         if unfit:

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from bench import defaults
-from bench.data.boxes import load_boxes
-from bench.errors import UsageError, as_usage_errors
+from bench.data.boxes_reading import read_corrections
+from bench.errors import UsageError
 from bench.execution import ray_engine
 from bench.execution.method_loader import ImageFunction, choose
 from bench.execution.options import Options, PathLike
@@ -60,9 +60,11 @@ def apply(
     if isinstance(named, str) and named in METHODS:
         is_covering = issubclass(METHODS[named].parameters, RegionParameters)
         given = {"margin": MARGIN, **given} if is_covering else given
-    with as_usage_errors():
-        corrections = load_boxes(Path(boxes)).boxes if boxes else []
-    inventory = take_inventory(Path(source), Path(output), corrections)
+    inventory = take_inventory(Path(source), Path(output), [])
+    originals = {job.file: job.source for job in inventory.jobs}
+    marks, lapsed = read_corrections(Path(boxes) if boxes else None, Path(source), originals)
+    jobs = [replace(job, corrections=tuple(marks[job.file])) for job in inventory.jobs]
+    inventory = replace(inventory, jobs=jobs)
     plan = _Plan(options, named, given, new_layout, keep_audio)
     with plan.opened() as opened, open_journal(inventory.folder) as journal:
         placer = Placer(journal, opened.recipe)
@@ -73,7 +75,7 @@ def apply(
     return Release(
         method=opened.record.name,
         finder=opened.finder.name,
-        warnings=[*filter(None, [opened.finder.caveat]), *placer.warnings],
+        warnings=[*filter(None, [opened.finder.caveat]), *lapsed, *placer.warnings],
         files=files,
         complete=all(each.status != "failed" for each in files),
     )

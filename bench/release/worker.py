@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from bench.data.boxes import TIME_SLACK_S, is_spared
+from bench.data.boxes import added_faces, check_fit, shown_faces
 from bench.execution.clip_redrawing import key_portraits, redraw_clip
 from bench.execution.redrawing import Redrawer, portrait_of
 from bench.release.inventory import Job
@@ -15,7 +15,7 @@ from bench.release.journal import unfinished_path
 from bench.release.photo_files import Encoding
 from bench.release.report import FaceReport, FileReport
 from facemodels.errors import ImageError
-from facemodels.imaging.faces import Face, Size
+from facemodels.imaging.faces import Face
 from facemodels.imaging.images import NO_MEMORY, as_image
 from facemodels.protocols import Finder
 from facemodels.search.found import Found
@@ -70,15 +70,15 @@ class Worker:
 
     def _faces_of(self, job: Job, image: Image.Image) -> tuple[list[Found], ...]:
         """Those found and to be covered, those added, and those spared."""
-        _check_boxes(job, image.size)
+        check_fit(job.corrections, image.size)
         finds = self._finds.get(job.source) or self._finder.find(image)
-        spared = [found for found in finds if is_spared(found.face, job.corrections)]
-        added = [Found(Face(each.box), 1) for each in job.corrections if each.action == "add"]
+        spared = [finds[n] for n in sorted(shown_faces([f.face for f in finds], job.corrections))]
+        added = [Found(face, 1) for face in added_faces(job.corrections)]
         return [found for found in finds if found not in spared], added, spared
 
     def _clip(self, job: Job, path: Path, progress: Progress) -> FileReport:
         clip = Clip(job.source)
-        _check_boxes(job, clip.size)
+        check_fit(job.corrections, clip.size)
         tracks = self._tracks.pop(job.source, None) or track_faces(
             clip, self._finder, lambda share: progress(TRACKING_SHARE * share), doubtful=True
         )
@@ -95,13 +95,11 @@ class Worker:
             faces.append(face := _reported(best.face, best.score))
             face.start_s, face.end_s = (round(each, 3) for each in tally.spans_s[track])
             face.outcome = tally.outcomes.get(track, "covered")
-        for each in job.corrections:
-            if (each.start_s or 0) > tally.last_s + TIME_SLACK_S:
-                raise ImageError(f"a box starts at {each.start_s} s, after its last frame")
+        check_fit(job.corrections, last_s=tally.last_s)
         faces += [
             FaceReport(box=each.box, start_s=each.start_s, end_s=each.end_s)
             for each in job.corrections
-            if each.action == "add"
+            if each.action == "add" and each.box
         ]
         return FileReport(
             file=job.file,
@@ -135,12 +133,3 @@ class Worker:
 def _reported(face: Face, score: float | None) -> FaceReport:
     left, top, right, bottom = (round(side, 1) for side in face.box)
     return FaceReport(box=(left, top, right, bottom), score=score and round(score, 3))
-
-
-def _check_boxes(job: Job, size: Size) -> None:
-    for each in job.corrections:
-        if Face(each.box).region(0, size) is None:
-            raise ImageError(
-                f"the box {list(each.box)} covers none of its {size[0]} × {size[1]} pixels; "
-                "correct the boxes file"
-            )
