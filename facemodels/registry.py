@@ -95,10 +95,9 @@ MODELS = {
     "inception": _published("quality:Inception", manifest.INCEPTION, packages=QUALITY),
 }
 ONNX_FILE = Entry("facemodels.published.arcface:OnnxRecogniser", packages=INSIGHTFACE)
-EMBEDDED_GENERATORS = {
-    "embedded-generator": "facemodels.embedded.generator:EmbeddedGenerator",
-    "embedded-generator-2": "facemodels.embedded.generator_2:SecondEmbeddedGenerator",
-}
+EMBEDDED_GENERATORS = {"embedded-generator-2": "facemodels.embedded.generator:EmbeddedGenerator"}
+REMOVED_GENERATORS = {"embedded-generator": "embedded-generator-2"}
+"""Users' suite and sweep files may name one. Each with its successor."""
 OLLAMA = "ollama:"
 
 

@@ -6,7 +6,14 @@ from functools import partial
 from pathlib import Path
 
 from facemodels.errors import ModelError, NotHere
-from facemodels.registry import EMBEDDED_GENERATORS, MODELS, OLLAMA, entry_of, is_onnx_file
+from facemodels.registry import (
+    EMBEDDED_GENERATORS,
+    MODELS,
+    OLLAMA,
+    REMOVED_GENERATORS,
+    entry_of,
+    is_onnx_file,
+)
 from facemodels.store.hub import DIFFUSERS_WEIGHTS, TRANSFORMERS_WEIGHTS, Hub
 from facemodels.store.lookup import Store
 from facemodels.util.extras import require_package
@@ -47,6 +54,8 @@ def _prior_path(hub: Hub, name: str) -> Path:
 
 
 def _generator_folder(hub: Hub, name: str) -> Path:
+    if successor := REMOVED_GENERATORS.get(name):
+        raise ModelError(f"{name} was removed in 0.2.0. Use {successor}.")
     if folder := hub.local(name):
         return folder
     if (hub.folder(name) / "model_index.json").is_file():

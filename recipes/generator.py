@@ -1,6 +1,7 @@
 """Train the text-to-image model on the template's descriptions of CelebA, starting from the prior.
 
 The descriptions are model-labelled: they come from the embedded judge, with its calibration.
+This is the first stage, and `recipes.generator_2` the second.
 """
 
 import json
@@ -15,7 +16,7 @@ from torch import Tensor, nn
 
 from bench.suites.suite import load_suite
 from facemodels.embedded import WEIGHTS
-from facemodels.embedded.generator import SIZE, GeneratorNetwork, load_network, terms
+from facemodels.embedded.generator import NAME, SIZE, GeneratorNetwork, load_network, terms
 from facemodels.imaging.alignment import HEAD
 from facemodels.imaging.tensors import to_tensor
 from facemodels.loader import ModelLoader
@@ -131,7 +132,7 @@ def main() -> None:
     body = nn.ModuleList([unet.down_blocks, unet.mid_block, unet.up_blocks, unet.conv_in])
     # Other texts have another lexicon, which an earlier checkpoint would not fit.
     train(f"generator-{hash_values(texts)[:8]}", network, body, losses, options)
-    export("generator", network, options, {"lexicon": json.dumps(list(network.lexicon))})
+    export(NAME, network, options, {"lexicon": json.dumps(list(network.lexicon))})
 
 
 if __name__ == "__main__":

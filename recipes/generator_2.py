@@ -1,4 +1,4 @@
-"""Train the second text-to-image model from the first, on frontal faces of more kinds of people.
+"""Train the package's text-to-image model further, on frontal faces of more kinds of people.
 
 No description gives a pose. With frontal faces alone, the small UNet has none to guess at.
 """
@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from bench.suites.suite import load_suite
 from facemodels.embedded.diffusion import PATCH
-from facemodels.embedded.generator import SIZE, load_network
+from facemodels.embedded.generator import NAME, SIZE, load_network
 from facemodels.imaging.alignment import HEAD, Placement, crop
 from facemodels.imaging.tensors import to_tensor
 from facemodels.loader import ModelLoader
@@ -26,7 +26,6 @@ from recipes.generator import TIMES, WITHOUT_TEXT, records_of
 from recipes.loop import precision, train
 from recipes.options import parse_training
 
-NAME = "generator-2"
 PHOTOS = {"celeba": 9000, "fairface": 2500}
 BATCH = 32
 FEATHER_PX = 5
@@ -68,7 +67,7 @@ def main() -> None:
 
     describer = Describer(ModelLoader(options.device), load_suite("embedded").roles)
     texts = [describer.text(record) for record in records_of(photos, describer, options.work)]
-    network = load_network(NAME if options.from_shipped else "generator")
+    network = load_network()
     traits = network.reader(network.present(texts))
     pixels, inside = heads(photos)
     # FairFace is cut close. The CelebA photo described most alike gives hair and background.

@@ -7,6 +7,7 @@ from typing import Any, Literal, NoReturn, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from bench.errors import UsageError
+from bench.suites.migration import REMOVED_SUITES, migrated
 from facemodels.errors import ModelError
 from facemodels.registry import MODELS
 from facemodels.util.config_files import load_settings
@@ -73,7 +74,10 @@ class Suite(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _with_the_base(cls, values: Any) -> Any:
-        if not isinstance(values, dict) or (name := values.get("extends")) is None:
+        if not isinstance(values, dict):
+            return values
+        values = migrated(values)
+        if (name := values.get("extends")) is None:
             return values
         if not isinstance(name, str) or name not in BUILT_IN:
             raise ValueError(unknown_name("suite", str(name), BUILT_IN))
@@ -108,6 +112,11 @@ class Suite(BaseModel):
 def load_suite(name_or_path: str | Path) -> Suite:
     path = BUILT_IN.get(str(name_or_path), Path(name_or_path))
     if not path.is_file():
+        if successor := REMOVED_SUITES.get(str(name_or_path)):
+            raise UsageError(
+                f"The suite {name_or_path} was removed in 0.2.0. Use {successor}, which has the "
+                "same judges."
+            )
         problem = unknown_name("suite", str(name_or_path), BUILT_IN)
         raise UsageError(f"{problem} A suite can also be the path of a TOML file.")
     return load_settings(path, Suite)

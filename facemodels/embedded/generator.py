@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 
 import torch
 from diffusers import DDPMScheduler
@@ -17,15 +16,22 @@ from torch.nn import functional
 from facemodels.class_names import ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
 from facemodels.embedded import WEIGHTS
 from facemodels.embedded.diffusion import CELL, PATCH, TIME_WIDTH, make_unet, schedule
+from facemodels.embedded.reagent_2 import SecondEmbeddedReagent
+from facemodels.embedded.restorer import SCALE, EmbeddedRestorer
 from facemodels.errors import ModelError
 from facemodels.generators import Sampling
+from facemodels.imaging.alignment import HEAD, PORTRAIT, Placement
 from facemodels.imaging.tensors import to_images
-from facemodels.util.fingerprint import hash_file
+from facemodels.util.fingerprint import hash_file, hash_values
 
+NAME = "generator-2"
+PATH = WEIGHTS / f"{NAME}.safetensors"
 SIZE = 72
 OUTPUT_SIZE = 256
 TRAITS = len(ATTRIBUTES) + len(GENDERS) + len(EMOTIONS) + len(ETHNICITIES) + 1
-STEPS = 20
+STEPS, GUIDANCE = 20, 2.3
+STEERED_TIMES, STEERING = range(120, 850), 0.045
+USUAL_STRANGENESS, GENDER_WEIGHT = 0.7, 0.8
 MOST_UNKNOWN = 0.1  # the share of a text's words that may be ignored without a caveat
 
 
@@ -69,35 +75,33 @@ class GeneratorNetwork(nn.Module):
         return velocity
 
 
-def _path(name: str) -> Path:
-    return WEIGHTS / f"{name}.safetensors"
-
-
-def load_network(name: str = "generator") -> GeneratorNetwork:
-    path = _path(name)
+def load_network() -> GeneratorNetwork:
     try:
-        with safe_open(path, "pt") as file:
+        with safe_open(PATH, "pt") as file:
             network = GeneratorNetwork(json.loads(file.metadata()["lexicon"]))
-        network.load_state_dict(load_file(path))
+        network.load_state_dict(load_file(PATH))
     except (OSError, SafetensorError, RuntimeError) as error:
-        raise ModelError(f"{path} is missing or damaged. Reinstall deidbench.") from error
+        raise ModelError(f"{PATH} is missing or damaged. Reinstall deidbench.") from error
     return network
 
 
 class EmbeddedGenerator:
-    NAME, GUIDANCE = "generator", 1.5
+    """A second network steers each step towards a usual face, and the restorer sharpens it."""
 
     def __init__(self, sampling: Sampling, device: torch.device) -> None:
-        self._network = load_network(self.NAME).eval().requires_grad_(False)
+        self._network = load_network().eval().requires_grad_(False)
         self._network.to(device).to(memory_format=torch.channels_last)
         self._device = device
-        self._guidance = sampling.guidance or self.GUIDANCE
+        self._guidance = sampling.guidance or GUIDANCE
         self._scheduler, steps = DDPMScheduler(**schedule()), sampling.steps or STEPS
         # Listed, since diffusers' own spacing ends at -1 for some counts, which gives noise.
         self._scheduler.set_timesteps(
             timesteps=[1000 * n // steps - 1 for n in range(steps, 0, -1)]
         )
-        self.fingerprint = hash_file(_path(self.NAME))
+        self._guide, self._restorer = SecondEmbeddedReagent(device), EmbeddedRestorer(device)
+        self.fingerprint = hash_values(
+            hash_file(PATH), self._guide.fingerprint, self._restorer.fingerprint
+        )
 
     def count_tokens(self, text: str) -> int:
         return len(tokens(text))
@@ -120,14 +124,30 @@ class EmbeddedGenerator:
         for time in self._scheduler.timesteps:
             told, untold = self._network(cells.repeat(2, 1, 1, 1), time, both).chunk(2)
             velocity = untold + self._guidance * (told - untold)
-            cells = self._step(cells, velocity, int(time), traits, random)
+            if int(time) in STEERED_TIMES:
+                alpha = float(self._scheduler.alphas_cumprod[time])
+                clean = alpha**0.5 * cells - (1 - alpha) ** 0.5 * velocity
+                velocity = velocity + STEERING * self._flaws(clean, traits)
+            cells = self._scheduler.step(velocity, int(time), cells, generator=random).prev_sample
         return self._enlarged(functional.pixel_shuffle(cells, PATCH))
 
-    def _step(
-        self, cells: Tensor, velocity: Tensor, time: int, traits: Tensor, random: torch.Generator
-    ) -> Tensor:
-        later: Tensor = self._scheduler.step(velocity, time, cells, generator=random).prev_sample
-        return later
+    @torch.enable_grad()
+    def _flaws(self, clean: Tensor, traits: Tensor) -> Tensor:
+        """The direction in which the face gets stranger, and less of the text's gender."""
+        left, top, right, bottom = map(
+            round, Placement.fit(HEAD.landmarks * SIZE, PORTRAIT).bounds()
+        )
+        cells = clean.detach().requires_grad_()
+        seen = self._guide.traits(
+            functional.pixel_shuffle(cells, PATCH)[..., top:bottom, left:right]
+        )
+        gender = traits.narrow(1, len(ATTRIBUTES), len(GENDERS)).argmax(1)
+        loss = GENDER_WEIGHT * functional.cross_entropy(seen.classes[0], gender)
+        for strangeness in seen.strangeness:
+            loss = loss + (strangeness - USUAL_STRANGENESS).relu().mean()
+        [gradient] = torch.autograd.grad(loss, cells)
+        return gradient / (gradient.square().mean().sqrt() + 1e-12)
 
     def _enlarged(self, pixels: Tensor) -> Image.Image:
-        return to_images(pixels)[0].resize((OUTPUT_SIZE, OUTPUT_SIZE), Image.Resampling.LANCZOS)
+        small = functional.interpolate(pixels, OUTPUT_SIZE // SCALE, mode="bicubic", antialias=True)
+        return to_images(self._restorer.restore(small.clamp(-1, 1)))[0]

@@ -40,7 +40,7 @@ class ChainParameters(PriorParameters):
 
     @classmethod
     def fitted(cls, defaults: dict[str, object], given: Mapping[str, object]) -> dict[str, object]:
-        """So that a command or sweep that sets one time outlasts a change of the suite's others."""
+        """The suite's later times make way for a given one, so that one time can be set alone."""
         fitted, least = dict(defaults), 0
         for key in ("t_boost", "t_edit", "t_start"):
             if str(given.get(key)).isdecimal():

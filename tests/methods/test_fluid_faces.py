@@ -141,17 +141,9 @@ def test_with_no_parameter_changed_the_output_is_the_same(photos, plain):
         ({"t_boost": 540, "t_start": 560}, (540, 540, 560)),
     ],
 )
-def test_times_that_the_first_release_took_are_still_taken(given, times):
+def test_a_given_time_moves_the_suites_later_times_along(given, times):
     p = load_suite("embedded").parameters("fluid-tangent", given)
     assert (p.t_boost, p.t_edit, p.t_start) == times
-
-
-@pytest.mark.parametrize("method", ["template", "fluid-fast"])
-def test_the_first_releases_results_can_be_repeated(data, method):
-    """The values are those of its settings on the board of 200 portraits."""
-    released = {"template": [0.938, 1.181], "fluid-fast": [0.797, 0.752]}[method]
-    run = bench.run(method, data / "celeba-hq", suite="embedded-v1", limit=2)
-    assert [s.figures["sid"] for s in run.samples] == pytest.approx(released, abs=0.01)
 
 
 def test_an_erased_eye_is_stranger_than_a_real_one_and_has_less_contrast(loader, photos):

@@ -1,8 +1,7 @@
-"""`make speed`. Each group times a baseline and our way side by side; nothing asserts a time."""
+"""`make speed`. Nothing asserts a time."""
 
 import os
 import shutil
-from functools import cache
 from itertools import count
 
 import pytest
@@ -28,45 +27,24 @@ def timed(benchmark):
 
 
 @pytest.fixture(scope="session")
-def release(root, tmp_path_factory):
-    """The files of the first release."""
-    folder = tmp_path_factory.mktemp("release")
-    if not commands.checked_out(commands.RELEASE, root, folder):
-        pytest.skip(f"this checkout lacks commit {commands.RELEASE}")
-    return folder
-
-
-@pytest.fixture
-def version(request, root):
-    """The source that commands run: today's, unless the test is parametrised with the release."""
-    old = getattr(request, "param", None) == commands.RELEASE
-    return request.getfixturevalue("release") if old else root
-
-
-@pytest.fixture(scope="session")
-def _compile(tmp_path_factory):
+def _compiled(root, tmp_path_factory):
     """An installed package has its bytecode, so no timed command should have to make it."""
-
-    @cache
-    def run_once(source):
-        out = tmp_path_factory.mktemp("compiling")
-        flags = "--method", "blur", "--limit", 2, "--no-cache", "--out", out
-        assert commands.python(source, commands.BENCH, "run", *flags).status == 0
-
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         if "PYTHONPYCACHEPREFIX" not in os.environ:
             patch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.mktemp("bytecode")))
-        yield run_once
+        out = tmp_path_factory.mktemp("compiling")
+        flags = "--method", "blur", "--limit", 2, "--no-cache", "--out", out
+        assert commands.python(root, commands.BENCH, "run", *flags).status == 0
+        yield
 
 
 @pytest.fixture
-def timed_command(request, benchmark, timed, version, _compile, capsys):
+def timed_command(request, benchmark, timed, root, _compiled, capsys):
     """Times a whole `bench` command, and prints its processor time and its memory."""
-    _compile(version)
 
-    def measure(*arguments, rounds=1, setup=None, code=commands.BENCH):
-        done = timed(lambda: commands.python(version, code, *arguments), rounds, setup)
+    def measure(*arguments, rounds=1, setup=None):
+        done = timed(lambda: commands.python(root, commands.BENCH, *arguments), rounds, setup)
         benchmark.extra_info.update(cpu_s=done.cpu_s, peak_mib=done.peak_mib)
         with capsys.disabled():
             print(f"\n{request.node.name}: {done.cpu_s:.1f} s of CPU, {done.peak_mib} MiB")

@@ -1,4 +1,4 @@
-"""`bench audit` beside that of b04521b, each as a command with an empty cache."""
+"""`bench audit` as a command with an empty cache."""
 
 import json
 import os
@@ -10,7 +10,6 @@ from skimage.data import rocket
 
 import bench
 from facemodels.imaging.images import load_image
-from tests.speed.commands import RELEASE
 
 PHOTOS = int(os.environ.get("BENCH_GROUP_PHOTOS", 6))
 SIZE, ROWS, COLUMNS = (4240, 2832), 3, 7
@@ -41,10 +40,7 @@ def groups(portraits, audit_weights, tmp_path_factory):
 
 
 @pytest.mark.benchmark(group="an audit of 12-megapixel group photos")
-@pytest.mark.parametrize("version", [RELEASE, "now"], indirect=True)
-def test_an_audit_of_group_photos(
-    version, timed_command, groups, audit_weights, empty_cache, monkeypatch
-):
+def test_an_audit_of_group_photos(timed_command, groups, audit_weights, empty_cache, monkeypatch):
     monkeypatch.setenv("BENCH_WEIGHTS", str(audit_weights))
     done = timed_command("audit", *groups, "--attacker", "dlib", "--json", setup=empty_cache)
     assert json.loads(done.stdout)["matched"]["any"]["n"] >= PHOTOS * ROWS * COLUMNS

@@ -24,10 +24,10 @@ def as_its_authors_run_it(prior, monkeypatch):
 
 
 @pytest.mark.benchmark(group="FLUID on the embedded prior, 8 photos")
-@pytest.mark.parametrize("way", ["authors", "embedded-v1", "fluid-tangent", "fluid-fast"])
+@pytest.mark.parametrize("way", ["authors", "fluid-tangent", "fluid-fast"])
 def test_fluid(timed, portraits, monkeypatch, way):
     loader, plain = ModelLoader(), way == "authors"
-    suite = load_suite(way if way == "embedded-v1" else "embedded")
+    suite = load_suite("embedded")
     finder = FaceFinder(suite.detectors, loader, Cache(persistent=False))
     scenes = [finder.scene(load_image(path)) for path in portraits[:8]]
     photos = [Photo(scene.image, scene.faces) for scene in scenes]

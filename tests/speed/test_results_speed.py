@@ -1,14 +1,12 @@
 """The commands that read finished runs, on as many rows as FFHQ has photos, without identities.
 
-The rows are those of two board entries, repeated. The first release reads only its own, which have
-17 values each. Today's have every attack's too, and 58.
+The rows are those of two board entries, repeated.
 """
 
 import csv
 import json
 import os
 import shutil
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,15 +18,9 @@ from bench.results.schema import IN_THE_FIGURES, Counts, Result
 from bench.scoring.aggregate import from_rows
 from bench.scoring.declared.gallery_attacks import ATTACKS, CLEAN
 from bench.scoring.declared.reidentification import panel_findings
-from tests.speed.commands import BENCH, RELEASE, python
+from tests.speed.commands import BENCH, python
 
 ROWS = int(os.environ.get("BENCH_ROWS", 70_000))
-CASES = pytest.mark.parametrize(
-    ("version", "written_by"),
-    [(RELEASE, RELEASE), ("now", RELEASE), ("now", "now")],
-    ids=[RELEASE, "now", "now, with every attack"],
-    indirect=["version"],
-)
 
 
 def _needs_labels(name):
@@ -73,24 +65,13 @@ def enlarged(entry, folder):
 
 
 @pytest.fixture(scope="module")
-def _made(root, release, tmp_path_factory):
-    @cache
-    def make(written_by):
-        source, folder = release if written_by == RELEASE else root, tmp_path_factory.mktemp("rows")
-        [board] = source.glob("leaderboards/celeba-hq-200-*")
-        return [enlarged(board / name, folder / name) for name in ("blur", "pixelate")]
-
-    return make
+def two_runs(root, tmp_path_factory):
+    [board], folder = root.glob("leaderboards/celeba-hq-200-*"), tmp_path_factory.mktemp("rows")
+    return [enlarged(board / name, folder / name) for name in ("blur", "pixelate")]
 
 
-@pytest.fixture
-def two_runs(_made, written_by):
-    return _made(written_by)
-
-
-@CASES
 @pytest.mark.benchmark(group=f"{ROWS:,} rows: adding a second entry to a board")
-def test_large_leaderboard(version, timed_command, two_runs, root):
+def test_large_leaderboard(timed_command, two_runs, root):
     first, second = two_runs
     if not (kept := first.with_name("boards")).is_dir():
         assert python(root, BENCH, "leaderboard", "--dir", kept, "--add", first).status == 0
@@ -99,16 +80,14 @@ def test_large_leaderboard(version, timed_command, two_runs, root):
     assert len(list(Path("leaderboards").glob("*/*/samples.csv"))) == 2
 
 
-@CASES
 @pytest.mark.benchmark(group=f"{ROWS:,} rows: compare")
-def test_large_compare(version, timed_command, two_runs):
+def test_large_compare(timed_command, two_runs):
     checks = json.loads(timed_command("compare", *two_runs, "--json").stdout)["checks"]
     assert checks
     assert all(check["interval"] for check in checks)
 
 
-@CASES
 @pytest.mark.benchmark(group=f"{ROWS:,} rows: report")
-def test_large_report(version, timed_command, two_runs):
+def test_large_report(timed_command, two_runs):
     timed_command("report", *two_runs, "--no-images")
     assert f"{ROWS:,}" in Path("report.html").read_text().replace(str(ROWS), f"{ROWS:,}")

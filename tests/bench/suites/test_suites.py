@@ -60,3 +60,9 @@ def test_a_wrong_suite_is_an_error_and_never_a_substitution(
 ):
     with pytest.raises(bench.UsageError, match=message):
         bench.run("none", photos, suite=edited_suite(old, new))
+
+
+@pytest.mark.parametrize("name", ["embedded", "standard"])
+def test_a_removed_suite_is_refused_with_its_successor(cli, name):
+    done = cli("list", "blur", "--suite", f"{name}-v1")
+    assert (done.exit_code, f"Use {name}," in done.stderr) == (2, True)

@@ -1,4 +1,4 @@
-"""Embedded scoring of CelebA's photos and blurred copies, beside the first release."""
+"""Embedded scoring of CelebA's photos and blurred copies, with an empty cache and a full one."""
 
 import json
 import os
@@ -8,25 +8,12 @@ import pytest
 
 import bench
 from facemodels.loader import ModelLoader
-from tests.speed.commands import BENCH, RELEASE, python
+from tests.speed.commands import BENCH, python
 
 PAIRS = int(os.environ.get("BENCH_PAIRS", 1000))
 FEWER = PAIRS * 45 // 100
 MANY = pytest.mark.benchmark(group=f"Scoring {PAIRS:,} pairs")
 FEW = pytest.mark.benchmark(group=f"Scoring {FEWER} pairs, as whole commands")
-FIRST_RELEASE = pytest.mark.parametrize("version", [RELEASE], indirect=True)
-# No option leaves the attacks out, which the release didn't have. Its workers must do without too.
-NO_ATTACKS = """
-from bench.scoring import scorer
-from bench.attacks.ladder import climb
-every = scorer._distinct
-scorer._distinct = lambda all, hook: every([d for d in all if d.per_run is not climb], hook)
-"""
-WITHOUT_ATTACKS = f"""{NO_ATTACKS}
-from bench.execution import local_pool
-local_pool.START = {NO_ATTACKS!r} + local_pool.START
-{BENCH}
-"""
 
 
 @pytest.fixture(scope="module")
@@ -51,20 +38,6 @@ def result_in(folder):
 
 
 @MANY
-@FIRST_RELEASE
-def test_the_release_cold(version, timed_command, pairs, empty_cache):
-    timed_command("score", *pairs, "--out", "run", setup=empty_cache)
-    assert result_in("run")["counts"]["total"] == PAIRS
-
-
-@MANY
-def test_cold_with_the_released_metrics(timed_command, pairs, empty_cache):
-    done = timed_command("score", *pairs, "--out", "run", setup=empty_cache, code=WITHOUT_ATTACKS)
-    assert "worker" not in done.stderr
-    assert (result_in("run")["counts"]["total"], result_in("run").get("ladder")) == (PAIRS, None)
-
-
-@MANY
 def test_cold_with_the_default_attacks(timed_command, pairs, kept_run):
     assert not Path(os.environ["BENCH_HOME"]).exists()
     assert "worker" not in timed_command("score", *pairs, "--out", kept_run).stderr
@@ -79,13 +52,6 @@ def test_again_in_a_running_program(timed, pairs, kept_run, monkeypatch):
     score()
     monkeypatch.setattr(ModelLoader, "_load", lambda _, name: pytest.fail(f"{name} was loaded"))
     assert timed(score, rounds=3).counts.total == PAIRS
-
-
-@FEW
-@FIRST_RELEASE
-def test_the_release_cold_on_fewer(version, timed_command, pairs, empty_cache):
-    timed_command("score", *pairs, "--limit", FEWER, "--out", "run", setup=empty_cache)
-    assert result_in("run")["counts"]["total"] == FEWER
 
 
 @FEW
