@@ -144,7 +144,7 @@ def _examine(
             else:
                 result = compare(sighting.face, sighting.certain)
                 followed.setdefault(key, _Followed()).see(sighting, result, old, new, frame.time_s)
-    if _count_frames(output) > len(paired):  # a faster frame rate, or a frame that was slipped in
+    if output.expected_frames > len(paired):  # a faster frame rate, or a frame that was slipped in
         before = Image.new("RGB", source.size)
         for frame in output.frames():
             image = frame.resized(source.size)
@@ -175,9 +175,3 @@ def _at_one_size(frame: Frame, shown: Frame, size: Size) -> tuple[Image.Image, I
     if shown.clip.size[0] >= size[0]:
         return frame.image, shown.resized(size)
     return frame.resized(shown.clip.size).resize(size), shown.image.resize(size)
-
-
-def _count_frames(clip: Clip) -> int:
-    """Without decoding them."""
-    with clip.opened() as container:
-        return sum(bool(packet.size) for packet in container.demux(video=0))

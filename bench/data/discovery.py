@@ -11,16 +11,12 @@ from typing import NoReturn
 from bench.errors import UsageError
 from bench.results.run_folder import is_run_folder
 from facemodels.imaging.images import SUFFIXES, image_format
+from facemodels.video import VIDEO_SUFFIXES
 
 NAMED = 5
 EXTENSION = re.compile(r"\.\d?[A-Za-z][\w~-]*")
 TEXT_SUFFIXES = {".csv", ".json", ".md", ".toml", ".tsv", ".txt", ".xml", ".xmp", ".yaml"}
-VIDEO_SUFFIXES = {
-    ".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts",
-    ".ogv", ".webm", ".wmv",
-}  # fmt: skip
 UNSUPPORTED = {
-    "as they are videos": VIDEO_SUFFIXES,
     "as they are a camera's raw files": {
         ".arw", ".cr2", ".cr3", ".crw", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw",
         ".rw2", ".srw",
@@ -100,6 +96,8 @@ def _why_skipped(path: Path) -> str | None:
     suffix = path.suffix.lower()
     if suffix in TEXT_SUFFIXES:
         return None
+    if suffix in VIDEO_SUFFIXES:
+        return "as they are videos"
     for why, suffixes in UNSUPPORTED.items():
         if suffix in suffixes:
             return why

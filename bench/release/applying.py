@@ -75,7 +75,12 @@ def apply(
     return Release(
         method=opened.record.name,
         finder=opened.finder.name,
-        warnings=[*filter(None, [opened.finder.caveat]), *lapsed, *placer.warnings],
+        warnings=[
+            *filter(None, [opened.finder.caveat]),
+            *lapsed,
+            *inventory.notes,
+            *placer.warnings,
+        ],
         files=files,
         complete=all(each.status != "failed" for each in files),
     )

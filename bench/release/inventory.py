@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.data.boxes import Correction
-from bench.data.discovery import UNSUPPORTED, all_files
+from bench.data.discovery import all_files
+from bench.data.media_kinds import kind_of
 from bench.errors import UsageError
 from bench.release.report import FileReport
-from facemodels.imaging.images import SUFFIXES, image_format
 from facemodels.util.suggestions import unknown_name
-from facemodels.video.reading import VIDEO_SUFFIXES
+from facemodels.video.formats import count_video_tracks, is_clip, output_name
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Inventory:
     others: list[FileReport]
     folder: Path
     """Where the outputs go."""
+    notes: list[str]
 
 
 def take_inventory(source: Path, output: Path, corrections: Sequence[Correction]) -> Inventory:
@@ -39,14 +40,21 @@ def take_inventory(source: Path, output: Path, corrections: Sequence[Correction]
     else:
         target = _single_target(source, output)
         pairs, folder = [(source.name, source, target)], target.parent
-    jobs, others = [], []
+    jobs, others, notes, names = [], [], [], {name for name, _, _ in pairs}
     own = _by_file(corrections)
     for name, path, target in pairs:
         file = name.encode(errors="replace").decode()
         if other := _passed_over(file, path, is_alone=not source.is_dir()):
             others.append(other)
-        else:
-            jobs.append(Job(file, path, target, tuple(own.pop(_key(file), ()))))
+            continue
+        if (written := output_name(name, path)) != name:
+            if written in names:
+                others.append(_left(file, f"its output would be named as {file}.mp4's; rename it"))
+                continue
+            target = target.with_name(output_name(target.name, path))
+            notes.append(f"{file} is written as MP4, since its own container is not: {target.name}")
+        others += _further_tracks(file, path)
+        jobs.append(Job(file, path, target, tuple(own.pop(_key(file), ()))))
     if not jobs:
         why = f" {others[0].file}: {others[0].reason}." if others else ""
         raise UsageError(f"{source} holds no photo or clip that can be read.{why}")
@@ -54,7 +62,7 @@ def take_inventory(source: Path, output: Path, corrections: Sequence[Correction]
         raise UsageError(f"In the boxes file: {unknown_name('file', name, [j.file for j in jobs])}")
     if own and not jobs[0].corrections:
         raise UsageError(f"The boxes file has no box whose `file` is {jobs[0].file}.")
-    return Inventory(jobs, others, folder)
+    return Inventory(jobs, others, folder, notes)
 
 
 def _key(file: str) -> str:
@@ -86,29 +94,33 @@ def _single_target(source: Path, output: Path) -> Path:
     target = output / source.name if output.is_dir() or not output.suffix else output
     if target.exists() and target.samefile(source):
         raise UsageError(f"{target} is the original. Give another place to write to.")
-    if {target.suffix.lower(), source.suffix.lower()} - {".jpg", ".jpeg"} and (
-        target.suffix.lower() != source.suffix.lower()
-    ):
-        raise UsageError(f"An output keeps its source's format: end {target} in {source.suffix}.")
+    suffix = Path(output_name(source.name, source)).suffix
+    endings = {target.suffix.lower(), suffix.lower()}
+    if target.name != source.name and len(endings) > 1 and endings != {".jpg", ".jpeg"}:
+        raise UsageError(f"An output keeps its source's format: end {target} in {suffix}.")
     return target
 
 
-def _passed_over(file: str, path: Path, is_alone: bool) -> FileReport | None:
+def _left(file: str, reason: str, failed: bool = True) -> FileReport:
     """`failed` if it may show people, so that the release is known to be incomplete."""
+    status = "failed" if failed else "not_copied"
+    return FileReport.model_validate(
+        {"file": file, "kind": "other", "status": status, "reason": reason}
+    )
 
-    def report(reason: str, failed: bool) -> FileReport:
-        status = "failed" if failed else "not_copied"
-        return FileReport.model_validate(
-            {"file": file, "kind": "other", "status": status, "reason": reason}
-        )
 
-    suffix = path.suffix.lower()
+def _passed_over(file: str, path: Path, is_alone: bool) -> FileReport | None:
     if not is_alone and any(part.startswith(".") for part in file.split("/")):
-        return report("it is hidden", failed=False)
+        return _left(file, "it is hidden", failed=False)
     if not path.is_file():
-        return report("it is a broken link, or no ordinary file", failed=True)
-    if suffix in SUFFIXES | VIDEO_SUFFIXES:
-        return None
-    if any(suffix in suffixes for suffixes in UNSUPPORTED.values()):
-        return report(f"{suffix} files can't be read; export it as JPEG, PNG or MP4", failed=True)
-    return None if image_format(path) else report("it is no photo or clip", failed=False)
+        return _left(file, "it is a broken link, or no ordinary file")
+    if (kind := kind_of(path)) == "unreadable":
+        suffix = path.suffix.lower()
+        return _left(file, f"{suffix} files can't be read; export it as JPEG, PNG or MP4")
+    return _left(file, "it is no photo or clip", failed=False) if kind == "other" else None
+
+
+def _further_tracks(file: str, path: Path) -> list[FileReport]:
+    count = count_video_tracks(path) if is_clip(path) else 0
+    reason = "only a file's first video track is written; save this one as a file of its own"
+    return [_left(f"{file}, video track {number}", reason) for number in range(2, count + 1)]

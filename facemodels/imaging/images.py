@@ -24,6 +24,7 @@ SUFFIXES = frozenset(
 )
 # Those that their first bytes give away. Pillow would take many a file for a TGA.
 SIGNED_FORMATS = ("JPEG", "PNG", "WEBP", "JPEG2000", "HEIF", "AVIF", "GIF", "TIFF", "BMP", "PPM")
+ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
 MOST_PIXELS = 250_000_000  # phones take 200 megapixels, which Pillow's own limit refuses
 TOO_LARGE = f"it has over {MOST_PIXELS // 10**6} megapixels; reduce it"
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -78,6 +79,15 @@ def image_format(path: Path) -> str | None:
     except Exception:
         pass
     return None
+
+
+def is_animation(path: Path) -> bool:
+    """Whether viewers play its pictures one after another, as they don't a TIFF's or an MPO's."""
+    try:
+        with _opened(path, ANIMATED_FORMATS) as image:
+            return bool(getattr(image, "is_animated", False))
+    except Exception:  # `load_image` says what is wrong with it
+        return False
 
 
 def require_scaled(path: Path, loaded: Image.Image) -> Image.Image:

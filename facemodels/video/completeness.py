@@ -12,6 +12,10 @@ def is_cut_off(file: BinaryIO) -> bool:
     size, start = file.seek(0, os.SEEK_END), _read_at(file, 0, 8)
     if start.startswith(b"GIF8"):
         return _gif_is_cut_off(file)
+    if start.startswith(b"RIFF"):
+        return _riff_end(file, size) > size
+    if start.startswith(b"\x89PNG"):
+        return _png_is_cut_off(file)
     if start.startswith(EBML_HEADER):
         return _matroska_end(file, size) > size
     return start[4:] in MP4_BOXES and _mp4_end(file, size) > size
@@ -51,6 +55,23 @@ def _matroska_end(file: BinaryIO, size: int) -> int:
         if name == SEGMENT and not is_open:
             break
     return end
+
+
+def _riff_end(file: BinaryIO, size: int) -> int:
+    """A large AVI file has several parts. One that was written to a pipe states no length."""
+    end = 0
+    while end < size and (header := _read_at(file, end, 8)).startswith(b"RIFF"):
+        if (length := int.from_bytes(header[4:], "little")) == 0xFFFFFFFF:
+            break
+        end += 8 + length
+    return end
+
+
+def _png_is_cut_off(file: BinaryIO) -> bool:
+    at = 8
+    while len(header := _read_at(file, at, 12)) == 12 and header[4:8] != b"IEND":
+        at += 12 + int.from_bytes(header[:4])
+    return len(header) < 12
 
 
 def _gif_is_cut_off(file: BinaryIO) -> bool:

@@ -1,61 +1,25 @@
-"""The one place where clips are decoded."""
+"""The one reader of clips. It gives what a player shows, and nothing that a player hides."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator
+from contextlib import closing
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import av
-import numpy as np
-from av.container import InputContainer
-from av.sidedata.sidedata import Type as SideData
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from facemodels.errors import ImageError
-from facemodels.imaging.faces import Size
-from facemodels.video import VIDEO_SUFFIXES as VIDEO_SUFFIXES
-from facemodels.video.completeness import is_cut_off
+from facemodels.imaging.faces import Face, Region, Size
+from facemodels.imaging.images import image_format
+from facemodels.video.decoding import MOST_PIXELS, TOO_LARGE, Animation, Survey, Video
+from facemodels.video.formats import is_clip as is_clip
+from facemodels.video.geometry import Geometry
+from facemodels.video.showing import shown
 
-# A file of any name can be a playlist, which would have FFmpeg open other files and addresses.
-ONLY_THIS_FILE = {"format_whitelist": "mov,matroska,gif", "protocol_whitelist": "file"}
-MOST_PIXELS = 8192 * 4320
-CUT_OFF = "the file is cut off; copy or export it again"
 UNKNOWN_COLOURS = "its colours can't be converted to RGB; export it as ordinary H.264"
-USUAL_RATE = Fraction(25)
-
-
-def is_clip(path: Path) -> bool:
-    """A video file by its name, or a GIF with several frames."""
-    if path.suffix.lower() != ".gif":
-        return path.suffix.lower() in VIDEO_SUFFIXES
-    try:
-        with Image.open(path) as image:
-            return image.format == "GIF" and bool(getattr(image, "is_animated", False))
-    except Exception:  # `load_image` says what is wrong with it
-        return False
-
-
-@dataclass(frozen=True)
-class Orientation:
-    """How stored pixels become what a player shows: first transposed, then flipped."""
-
-    transposed: bool = False
-    flips_x: bool = False
-    flips_y: bool = False
-
-    @classmethod
-    def of(cls, frame: av.VideoFrame) -> "Orientation":
-        if (matrix := frame.side_data.get(SideData.DISPLAYMATRIX)) is None:
-            return cls()
-        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
-
-    def upright(self, pixels: np.ndarray) -> np.ndarray:
-        pixels = pixels.swapaxes(0, 1) if self.transposed else pixels
-        return pixels[:: -1 if self.flips_y else 1, :: -1 if self.flips_x else 1]
 
 
 @dataclass(frozen=True)
@@ -63,25 +27,36 @@ class Frame:
     index: int
     time_s: float
     """From the clip's first frame."""
-    stored: av.VideoFrame
+    decoded: av.VideoFrame
+    """Cropped and upright, but not yet scaled."""
+    geometry: Geometry
     clip: "Clip"
 
     @cached_property
     def image(self) -> Image.Image:
-        """Upright 8-bit RGB, at the clip's size."""
+        """8-bit RGB, at the clip's size."""
         return self.resized(self.clip.size)
+
+    @cached_property
+    def place(self) -> Region:
+        """The part of `image` that it fills. The rest is black."""
+        return self.geometry.place(self.clip.size)
 
     def resized(self, size: Size) -> Image.Image:
         """Much cheaper than resizing `image`."""
-        orientation = self.clip.orientation
-        width, height = size[::-1] if orientation.transposed else size
+        left, top = (
+            round(self.place[axis] * size[axis] / self.clip.size[axis] - 0.01) for axis in (0, 1)
+        )
+        own = max(1, size[0] - 2 * left), max(1, size[1] - 2 * top)
+        is_enlarged = own[0] > self.decoded.width or own[1] > self.decoded.height
         try:
-            rgb = self.clip.converter(size).reformat(
-                self.stored, width, height, "rgb24", interpolation="AREA"
+            rgb = self.clip.converter(own).reformat(
+                self.decoded, *own, "rgb24", interpolation="BICUBIC" if is_enlarged else "AREA"
             )
         except av.FFmpegError as error:  # such as for Dolby Vision's own colour space
             raise ImageError(UNKNOWN_COLOURS) from error
-        return Image.fromarray(np.ascontiguousarray(orientation.upright(rgb.to_ndarray())))
+        image = Image.fromarray(rgb.to_ndarray())
+        return image if own == size else image.crop((-left, -top, size[0] - left, size[1] - top))
 
 
 class Clip:
@@ -89,73 +64,58 @@ class Clip:
 
     def __init__(self, path: Path) -> None:
         self.path, self._converters = path, dict[Size, VideoReformatter]()
-        with self.opened() as container:
-            with path.open("rb") as file:
-                if is_cut_off(file):
-                    raise ImageError(CUT_OFF)
-            stream = _video_stream(container)
-            if stream.width * stream.height > MOST_PIXELS:
-                raise ImageError("its frames are larger than 8K; reduce it")
-            if (first := next(container.decode(stream), None)) is None:
-                raise ImageError("it has no frames")
-            self.first, self.orientation = first, Orientation.of(first)
-            size = first.width, first.height
-            self.size: Size = size[::-1] if self.orientation.transposed else size
-            """Upright."""
-            self.codec: str = stream.codec_context.codec.canonical_name
-            self.time_base: Fraction = stream.time_base or Fraction(1, 1000)
-            self.rate: Fraction = stream.average_rate or stream.guessed_rate or USUAL_RATE
-            """Frames a second, on average."""
-            self.pixel_aspect: Fraction = stream.sample_aspect_ratio or Fraction(1)
-            self.has_audio = bool(container.streams.audio)
-            seconds = (container.duration or 0) / av.time_base
-            self.expected_frames = max(1, stream.frames or round(seconds * self.rate))
-            """As its header says, which may be wrong."""
-
-    @contextmanager
-    def opened(self) -> Iterator[InputContainer]:
         try:
-            name = f"file:{self.path.absolute()}"
-            with av.open(name, container_options=ONLY_THIS_FILE, metadata_errors="ignore") as file:
-                yield file
-        except av.FFmpegError as error:
-            raise ImageError(self._cause(error)) from None
+            status = path.stat()
+        except OSError as error:
+            raise ImageError(str(error.strerror)) from None
+        survey = _survey(path.absolute(), status.st_ino, status.st_size, status.st_ctime_ns)
+        self._survey, fields = survey, 2 if survey.deinterlacing else 1
+        width, height = map(max, zip(*(each.size for each in survey.geometries), strict=True))
+        if width * height > 2 * MOST_PIXELS:
+            raise ImageError(TOO_LARGE)
+        self.size: Size = width, height
+        """Upright, in square pixels. A frame of another size is enlarged to fit, in its shape."""
+        self.codec, self.has_audio = survey.codec, survey.has_audio
+        self.time_base: Fraction = survey.time_base / fields
+        self.rate: Fraction = survey.rate * fields
+        """Frames a second, pauses aside. Each field of an interlaced clip is a frame."""
+        self.expected_frames = max(1, survey.count * fields)
+        """Counted without decoding them, so there may be fewer."""
 
-    def frames(self) -> Iterator[Frame]:
+    @cached_property
+    def first(self) -> av.VideoFrame:
+        """Its pixel format, colour tags and side data stand for the clip's."""
+        with closing(self.frames()) as frames:
+            return next(frames).decoded
+
+    def frames(self) -> Generator[Frame, None, None]:
         """In the order shown. Each call decodes the file anew, and holds no frame back."""
-        with self.opened() as container:
-            stream, previous = _video_stream(container), None
-            stream.thread_type = "AUTO"
-            step = max(1, round(1 / (self.rate * self.time_base)))
-            for index, stored in enumerate(container.decode(stream)):
-                if stored.is_corrupt:
-                    raise ImageError(f"frame {index} is damaged; copy or export the file again")
-                if stored.pts is None:
-                    stored.pts = 0 if previous is None else previous + step
-                elif previous is not None:  # no encoder takes a time twice
-                    stored.pts = max(stored.pts, previous + 1)
-                previous = stored.pts
-                since_first = (stored.pts - (self.first.pts or 0)) * self.time_base
-                yield Frame(index, float(since_first), stored, self)
+        # Behind a picture lies a page, and behind a video a dark screen.
+        backdrop, start = "white" if image_format(self.path) else "black", None
+        pictures = shown(_source(self.path).frames(), self._survey, backdrop)
+        try:
+            for index, (decoded, geometry) in enumerate(pictures):
+                start = decoded.pts if start is None else start
+                time_s = float(((decoded.pts or 0) - (start or 0)) * self.time_base)
+                yield Frame(index, time_s, decoded, geometry, self)
+        except av.FFmpegError as error:
+            raise ImageError(f"its frames can't be shown: {error.strerror}") from None
+        if start is None:
+            raise ImageError("it has no frames")
+
+    def from_stored_pixels(self, face: Face) -> Face:
+        """A box that was measured in the first frame, upright but neither cropped nor stretched."""
+        return self._survey.geometries[0].on_canvas(face, self.size)
 
     def converter(self, size: Size) -> VideoReformatter:
         """Kept, since setting one up takes longer than using it."""
         return self._converters.setdefault(size, VideoReformatter())
 
-    def _cause(self, error: av.FFmpegError) -> str:
-        if isinstance(error, OSError):
-            return str(error.strerror)
-        with self.path.open("rb") as file:
-            if is_cut_off(file):
-                return CUT_OFF
-        return "it is damaged, unfinished, or not an MP4, MOV, MKV, WebM or GIF file"
+
+def _source(path: Path) -> Video | Animation:
+    return Animation(path) if image_format(path) in ("WEBP", "AVIF") else Video(path)
 
 
-def _video_stream(container: InputContainer) -> av.VideoStream:
-    cover = av.stream.Disposition.attached_pic
-    streams = [each for each in container.streams.video if not each.disposition & cover]
-    if not streams:
-        raise ImageError("it holds no video")
-    if streams[0].codec_context is None:
-        raise ImageError("its video codec is unknown; export it as H.264")
-    return streams[0]
+@lru_cache(64)
+def _survey(path: Path, *_version: int) -> Survey:
+    return _source(path).survey()

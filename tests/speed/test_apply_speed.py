@@ -107,7 +107,7 @@ def test_it_misses_fewer_face_frames_than_deface(stretches, outputs, yunet_weigh
 
 def test_memory_on_1080p(data, yunet_weights, capsys):
     frames = islice(Clip(data / "clips/head-pose.gif").frames(), 0, None, 4)
-    large = [frame.stored.reformat(1920, 1080, "yuv420p") for frame in frames]
+    large = [frame.decoded.reformat(1920, 1080, "yuv420p") for frame in frames]
     with av.open("long.mp4", "w") as file:
         stream = file.add_stream("libx264", 30, {"preset": "ultrafast"}, width=1920, height=1080)
         for number, frame in zip(range(LONG_CLIP_FRAMES), cycle(large + large[::-1])):

@@ -1,6 +1,7 @@
 """The tracks and packets of a video file, as FFmpeg finds them."""
 
 import re
+from itertools import cycle
 from pathlib import Path
 
 import av
@@ -39,7 +40,7 @@ def account(path: Path, demuxer: str, coverage: Coverage, ledger: Ledger) -> int
                 raise UnreadableError("its sound's codec is unknown")
             ledger.has_sound = True
             _check_sound(_setup(sound.codec_context.extradata, file), ledger)
-        sizes = set[tuple[int, int]]()
+        coded = list[tuple[int, int]]()
         context.options = {"flags2": "+ignorecrop"}
         context.skip_frame = "NONKEY"  # a size can change only there
         for packet in container.demux():
@@ -54,17 +55,22 @@ def account(path: Path, demuxer: str, coverage: Coverage, ledger: Ledger) -> int
                     ledger.report(f"a further track ({packet.stream.type})", place)
             if packet.stream.index == video.index and (packet.is_keyframe or not packet.size):
                 for frame in context.decode(packet):
-                    sizes.add((frame.width, frame.height))
+                    coded.append((frame.width, frame.height))
                     if any(each.is_alpha for each in frame.format.components):
                         raise UnreadableError("its frames have transparency, which is not read")
     with _opened(path, demuxer) as container:
         video = container.streams.video[0]
-        width, height = video.codec_context.width, video.codec_context.height
-        played = sum(bool(each.size and not each.is_discard) for each in container.demux(video))
-    if not (played and sizes):
+        video.codec_context.skip_frame, shown, played = "NONKEY", list[tuple[int, int]](), 0
+        for each in container.demux(video):
+            played += bool(each.size and not each.is_discard)
+            if each.is_keyframe or not each.size:
+                shown += [(frame.width, frame.height) for frame in video.decode(each)]
+        shown = shown or [(video.codec_context.width, video.codec_context.height)]
+    if not (played and coded):
         raise UnreadableError("it holds no frame that can be decoded")
     ledger.require(played >= frames, HIDDEN_FRAMES, file)
-    fits = all(across - width < BLOCK_PX and down - height < CODED_ROWS for across, down in sizes)
+    pairs = zip(coded, shown if len(shown) == len(coded) else cycle(shown), strict=False)
+    fits = all(all_[0] - own[0] < BLOCK_PX and all_[1] - own[1] < CODED_ROWS for all_, own in pairs)
     ledger.require(fits, OUTSIDE_THE_FRAME, file)
     return packets
 

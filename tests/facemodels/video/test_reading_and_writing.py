@@ -161,7 +161,7 @@ def test_a_file_that_is_cut_anywhere_is_refused(whole_files, which, share):
 def test_a_playlist_under_a_clips_name_is_not_followed(whole_files):
     playlist = whole_files[0].with_name("list.mp4")
     playlist.write_text("ffconcat version 1.0\nfile a.mkv\n")
-    with pytest.raises(ImageError, match="not an MP4"):
+    with pytest.raises(ImageError, match="no video"):
         Clip(playlist)
 
 
