@@ -8,8 +8,9 @@ from typing import get_args
 from pydantic import SecretStr, ValidationError
 
 from facemodels.util.suggestions import unknown_name
-from methods import baselines, controls
+from methods import baselines
 from methods.base import Context, Method, ParameterError, Parameters
+from methods.controls import parameters as controls
 from methods.faces.parameters import RepaintParameters
 from methods.fluid.parameters import (
     ChainParameters,
@@ -33,7 +34,7 @@ class Entry:
     needs_dataset: bool = False
     """Whether its outputs depend on the other photos. It is then a `NeedsDataset`."""
     is_control: bool = False
-    """Whether it hides no one, and is there to show that the metrics can't be fooled."""
+    """Whether its true privacy is known, and it is there to test the metrics."""
     caveat: str | None = None
     """What flatters its scores without being marked as seen. It is shown beside them."""
 
@@ -58,7 +59,7 @@ class Entry:
 
 def _control(change: str, parameters: type[Parameters], factory: str) -> Entry:
     summary = f"A control that hides no one: {change}"
-    return Entry(summary, parameters, f"methods.controls:{factory}", is_control=True)
+    return Entry(summary, parameters, f"methods.controls.distortions:{factory}", is_control=True)
 
 
 _FLUID = "methods.fluid.method:Fluid"
@@ -122,6 +123,18 @@ METHODS = {
         "blocks in a fixed order", controls.ShuffleParameters, "block_shuffle"
     ),
     "negative": _control("the negative", Parameters, "negative"),
+    "cloak": Entry(
+        "A control that hides no one: a faint pattern that fools the embedded recognisers",
+        controls.CloakParameters,
+        "methods.controls.cloak:Cloak",
+        is_control=True,
+    ),
+    "stranger": Entry(
+        "A control that keeps nothing of the face: a random one is pasted over it",
+        controls.StrangerParameters,
+        "methods.controls.stranger:Stranger",
+        is_control=True,
+    ),
 }
 
 

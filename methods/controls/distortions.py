@@ -1,32 +1,17 @@
-"""Controls: changes that a person can see through or undo, and that must earn no privacy."""
+"""Changes that a person can see through or undo, and that must earn no privacy."""
 
 import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
-from pydantic import Field
 
 from methods.base import Context, Parameters, Photo
 from methods.baselines import EachPhoto
-
-
-class ContrastParameters(Parameters):
-    contrast: float = Field(0.12, gt=0, le=1, description="The share of the contrast that is left")
-
-
-class StretchParameters(Parameters):
-    factor: float = Field(1.5, ge=1, le=4, description="How much wider the picture's content gets")
-    contrast: float = Field(0.2, gt=0, le=1, description="The share of the contrast that is left")
-
-
-class NoiseParameters(Parameters):
-    sigma: float = Field(40, gt=0, le=255, description="The standard deviation, in levels of 255")
-
-
-class HueParameters(Parameters):
-    degrees: float = Field(180, ge=0, le=360, description="The turn around the colour wheel")
-
-
-class ShuffleParameters(Parameters):
-    blocks: int = Field(8, ge=2, le=64, description="Blocks along each side of the picture")
+from methods.controls.parameters import (
+    ContrastParameters,
+    HueParameters,
+    NoiseParameters,
+    ShuffleParameters,
+    StretchParameters,
+)
 
 
 def low_contrast(parameters: ContrastParameters, context: Context) -> EachPhoto:

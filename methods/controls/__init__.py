@@ -1,0 +1,1 @@
+"""Controls: methods whose true privacy is known, to test the metrics with."""
