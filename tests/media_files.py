@@ -62,6 +62,25 @@ def ffmpeg_still(codec, pixel_format):
     return b"".join(map(bytes, [*context.encode(frame), *context.encode(None)]))
 
 
+def stretch(_container, video):
+    video.codec_context.sample_aspect_ratio = Fraction(4, 3)
+
+
+def jpeg_sampled_4x2(spare=b""):
+    """No encoder at hand writes one. Each block is a level brighter than the one before."""
+    one_code = bytes([1, *[0] * 15])
+    segments = [
+        (0xDB, b"\0" + b"\x08" * 64),
+        (0xC0, bytes([8, 0, 32, 0, 64, 3, 1, 0x42, 0, 2, 0x11, 0, 3, 0x11, 0])),
+        (0xC4, b"\0" + one_code + b"\1" + b"\x10" + one_code + b"\0"),
+        (0xDA, bytes([3, 1, 0, 2, 0, 3, 0, 0, 63, 0])),
+    ]
+    jpeg = b"\xff\xd8" + int("010" * 40, 2).to_bytes(15) + spare + b"\xff\xd9"
+    for marker, body in reversed(segments):
+        jpeg = with_segment(jpeg, marker, body)
+    return jpeg
+
+
 def clean_files():
     """By name. Those of clips begin with `clip`."""
     turned, pixels = Image.Exif(), np.asarray(PICTURE)
@@ -88,6 +107,17 @@ def clean_files():
         "clip-mpeg4.mp4": clip("mp4", "mpeg4"),
         "clip-mjpeg.mov": clip("mov", "mjpeg"),
         "clip-fragments.mp4": clip("mp4", "libx264", options={"movflags": "empty_moov"}),
+        "clip.avi": clip("avi", "mpeg4", "pcm_s16le"),
+        "clip.ts": clip("mpegts", "libx264", "aac"),
+        "clip.m2ts": clip("mpegts", "libx265", "ac3", {"mpegts_m2ts_mode": "1"}),
+        "clip.mpg": clip("mpeg", "libx264", "mp2"),
+        "clip.vob": clip("vob", "libx264", "ac3"),
+        "clip.flv": clip("flv", "libx264", "aac"),
+        "clip.png": saved("png", save_all=True, append_images=[PICTURE.rotate(9)]),
+        "clip.webp": clip("webp", "libwebp"),
+        "clip-stretched.mov": clip("mov", "libx264", edit=stretch),
+        "fill.jpg": saved("jpg", restart_marker_rows=1).replace(b"\xff\xd1", b"\xff\xff\xd1"),
+        "4x2.jpg": jpeg_sampled_4x2(),
         "clip-live.webm": clip("webm", "libvpx", options={"live": "1"}),
     }
     for suffix in STILLS:

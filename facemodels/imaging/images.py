@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from facemodels.errors import ImageError
+from facemodels.imaging.hdr import hdr_coding, tone_mapped
 
 register_heif_opener()
 
@@ -146,6 +147,7 @@ def to_rgb(image: Image.Image) -> Image.Image:
         raise ImageError(TOO_LARGE)
     if image.mode in ("F", "I") and image.format != "PPM":  # Pillow reads 16-bit PGM as I
         raise ImageError("32-bit pixels have no known range; use 8 or 16 bits")
+    hdr = hdr_coding(image)
     image.load()  # which turns a TIFF
     given, profile = image, image.info.get("icc_profile")
     if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
@@ -154,7 +156,9 @@ def to_rgb(image: Image.Image) -> Image.Image:
         image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
     if image.mode not in ("RGB", "L", "CMYK"):
         image = image.convert("RGBA").convert("RGB")
-    if profile:
+    if hdr:
+        image = tone_mapped(image.convert("RGB"), *hdr)
+    elif profile:
         image = _in_srgb(image, profile)
     if image is given or image.mode != "RGB":  # one copy at most: it may take a gigabyte
         image = image.convert("RGB")

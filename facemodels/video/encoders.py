@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import av
 from av.sidedata.sidedata import Type as SideData
 
+from facemodels.imaging.hdr import HLG, PQ
 from facemodels.video.reading import Clip
 
 OPTIONS = {
@@ -23,7 +24,6 @@ OPTIONS = {
 ANIMATIONS = {"gif": ("gif", "pal8"), "apng": ("apng", "rgb24"), "webp": ("libwebp", "bgra")}
 HOLD_HEVC, HOLD_VP9 = ("mp4", "mov", "matroska", "mpegts"), ("mp4", "matroska")
 NARROWEST_PX = 64  # x265 writes past its buffers on narrower frames, and SVT-AV1 refuses them
-PQ, HLG = 16, 18
 # The message in which x264 writes its name and its settings.
 X264_STAMP = re.compile(rb"\0?\0\0\x01\x06\x05.*?(?=\0?\0\0\x01)", re.DOTALL)
 

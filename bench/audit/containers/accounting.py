@@ -5,15 +5,19 @@ import mmap
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from bench.audit.containers import (
+    avi,
     bmp,
+    flv,
     gif,
     heif,
     jpeg,
     jpeg2000,
     matroska,
     mp4,
+    mpeg,
     netpbm,
     palette,
     pcx,
@@ -27,6 +31,8 @@ from bench.audit.containers import (
 from bench.audit.containers.ledger import FURTHER_FRAMES, Ledger, Span, UnreadableError
 from facemodels.errors import ImageError
 from facemodels.imaging.images import load_image
+
+Reader = TypeVar("Reader")
 
 PICTURES: dict[bytes, Callable[[Span, Ledger], object]] = {
     rb"\xff\xd8\xff": jpeg.account,
@@ -46,6 +52,10 @@ XMP_FILE = rb"(\xef\xbb\xbf)?\s*<(\?xpacket|\?xml|x:xmpmeta|rdf:RDF)"
 VIDEOS: dict[bytes, Callable[[Span, Path, Ledger], None]] = {
     rb"....(ftyp|moov|mdat|wide|free)": mp4.account,
     re.escape(matroska.START): matroska.account,
+    rb"RIFF....AVI ": avi.account,
+    rb"FLV\x01": flv.account,
+    rb"\0\0\x01\xba": mpeg.account_program,
+    rb"G.{187}G.{187}G|....G.{191}G.{191}G": mpeg.account_transport,
 }
 
 # It warns of what the ledger reports.
@@ -70,18 +80,21 @@ def account(path: Path, is_clip: bool = False) -> Ledger:
 
 
 def _read(file: Span, path: Path, ledger: Ledger) -> None:
-    start = file.peek(16)
-    for pattern, read_picture in PICTURES.items():
-        if re.match(pattern, start, re.DOTALL):
-            read_picture(file, ledger)
-            ledger.picture = load_image(path)
-            palette.check(path, file, ledger)
-            return
-    for pattern, read_video in VIDEOS.items():
-        if re.match(pattern, start, re.DOTALL):
-            ledger.require(ledger.is_clip, FURTHER_FRAMES, file)
-            read_video(file, path, ledger)
-            return
-    if not re.match(XMP_FILE, start):
+    start = file.peek(400)
+    read_picture, read_video = _matching(PICTURES, start), _matching(VIDEOS, start)
+    if read_video and read_picture is not heif.account:  # whose files are MP4's kin
+        ledger.require(ledger.is_clip, FURTHER_FRAMES, file)
+        read_video(file, path, ledger)
+    elif read_picture:
+        read_picture(file, ledger)
+        ledger.picture = load_image(path)
+        palette.check(path, file, ledger)
+    elif re.match(XMP_FILE, start):
+        xmp.account(file, ledger)
+    else:
         raise UnreadableError("its format is not one that the audit reads")
-    xmp.account(file, ledger)
+
+
+def _matching(readers: dict[bytes, Reader], start: bytes) -> Reader | None:
+    found = (read for pattern, read in readers.items() if re.match(pattern, start, re.DOTALL))
+    return next(found, None)

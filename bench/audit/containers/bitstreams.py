@@ -38,10 +38,13 @@ AV1_HDR_METADATA, LARGEST_HEADER = (1, 2), 512
 class Stream:
     """One video stream's codec, which checks its packets."""
 
-    def __init__(self, codec: str, setup: Span, ledger: Ledger) -> None:
-        """`setup` is the codec's configuration record."""
+    def __init__(self, codec: str, setup: Span, ledger: Ledger, is_bare: bool = False) -> None:
+        """`setup` is the codec's configuration record. A bare stream has start codes instead."""
         self._codec, self._ledger, self._length_size = codec, ledger, 4
-        if codec in ("h264", "hevc"):
+        self._is_bare = is_bare and codec in ("h264", "hevc")
+        if self._is_bare:
+            self.check(setup)
+        elif codec in ("h264", "hevc"):
             for unit in self._setup_units(setup):
                 self._nal_unit(unit)
             ledger.leftover(setup, USER_DATA)
@@ -57,7 +60,12 @@ class Stream:
             raise UnreadableError(f"its video codec ({codec}) is not read; use H.264, VP9 or AV1")
 
     def check(self, packet: Span) -> None:
-        if self._codec in ("h264", "hevc"):
+        if self._is_bare:
+            before, *units = bytes(packet).split(b"\0\0\1")
+            self._ledger.require(not any(before), USER_DATA, packet)
+            for unit in units:
+                self._nal_unit(packet.unpacked(unit.rstrip(b"\0")))
+        elif self._codec in ("h264", "hevc"):
             while not packet.is_padding():
                 self._nal_unit(packet.take(packet.number(self._length_size)))
         elif self._codec == "av1":

@@ -1,5 +1,6 @@
 """JPEG (ITU-T T.81): its segments, its tables, and whether its scans hold more than the picture."""
 
+import io
 import re
 from functools import partial
 
@@ -25,8 +26,9 @@ FRAMES = (0xC0, 0xC1, 0xC2)  # baseline, extended and progressive
 HUFFMAN, END, SCAN, QUANTISATION, RESTART_INTERVAL = 0xC4, 0xD9, 0xDA, 0xDB, 0xDD
 APP0, APP15, COMMENT_MARKER = 0xE0, 0xEF, 0xFE
 MARKER = re.compile(rb"\xff++([^\0\xd0-\xd7])")
-END_OF_SCAN = re.compile(rb"\xff[^\0\xd0-\xd7]")
+END_OF_SCAN = re.compile(rb"(?<!\xff)\xff++[^\0\xd0-\xd7]")  # any marker may follow fill bytes
 MOST_SCANS = 100
+LAST_BLOCKS_BYTES = 256  # those of the margin change no pixel
 # How many codes of each length the tables of annex K have. Encoders write them, needed or not.
 STANDARD_HUFFMAN = {
     bytes.fromhex(counts)
@@ -102,10 +104,24 @@ def _decode(jpeg: bytes, last_scan: Span, ledger: Ledger) -> None:
     try:
         simplejpeg.decode_jpeg(jpeg, min_height=1, min_width=1, strict=True)
     except ValueError as error:
+        if "subsampling" in str(error):
+            _decode_rare_sampling(jpeg, last_scan, ledger)
+            return
         if not (spare := re.search(r"(\d+) extraneous bytes before marker", str(error))):
             raise UnreadableError(f"its picture is damaged ({error})") from None
         size = min(int(spare[1]), len(last_scan))
         ledger.report(SPARE_PICTURE_DATA, last_scan.part(len(last_scan) - size, size))
+
+
+def _decode_rare_sampling(jpeg: bytes, last_scan: Span, ledger: Ledger) -> None:
+    """Such as 4x2. Only Pillow's libjpeg reads it, and that doesn't say where it stopped."""
+    start = len(jpeg) - 2 - len(last_scan)
+
+    def pixels(length: int) -> bytes:
+        return Image.open(io.BytesIO(jpeg[: start + length] + b"\xff\xd9")).tobytes()
+
+    whole = pixels(len(last_scan))
+    ledger.spare_tail(last_scan, lambda length: pixels(length) == whole, LAST_BLOCKS_BYTES)
 
 
 class _Tables:
@@ -189,7 +205,7 @@ def _metadata(
 def _thumbnail(jpeg: Span, ledger: Ledger) -> None:
     content = bytes(jpeg)
     account(jpeg, ledger, is_thumbnail=True)
-    ledger.thumbnails.append((jpeg, Image.fromarray(simplejpeg.decode_jpeg(content, strict=False))))
+    ledger.thumbnails.append((jpeg, Image.open(io.BytesIO(content)).convert("RGB")))
 
 
 def _photoshop(body: Span, ledger: Ledger) -> None:

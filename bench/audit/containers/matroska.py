@@ -7,6 +7,7 @@ from pathlib import Path
 from bench.audit.containers import streams, values
 from bench.audit.containers.ledger import (
     AFTER_THE_END,
+    HIDDEN_FRAMES,
     OUTSIDE_THE_FRAME,
     UNREFERENCED,
     Coverage,
@@ -78,14 +79,13 @@ TEXTS: dict[int, Callable[[bytes], object]] = {
     0x22B59C: LANGUAGE,
     0x22B59D: LANGUAGE,
 }
-BRANDS = re.compile(rb"(isom|iso\d|mp4[12]|avc1|av01|hvc1|qt  |M4V |dash){1,8}").fullmatch
 TAG_VALUES: dict[bytes, Callable[[bytes], object]] = {
     b"ENCODER": values.is_product,
     b"HANDLER_NAME": values.is_product,
     b"DURATION": re.compile(rb"\d\d:\d\d:\d\d\.\d{1,9}\0*").fullmatch,
     b"CREATION_TIME": values.is_date,
-    b"MAJOR_BRAND": BRANDS,
-    b"COMPATIBLE_BRANDS": BRANDS,
+    b"MAJOR_BRAND": values.is_brands,
+    b"COMPATIBLE_BRANDS": values.is_brands,
     b"MINOR_VERSION": values.is_number,
     b"VENDOR_ID": re.compile(rb"(\[0\]){4}|FFMP|appl").fullmatch,
 }
@@ -104,8 +104,8 @@ PICTURE_OR_SOUND = (b"\1", b"\2")
 def account(file: Span, path: Path, ledger: Ledger) -> None:
     walk = _Walk(ledger)
     walk.children(FILE, file)
-    if streams.account(path, "matroska", Coverage(file), ledger) != walk.frames:
-        raise UnreadableError("some of its blocks belong to no track, or can't be read")
+    if streams.account(path, "matroska", file, ledger, Coverage(file)).count != walk.frames:
+        raise UnreadableError(streams.STRAY_DATA)
 
 
 def _variable(span: Span) -> tuple[int, int]:
@@ -162,7 +162,7 @@ class _Walk:
         if kind in (BLOCK, SIMPLE_BLOCK):
             _variable(body)
             flags = body.read(3)[2]
-            ledger.require(not flags & INVISIBLE, streams.HIDDEN_FRAMES, body)
+            ledger.require(not flags & INVISIBLE, HIDDEN_FRAMES, body)
             self.frames += 1 + (body.number(1) if flags & LACED else 0)
         elif kind == SIMPLE_TAG:
             self._tag(body)

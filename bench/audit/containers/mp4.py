@@ -8,7 +8,8 @@ from bench.audit.containers.ledger import OUTSIDE_THE_FRAME, Coverage, Ledger, S
 CHILDREN = {
     b"": b"ftyp moov moof mfra sidx mdat",
     b"moov": b"mvhd iods trak mvex udta meta",
-    b"trak": b"tkhd edts mdia udta",
+    b"trak": b"tkhd tapt edts mdia udta",
+    b"tapt": b"clef prof enof",
     b"edts": b"elst",
     b"mdia": b"mdhd hdlr minf",
     b"minf": b"vmhd smhd hdlr dinf stbl",
@@ -25,6 +26,7 @@ REPEATABLE = b"trak moof mdat sidx trex traf trun tfra sgpd sbgp".split()
 LARGEST = {
     b"mvhd": 112, b"tkhd": 96, b"mdhd": 36, b"vmhd": 12, b"smhd": 8, b"iods": 24, b"cslg": 44,
     b"mehd": 12, b"trex": 24, b"mfhd": 8, b"tfhd": 32, b"tfdt": 12, b"mfro": 8, b"sgpd": 24,
+    b"clef": 12, b"prof": 12, b"enof": 12,
 }  # fmt: skip
 ROW_SIZES = {b"stts": 8, b"ctts": 8, b"stss": 4, b"stps": 4, b"stsc": 12, b"stco": 4, b"co64": 8}
 # What a track's description may hold. FFmpeg hands the codecs' records to `streams`.
@@ -32,7 +34,7 @@ CODEC_RECORDS = (b"avcC", b"hvcC", b"av1C", b"glbl", b"esds")
 DESCRIPTIONS = boxes.PICTURE_PROPERTIES | {
     b"btrt": 12, b"vpcC": 12, b"chan": 16, b"chnl": 16, b"dOps": 32, b"dac3": 3, b"dec3": 16,
     b"dfLa": 42, b"alac": 28, b"frma": 4, b"mp4a": 4, b"enda": 2, b"pcmC": 6, b"srat": 8,
-    b"\0\0\0\0": 0,
+    b"damr": 9, b"d263": 7, b"\0\0\0\0": 0,
 }  # fmt: skip
 NAMES = {
     b"\xa9xyz": "GPS position",
@@ -48,7 +50,7 @@ def account(file: Span, path: Path, ledger: Ledger) -> None:
     walk = _Walk(ledger)
     walk.children(b"", file)
     coverage = Coverage(file)
-    streams.account(path, "mov", coverage, ledger)
+    streams.account(path, "mov", file, ledger, coverage)
     boxes.check_stores(walk.stores, coverage, ledger)
 
 

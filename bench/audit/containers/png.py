@@ -11,7 +11,9 @@ from bench.audit.containers.ledger import (
     AFTER_THE_END,
     CREDENTIALS,
     FURTHER_FRAMES,
+    HIDDEN_FRAMES,
     SPARE_PICTURE_DATA,
+    TRANSPARENT,
     Ledger,
     Span,
     UnreadableError,
@@ -21,13 +23,14 @@ from facemodels.imaging.images import MOST_PIXELS, TOO_LARGE
 
 START = b"\x89PNG\r\n\x1a\n"
 CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # by colour type
-PALETTE = 3
+PALETTE, ALPHA = 3, 4
 LARGEST_CHUNKS = {
     b"IHDR": 13, b"IEND": 0, b"gAMA": 4, b"cHRM": 32, b"sRGB": 1, b"sBIT": 4, b"bKGD": 6,
     b"pHYs": 9, b"tIME": 7, b"cICP": 4, b"mDCV": 24, b"cLLI": 8, b"oFFs": 9, b"vpAg": 9,
     b"caNv": 16, b"orNT": 1, b"tRNS": 6,
 }  # fmt: skip
-NAMED_CHUNKS = {b"caBX": CREDENTIALS} | dict.fromkeys((b"acTL", b"fcTL", b"fdAT"), FURTHER_FRAMES)
+ANIMATION_CHUNKS = (b"acTL", b"fcTL", b"fdAT")
+NAMED_CHUNKS = {b"caBX": CREDENTIALS} | dict.fromkeys(ANIMATION_CHUNKS, FURTHER_FRAMES)
 # The first column and row of each pass, and its steps.
 ADAM7 = (
     (0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2)
@@ -41,7 +44,7 @@ STEP = 1 << 14
 
 def account(file: Span, ledger: Ledger) -> None:
     file.take(len(START))
-    header, kind, data = b"", b"", list[Span]()
+    header, kind, data, animation = b"", b"", list[Span](), list[tuple[bytes, Span]]()
     while kind != b"IEND":
         size, previous = file.number(4), kind
         checked = file.take(4 + size)
@@ -54,6 +57,9 @@ def account(file: Span, ledger: Ledger) -> None:
             header = bytes(body)
         if kind == b"IDAT" and (not data or previous == kind):
             data.append(body)
+            animation.append((kind, body))
+        elif ledger.is_clip and kind in ANIMATION_CHUNKS:
+            animation.append((kind, body))
         else:
             _chunk(kind, body, header[9], ledger)
     end = file.at
@@ -61,8 +67,34 @@ def account(file: Span, ledger: Ledger) -> None:
     if not data:
         raise UnreadableError("it holds no picture")
     _picture(data, _filtered_size(header), ledger)
+    if len(animation) > len(data):
+        _frames(header, animation, ledger)
+        if header[9] & ALPHA or header[8] == 16 or b"tRNS" in file.data[file.start : data[0].start]:
+            raise UnreadableError(TRANSPARENT if header[8] < 16 else "its frames have 16 bits")
     if header[8] == 16:  # Pillow drops the low byte of colour
         ledger.samples = np.atleast_3d(imagecodecs.png_decode(file.data[file.start : end]))
+
+
+def _frames(header: bytes, chunks: list[tuple[bytes, Span]], ledger: Ledger) -> None:
+    """Of an animation. Its still picture need not be one of them."""
+    frames, stated = list[tuple[bytes, list[Span]]](), 0
+    for kind, body in chunks:
+        if kind == b"acTL":
+            ledger.once("PNG chunk acTL", body)
+            stated = body.take(8).number(4)
+        elif kind == b"fcTL":
+            frames.append((body.read(26)[4:12], []))
+        elif not frames:
+            ledger.report(HIDDEN_FRAMES, body)
+        elif kind == b"fdAT":
+            body.take(4)
+            frames[-1][1].append(body.rest())
+        if kind != b"IDAT":
+            ledger.leftover(body)
+    ledger.require(stated >= len(frames), HIDDEN_FRAMES, chunks[-1][1])
+    for size, data in frames:
+        if data:
+            _picture(data, _filtered_size(size + header[8:]), ledger)
 
 
 def _chunk(kind: bytes, body: Span, colour_type: int, ledger: Ledger) -> None:

@@ -1,6 +1,7 @@
 """The tracks and packets of a video file, as FFmpeg finds them."""
 
 import re
+from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 
@@ -9,7 +10,9 @@ import av
 from bench.audit.containers import values
 from bench.audit.containers.bitstreams import Stream
 from bench.audit.containers.ledger import (
+    HIDDEN_FRAMES,
     OUTSIDE_THE_FRAME,
+    TRANSPARENT,
     Coverage,
     Ledger,
     Span,
@@ -17,24 +20,34 @@ from bench.audit.containers.ledger import (
 )
 from bench.audit.containers.margins import BLOCK_PX
 
-HIDDEN_FRAMES = "frames that are stored but not played"
+STRAY_DATA = "some of its data belongs to no track, or can't be read"
 SOUND_TEXT = "text in the sound track"
+WITH_START_CODES = ("avi", "mpeg", "mpegts")  # and no lengths before the units of H.264 and HEVC
 LARGEST_SOUND_SETUP = 64
 VORBIS_VENDOR = re.compile(rb"Xiph\.Org libVorbis I \d{8}( \(.{1,32}\))?")
 CODED_ROWS = 2 * BLOCK_PX  # interlaced video is coded in pairs of blocks
 
 
-def account(path: Path, demuxer: str, coverage: Coverage, ledger: Ledger) -> int:
-    """Claims each packet's bytes, and returns how many packets there are."""
-    file = coverage.span
+@dataclass
+class Packets:
+    count: int = 0
+    size: int = 0
+
+
+def account(
+    path: Path, demuxer: str, file: Span, ledger: Ledger, coverage: Coverage | None = None
+) -> Packets:
+    """`coverage` is for a container that stores each packet in one piece."""
     with _opened(path, demuxer, ignore_editlist="1") as container:
         if not container.streams.video:
             raise UnreadableError("it holds no video")
-        video, packets, frames = container.streams.video[0], 0, 0
+        video, packets, frames = container.streams.video[0], Packets(), 0
         context = video.codec_context
         if context is None:
             raise UnreadableError("its video codec is unknown")
-        stream = Stream(context.codec.canonical_name, _setup(context.extradata, file), ledger)
+        setup = _setup(context.extradata, file)
+        is_bare = demuxer in WITH_START_CODES and setup.peek(1) != b"\1"
+        stream = Stream(context.codec.canonical_name, setup, ledger, is_bare)
         for sound in container.streams.audio:
             if sound.codec_context is None:
                 raise UnreadableError("its sound's codec is unknown")
@@ -45,9 +58,12 @@ def account(path: Path, demuxer: str, coverage: Coverage, ledger: Ledger) -> int
         context.skip_frame = "NONKEY"  # a size can change only there
         for packet in container.demux():
             if packet.size:
-                if packet.is_corrupt or packet.pos is None:
+                if packet.is_corrupt or (coverage and packet.pos is None):
                     raise UnreadableError("it is cut off or damaged")
-                place, packets = coverage.claim(packet.pos, packet.size), packets + 1
+                at = packet.pos or 0
+                size = min(packet.size, file.end - at)  # its pieces lie from there on
+                place = coverage.claim(at, packet.size) if coverage else file.part(at, size)
+                packets.count, packets.size = packets.count + 1, packets.size + packet.size
                 if packet.stream.index == video.index:
                     frames += 1
                     stream.check(place.unpacked(bytes(packet)))
@@ -57,7 +73,7 @@ def account(path: Path, demuxer: str, coverage: Coverage, ledger: Ledger) -> int
                 for frame in context.decode(packet):
                     coded.append((frame.width, frame.height))
                     if any(each.is_alpha for each in frame.format.components):
-                        raise UnreadableError("its frames have transparency, which is not read")
+                        raise UnreadableError(TRANSPARENT)
     with _opened(path, demuxer) as container:
         video = container.streams.video[0]
         video.codec_context.skip_frame, shown, played = "NONKEY", list[tuple[int, int]](), 0

@@ -49,6 +49,7 @@ VERSION = re.compile(r"\d{1,2}(\.\d{1,3}){0,3}")
 # A long number may be a serial or telephone number, and a precise one a position.
 TELLING_NUMBER = re.compile(r"\d{7}|\d{3}[- .]\d{3}[- .]\d{4}|\d\.\d{3,}[, ]+-?\d+\.\d{3}")
 MODEL_CODE = re.compile(r"(?<![a-z])([a-z]{1,3}(?=\d)|(?<=\d)[a-z]{1,2}(?![a-z])|[a-z](?![a-z]))")
+BRANDS = re.compile(rb"(isom|iso\d|mp4[12]|avc1|av01|hvc1|qt  |M4V |dash){1,8}")
 WORDS = re.compile(rb"[A-Za-z][a-z]{2,}[ _/\\@][A-Za-z][a-z]{2,}")
 
 
@@ -63,6 +64,11 @@ def is_date(value: bytes | str) -> bool:
 
 def is_number(value: bytes | str) -> bool:
     return not (text := as_text(value)) or bool(NUMBER.fullmatch(text))
+
+
+def is_brands(value: bytes) -> bool:
+    """An MP4's, which FFmpeg copies into other containers' tags."""
+    return bool(BRANDS.fullmatch(value))
 
 
 def is_product(value: bytes | str) -> bool:

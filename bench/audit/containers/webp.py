@@ -1,6 +1,6 @@
 """WebP (RFC 9649): its chunks, and whether its compressed data holds more than the picture."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import imagecodecs
 
@@ -9,7 +9,9 @@ from bench.audit.containers.ledger import (
     AFTER_THE_END,
     CREDENTIALS,
     FURTHER_FRAMES,
+    HIDDEN_FRAMES,
     SPARE_PICTURE_DATA,
+    TRANSPARENT,
     Ledger,
     Span,
     UnreadableError,
@@ -32,15 +34,21 @@ def account(file: Span, ledger: Ledger) -> None:
     riff.take(4)
     ledger.leftover(file, AFTER_THE_END)
     picture: dict[bytes, Span] = {}
-    while riff:
-        kind, body = riff.read(4), riff.take(riff.number(4, "little"))
-        ledger.leftover(riff.take(min(len(body) % 2, len(riff))))
+    frames = 0
+    for kind, body in _chunks(riff, ledger):
         name = f"WebP chunk {label(kind)}"
         has_alpha = b"VP8X" in picture and bytes(picture[b"VP8X"])[0] & HAS_ALPHA
         is_complete = b"VP8 " in picture or b"VP8L" in picture
         if kind in METADATA:
             ledger.once(name, body)
             METADATA[kind](body, ledger)
+        elif ledger.is_clip and kind == b"ANIM" and len(body) == 6:
+            ledger.once(name, body)
+        elif ledger.is_clip and kind == b"ANMF" and not is_complete:
+            frames += 1
+            _frame(body, ledger)
+        elif frames and kind in (b"ALPH", b"VP8 ", b"VP8L"):
+            ledger.report(HIDDEN_FRAMES, body)
         elif (
             (kind == b"VP8X" and len(body) == 10 and not picture)
             or (kind == b"ALPH" and has_alpha and kind not in picture and not is_complete)
@@ -49,8 +57,25 @@ def account(file: Span, ledger: Ledger) -> None:
             picture[kind] = body
         else:
             ledger.report(NAMED_CHUNKS.get(kind, name), body)
-    if FURTHER_FRAMES not in ledger.findings:
+    if not frames and FURTHER_FRAMES not in ledger.findings:
         _picture(picture, ledger)
+
+
+def _chunks(span: Span, ledger: Ledger) -> Iterator[tuple[bytes, Span]]:
+    while span:
+        kind, body = span.read(4), span.take(span.number(4, "little"))
+        ledger.leftover(span.take(min(len(body) % 2, len(span))))
+        yield kind, body
+
+
+def _frame(frame: Span, ledger: Ledger) -> None:
+    frame.take(16)  # its place, size and duration
+    (kind, body), *others = _chunks(frame, ledger)
+    if kind == b"ALPH" or (kind == b"VP8L" and body.peek(5)[-1] & HAS_ALPHA):
+        raise UnreadableError(TRANSPARENT)
+    _picture({kind: body}, ledger)
+    for kind, body in others:
+        ledger.report(f"WebP chunk {label(kind)}", body)
 
 
 def _picture(chunks: dict[bytes, Span], ledger: Ledger) -> None:

@@ -5,7 +5,7 @@ import zlib
 import pytest
 from PIL import Image, PngImagePlugin
 
-from bench.audit.containers import bitstreams, icc, jpeg, ledger, palette, streams, values
+from bench.audit.containers import bitstreams, flv, icc, jpeg, ledger, mpeg, palette, values
 from bench.audit.containers.accounting import account
 from tests.media_files import (
     PICTURE,
@@ -14,6 +14,7 @@ from tests.media_files import (
     STILLS,
     box,
     clip,
+    jpeg_sampled_4x2,
     patched,
     png_chunk,
     saved,
@@ -29,6 +30,7 @@ XMP = (
     b"</x:xmpmeta>"
 )
 SPARE, OUTSIDE = ledger.SPARE_PICTURE_DATA, ledger.OUTSIDE_THE_FRAME
+TURNED = [PICTURE.rotate(9), PICTURE.rotate(18)]
 FREE = "data in space that is marked as free"
 
 
@@ -244,7 +246,7 @@ LEAKS = {
         ),
         "an attached file",
     ),
-    "clip-trimmed.mp4": (lambda: clip("mp4", "libx264", first_pts=-2), streams.HIDDEN_FRAMES),
+    "clip-trimmed.mp4": (lambda: clip("mp4", "libx264", first_pts=-2), ledger.HIDDEN_FRAMES),
     "clip-cropped.mp4": (lambda: cropped_stream("mp4"), OUTSIDE),
     "clip-cropped.mkv": (lambda: cropped_stream("matroska"), OUTSIDE),
     "clip-message.mp4": (
@@ -256,6 +258,31 @@ LEAKS = {
     "clip-handler.mp4": (
         lambda: clip("mp4", "libx264").replace(b"VideoHandler", b"Janes iPhone"),
         "text in a track's name",
+    ),
+    "4x2.jpg": (lambda: jpeg_sampled_4x2(SECRET * 20), SPARE),
+    "clip-title.avi": (
+        lambda: clip("avi", "mpeg4", edit=with_metadata(title="Jane")),
+        "AVI chunk INAM",
+    ),
+    "clip-title.flv": (
+        lambda: clip("flv", "libx264", edit=with_metadata(title="Jane")),
+        flv.METADATA,
+    ),
+    "clip-title.ts": (
+        lambda: clip("mpegts", "libx264", edit=with_metadata(title="Jane")),
+        mpeg.TABLE_TEXT,
+    ),
+    "clip-message.ts": (
+        lambda: clip("mpegts", "libx264").replace(b"cabac=1 ref=3", b"Secret Person"),
+        bitstreams.USER_DATA,
+    ),
+    "clip-padding.mpg": (
+        lambda: clip("mpeg", "libx264")[: -len(SECRET)] + SECRET,
+        ledger.UNREFERENCED,
+    ),
+    "clip-still.png": (
+        lambda: saved("png", save_all=True, append_images=TURNED, default_image=True),
+        ledger.HIDDEN_FRAMES,
     ),
     "video.jpg": (lambda: clip("mp4", "libx264"), ledger.FURTHER_FRAMES),
 }

@@ -19,7 +19,7 @@ FORMATS = (
     "tagged.jpg", "progressive.jpg", "tagged.png", "tagged.tif", "tiles.tif", "tiff_lzw.tif",
     "tagged.webp", "plain.gif", "palette.bmp", "plain.ppm", "tagged.heic", "alpha.avif", "clip.mp4",
     "clip.mov", "clip.mkv", "clip.webm", "clip.gif", "plain.jp2", "tiles.j2k", "plain.tga",
-    "palette.pcx", "plain.qoi",
+    "palette.pcx", "plain.qoi", "clip.avi", "clip.flv", "clip.png", "clip.webp",
 )  # fmt: skip
 MOST_CPU_SECONDS = 10
 EXTREMES = (b"\0\0\0\0", b"\xff\xff\xff\xff", b"\x7f\xff\xff\xff", b"\0\0\0\1", b"\xff\xff", b"\0")
@@ -50,6 +50,13 @@ def test_inserted_text_is_noticed_or_breaks_the_picture(name, clean, ledger_of, 
 @given(share=st.floats(0, 0.98))
 def test_a_file_that_is_cut_off_is_noticed(name, clean, ledger_of, share):
     assert not is_clean(ledger_of(name, clean[name][: round(share * len(clean[name]))]))
+
+
+@pytest.mark.parametrize("name", ["clip.ts", "clip.m2ts", "clip.mpg", "clip.vob"])
+def test_text_in_or_after_a_stream_is_noticed(name, clean, ledger_of):
+    """It states no length, so one that is cut between two packets is only a shorter one."""
+    for at in (0, len(clean[name]) // 2, len(clean[name])):
+        assert not is_clean(ledger_of(name, clean[name][:at] + SECRET * 8 + clean[name][at:]))
 
 
 def mutated(content, others, rng):
@@ -93,6 +100,8 @@ def fuzz(clean, folder, seed, rounds):
 def is_readable(path, content):
     try:
         if not path.name.startswith("clip"):
+            return bool(load_image(path))
+        if path.suffix in (".png", ".webp"):
             return bool(load_image(path))
         with av.open(io.BytesIO(content), metadata_errors="replace") as container:
             return bool(next(container.decode(video=0)))
