@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from facemodels.imaging.faces import Face
 
 MARGIN = 0.25  # a detector's box leaves out the ears, the hairline and, in profile, the nose
+SIGMA_IN_BLOCKS = 0.8  # so that the default blur and the default pixelation count alike
 MARGIN_HELP = "Added to each side of a face, as a share of its size"
 
 
@@ -58,12 +59,16 @@ class Covering(EachPhoto):
     """A method that replaces the box around each face with a function of that box."""
 
     def __init__(
-        self, margin: float, cover: Callable[[Image.Image], Image.Image], is_opaque: bool = False
+        self, margin: float, cover: Callable[[Image.Image], Image.Image], detail: float = 0
     ) -> None:
         super().__init__(lambda photo: self.cover(photo.image, photo.faces))
         self.margin, self._cover = margin, cover
-        self.is_opaque = is_opaque
-        """Whether the cover takes nothing from the pixels under it."""
+        self.detail = detail
+        """About how many blocks across a cover keep something of what is under it."""
+
+    @property
+    def is_opaque(self) -> bool:
+        return not self.detail
 
     def cover(self, source: Image.Image, faces: Sequence["Face"]) -> Image.Image:
         image = source.copy()
@@ -73,7 +78,7 @@ class Covering(EachPhoto):
         return image
 
 
-BLACK_BOX = Covering(MARGIN, lambda region: Image.new("RGB", region.size), True)
+BLACK_BOX = Covering(MARGIN, lambda region: Image.new("RGB", region.size))
 """For a face that nothing better can be done with."""
 
 
@@ -85,6 +90,7 @@ def blur(parameters: BlurParameters, context: Context) -> EachPhoto:
     return Covering(
         parameters.margin,
         lambda region: region.filter(ImageFilter.GaussianBlur(parameters.sigma * region.width)),
+        SIGMA_IN_BLOCKS / parameters.sigma,
     )
 
 
@@ -94,9 +100,9 @@ def pixelate(parameters: PixelateParameters, context: Context) -> EachPhoto:
         coarse = region.resize((parameters.blocks, rows), Image.Resampling.BOX)
         return coarse.resize(region.size, Image.Resampling.NEAREST)
 
-    return Covering(parameters.margin, cover)
+    return Covering(parameters.margin, cover, parameters.blocks)
 
 
 def mask(parameters: MaskParameters, context: Context) -> EachPhoto:
     fill = (parameters.grey,) * 3
-    return Covering(parameters.margin, lambda region: Image.new("RGB", region.size, fill), True)
+    return Covering(parameters.margin, lambda region: Image.new("RGB", region.size, fill))

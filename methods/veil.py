@@ -18,7 +18,7 @@ GREY, GREY_WEIGHT = 128, 1e-6  # for a cover that has no surroundings
 
 class Veil(Covering):
     def __init__(self, parameters: VeilParameters, context: Context) -> None:
-        super().__init__(parameters.margin, lambda region: Image.new("RGB", region.size), True)
+        super().__init__(parameters.margin, lambda region: Image.new("RGB", region.size))
 
     def cover(self, source: Image.Image, faces: Sequence[Face]) -> Image.Image:
         # All faces go first, since one may lie in another's surroundings.

@@ -33,8 +33,14 @@ def apply(
     method: Annotated[str, Option(metavar="NAME", help=METHOD_HELP)] = defaults.RELEASE_METHOD,
     parameters: MethodParameters = None,
     boxes: Annotated[
-        Path | None, Option(metavar="FILE", help="Boxes to add or spare, from the audit's report.")
+        Path | None, Option(metavar="FILE", help="Faces to cover or show, from the audit's page.")
     ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Set aside other files that are in the outputs' places.")
+    ] = False,
+    allow_less_cover: Annotated[
+        bool, Option("--allow-less-cover", help="Replace outputs with ones that hide less.")
+    ] = False,
     keep_audio: Annotated[
         bool, Option("--keep-audio", help="Keep the clips' sound, though voices identify.")
     ] = False,
@@ -51,12 +57,13 @@ def apply(
     offline: Offline = False,
     allow_mismatched_weights: AllowMismatched = False,
 ) -> None:
-    """Cover every face of photos and clips, for release. Exit 1 if some file has no output."""
+    """Cover every face of photos and clips, for release. Exit 1 if the release is incomplete."""
     with one_message_on_error():
         from bench.release import applying
 
         release = applying.apply(
             source, output, method, parameters=key_values(parameters), boxes=boxes,
+            overwrite=overwrite, allow_less_cover=allow_less_cover,
             keep_audio=keep_audio, suite=suite, seed=seed, device=device, batch_size=batch_size,
             engine=engine, workers=workers, timeout=timeout, offline=offline,
             allow_mismatched_weights=allow_mismatched_weights,

@@ -5,7 +5,7 @@
 | `add` | Cover this | Covers the box | Checks it as a face |
 | `accept` | This output is fine | Nothing | Lets that changed face pass |
 | `show` | Show this person | Leaves that one face | Lists it, and doesn't check it |
-| `spare` | Show whoever stands here | The same | The same |
+| `spare` | An older word for both of those | As `show`, but keeps a new face | As `show` |
 | `no_face` | I looked: no face | Nothing | Asks no more about that place, or that file |
 """
 
@@ -23,8 +23,10 @@ from facemodels.imaging.faces import SAME_PLACE_OVERLAP, Box, Face, Size
 from facemodels.util.config_files import load_settings
 
 SPARED_SHARE = 0.7  # of a face's box, so that a neighbour who reaches into the box stays covered
+CLOSE_FIT = 0.5  # intersection over union
 CLEARLY_LARGER = 2  # times the area of the next face in the box
 TIME_SLACK_S = 0.001  # times are often rounded to milliseconds
+SHOWING = ("show", "spare")
 
 Answer = Literal["accept", "show", "no_face"]
 Waypoint = tuple[float, float, float, float, float]
@@ -58,6 +60,11 @@ class Correction(BaseModel):
         if any(one[0] >= next_one[0] for one, next_one in pairwise(self.path or ())):
             raise ValueError("the times of a path must rise.")
         return self
+
+    @property
+    def is_area(self) -> bool:
+        """Whether it may be a wide box around a person. The audit's page saves a face's own."""
+        return self.action in SHOWING and not self.seen
 
     @property
     def boxes(self) -> list[Box]:
@@ -122,7 +129,7 @@ def answers(
         for each in corrections:
             if each.action != action or not (place := each.place_at(time_s)):
                 continue
-            number = _meant(place, faces, is_area=action == "spare")
+            number = _meant(place, faces, each.is_area)
             if number is not None and each.action == "add":
                 found.pop(number, None)
             elif number is not None and each.action != "add":
@@ -140,7 +147,11 @@ def shown_faces(
 def _meant(place: Face, faces: Sequence[Face], is_area: bool) -> int | None:
     ranked = sorted(range(len(faces)), key=lambda n: -place.overlap(faces[n]))
     if is_area:
-        ranked = [n for n in ranked if faces[n].share_inside(place) >= SPARED_SHARE]
+        ranked = [
+            n
+            for n in ranked
+            if faces[n].share_inside(place) >= SPARED_SHARE or place.overlap(faces[n]) >= CLOSE_FIT
+        ]
     best, second, *_ = *(place.overlap(faces[n]) for n in ranked[:2]), 0.0, 0.0
     stands_out = is_area and best > CLEARLY_LARGER * second
     return ranked[0] if best >= SAME_PLACE_OVERLAP or stands_out else None

@@ -11,9 +11,11 @@ from PIL import Image
 from bench.data.boxes import Correction, load_boxes
 from bench.data.datasets import hash_if_readable, photo_folder
 from bench.errors import UsageError
+from facemodels.errors import ImageError
 from facemodels.imaging.faces import Box, Face, Size
 from facemodels.imaging.images import hash_pixels
 from facemodels.util.suggestions import unknown_name
+from facemodels.video.reading import Clip, is_clip
 
 SEEN_DIGITS = 16
 
@@ -29,7 +31,8 @@ def read_corrections(
     by_file: dict[str, list[Correction]] = {file: [] for file in originals}
     if path is None:
         return by_file, []
-    boxes, warnings = load_boxes(path).boxes, []
+    stored, warnings = load_boxes(path), []
+    boxes = stored.boxes
     file_of = cache(_Names(source, originals).find)
     seen_now = cache(lambda file: seen_of_file(originals[file]))
     for each in boxes:
@@ -41,7 +44,24 @@ def read_corrections(
             by_file[file].append(each.model_copy(update={"file": file}))
     if boxes and not (any(by_file.values()) or warnings or source.is_dir()):
         raise UsageError(f"The boxes file has no box whose `file` is {source.name}.")
+    for file, own in by_file.items():
+        if own and stored.format_version == 1 and is_clip(originals[file]):
+            by_file[file] = _as_shown(own, originals[file])
     return by_file, list(dict.fromkeys(warnings))
+
+
+def _as_shown(corrections: list[Correction], path: Path) -> list[Correction]:
+    """Version 1 measured a clip in its stored pixels, before a player crops or stretches them."""
+    try:
+        clip = Clip(path)
+    except ImageError:
+        return corrections  # the command says what is wrong with it
+    return [
+        each.model_copy(update={"box": clip.from_stored_pixels(Face(each.box)).box})
+        if each.box and each.action in ("add", "spare") and not each.path
+        else each
+        for each in corrections
+    ]
 
 
 class _Names:

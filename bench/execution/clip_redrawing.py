@@ -12,7 +12,7 @@ from typing import Literal
 
 from bench.data.boxes import Correction, added_faces, shown_faces
 from bench.execution.output_sources import Failure
-from bench.execution.redrawing import NewFace, Redrawer, portrait_of
+from bench.execution.redrawing import Added, NewFace, Redrawer, portrait_of
 from facemodels.search.found import Found
 from facemodels.video.reading import Clip
 from facemodels.video.tracks import Track, by_frame
@@ -67,8 +67,8 @@ def redraw_clip(
             at = frame.index
             spared = shown_faces([track.box(at) for track in present], corrections, frame.time_s)
             shown = [track for number, track in enumerate(present) if number not in spared]
-            added = [Found(face, 1) for face in added_faces(corrections, frame.time_s)]
-            finds = [_found_in(at, track) for track in shown] + added
+            added = [Added(face, 1) for face in added_faces(corrections, frame.time_s)]
+            finds = [*(_found_in(at, track) for track in shown), *added]
             if finds:
                 new = (
                     []

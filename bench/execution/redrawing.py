@@ -27,9 +27,14 @@ PORTRAIT_FACES = 1.9  # a portrait's side, in face sizes
 PORTRAIT_PX = (256, 1024)
 OPAQUE_TO, CLEAR_FROM = 1.15, 1 + 2 * MARGIN  # from a face's centre, in half-sizes of its box
 UNCHANGED = "the method left it as it was"
+ASKED_AGAIN = "a box asks for a cover where the method had made one"
 
 NewFace = Image.Image | Follower | Failure
 """A portrait as the method redrew it, or what will redraw the face in place, or why neither."""
+
+
+class Added(Found):
+    """A box that a person asked to have covered."""
 
 
 @dataclass
@@ -115,10 +120,14 @@ class Redrawer:
                     continue
                 output = image.copy() if output is image else output
                 patches[-1].paste_on(output)
-        unfit = {number for number in masked if isinstance(new[number], Follower)}
-        may_be_unchanged = self._masks_unchanged and not (self.covering and self.covering.is_opaque)
-        for number, face in enumerate(faces if may_be_unchanged else ()):
-            if number not in masked and is_unchanged(image, output, face):
+        found = {number for number, each in enumerate(finds) if not isinstance(each, Added)}
+        unfit = {number for number in masked.keys() & found if isinstance(new[number], Follower)}
+        for number, face in enumerate([] if self.covering and self.covering.is_opaque else faces):
+            if number in masked:
+                continue
+            if number not in found and any(faces[n].share_inside(face) > 0.5 for n in found):
+                masked[number] = ASKED_AGAIN
+            elif self._masks_unchanged and is_unchanged(image, output, face):
                 masked[number] = UNCHANGED
         if unfit:
             output = BLACK_BOX.cover(output, [faces[number] for number in unfit])

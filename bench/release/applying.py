@@ -6,19 +6,25 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from bench import defaults
+from bench.data.boxes import SHOWING, Correction
 from bench.data.boxes_reading import read_corrections
+from bench.data.discovery import some_of
 from bench.errors import UsageError
 from bench.execution import ray_engine
 from bench.execution.method_loader import ImageFunction, choose
 from bench.execution.options import Options, PathLike
 from bench.execution.redrawing import Redrawer
 from bench.execution.session import open_session
-from bench.release.inventory import Inventory, Job, take_inventory
+from bench.release.inventory import Job, take_inventory
 from bench.release.journal import open_journal
-from bench.release.placing import Placer
-from bench.release.report import Release
+from bench.release.leftovers import leftovers
+from bench.release.less_cover import Strength
+from bench.release.moving import bring_beside, sweep
+from bench.release.placing import Consent, Placer
+from bench.release.report import FileReport, Release
 from bench.release.worker import Made, Worker
 from bench.results.schema import MethodRecord
 from bench.util.progress import progress_display
@@ -36,6 +42,8 @@ def apply(
     *,
     parameters: Mapping[str, object] | None = None,
     boxes: PathLike | None = None,
+    overwrite: bool = False,
+    allow_less_cover: bool = False,
     keep_audio: bool = False,
     new_layout: bool = False,
     suite: PathLike = defaults.SUITE,
@@ -51,7 +59,7 @@ def apply(
 ) -> Release:
     """De-identify every face of a photo, a clip or a folder of them, for release.
 
-    `method` and the keywords are as for `run`; `boxes` is a file of boxes to add or to spare.
+    `method` and the keywords are as for `run`; `boxes` is a file of answers about faces.
     Wrong usage raises `UsageError`. Trouble with one file of a folder does not: check `complete`
     and `files`.
     """
@@ -60,30 +68,57 @@ def apply(
     if isinstance(named, str) and named in METHODS:
         is_covering = issubclass(METHODS[named].parameters, RegionParameters)
         given = {"margin": MARGIN, **given} if is_covering else given
-    inventory = take_inventory(Path(source), Path(output), [])
+    source, output = Path(source), Path(output)
+    inventory = take_inventory(source, output)
     originals = {job.file: job.source for job in inventory.jobs}
-    marks, lapsed = read_corrections(Path(boxes) if boxes else None, Path(source), originals)
-    jobs = [replace(job, corrections=tuple(marks[job.file])) for job in inventory.jobs]
-    inventory = replace(inventory, jobs=jobs)
+    marks, warnings = read_corrections(Path(boxes) if boxes else None, source, originals)
     plan = _Plan(options, named, given, new_layout, keep_audio)
+    consent = Consent(overwrite, allow_less_cover, has_boxes=bool(boxes))
     with plan.opened() as opened, open_journal(inventory.folder) as journal:
-        placer = Placer(journal, opened.recipe)
-        _make_all(inventory, placer, plan, opened)
-    files = sorted([*placer.reports, *inventory.others], key=lambda each: each.file)
-    if not Path(source).is_dir() and not files[0].is_released:
-        raise UsageError(f"{source}: {files[0].reason}.")
+        if opened.strength.margin is None:
+            warnings += _drop_spare(marks)
+        placer = Placer(journal, opened.recipe, opened.strength, consent)
+        jobs = [replace(job, corrections=tuple(marks[job.file])) for job in inventory.jobs]
+        jobs = placer.with_earlier_covers(jobs)
+        inventory.folder.mkdir(parents=True, exist_ok=True)
+        sweep(inventory.folder, is_deep=source.is_dir())
+        _make_all(jobs, placer, plan, opened, journal.workshop)
+        left, notes = leftovers(inventory, source, journal) if source.is_dir() else ([], [])
+    files = sorted([*placer.reports, *inventory.others, *left], key=lambda each: each.file)
+    if not source.is_dir() and not files[0].is_released:
+        raise UsageError(" ".join([f"{source}: {files[0].reason}.", *placer.warnings]))
+    warnings += [*placer.warnings, *_showing_no_one(jobs, files), *inventory.notes, *notes]
     return Release(
         method=opened.record.name,
         finder=opened.finder.name,
-        warnings=[
-            *filter(None, [opened.finder.caveat]),
-            *lapsed,
-            *inventory.notes,
-            *placer.warnings,
-        ],
+        warnings=[*filter(None, [opened.finder.caveat]), *warnings],
         files=files,
-        complete=all(each.status != "failed" for each in files),
+        complete=not any(each.status in ("failed", "left_over") for each in files),
     )
+
+
+def _drop_spare(marks: dict[str, list[Correction]]) -> list[str]:
+    """Whoever said `spare` of a new face may have meant that it is fine as it is."""
+    files = [file for file, own in marks.items() if any(each.action == "spare" for each in own)]
+    for file in files:
+        marks[file] = [each for each in marks[file] if each.action != "spare"]
+    warning = (
+        f"`spare` puts no real face back in place of a new one, in {some_of(files)}. To show a "
+        "person, write `show`."
+    )
+    return [warning] if files else []
+
+
+def _showing_no_one(jobs: Sequence[Job], reports: Sequence[FileReport]) -> Iterator[str]:
+    asked = {job.file for job in jobs if any(e.action in SHOWING for e in job.corrections)}
+    if files := [
+        each.file
+        for each in reports
+        if each.file in asked
+        and each.is_released
+        and all(face.outcome != "spared" for face in each.faces)
+    ]:
+        yield f"No cover was removed in {some_of(files)}. A box that shows must fit one face."
 
 
 @dataclass(frozen=True)
@@ -93,6 +128,7 @@ class _Opened:
     finder: FinderChoice
     recipe: str
     """The hash of what shapes an output, beside its source and its boxes."""
+    strength: Strength
     memory_gb: float
 
 
@@ -120,31 +156,39 @@ class _Plan:
                     search.fingerprint, software_hash(), session.seed, self.keep_audio,
                 )  # fmt: skip
                 worker = Worker(search, redrawer, self.keep_audio)
-                yield _Opened(
-                    worker, outputs.record, finder, recipe, session.suite.worker_memory_gb
-                )
+                strength = Strength.of(outputs.record.name, redrawer.covering)
+                memory_gb = session.suite.worker_memory_gb
+                yield _Opened(worker, outputs.record, finder, recipe, strength, memory_gb)
 
     @contextmanager
     def in_ray(self, finder: FinderChoice) -> Iterator[Callable[[Job], Made]]:
         """A worker that lacks the command's finder fails, and takes no other."""
-        with self.opened(finder) as opened:
-            yield opened.worker.make
+        with self.opened(finder) as opened, TemporaryDirectory() as workshop:
+
+            def make(job: Job) -> Made:
+                made = opened.worker.make(job, Path(workshop))
+                # The release is the one folder that another machine is sure to share.
+                return replace(made, path=made.path and bring_beside(made.path, job.target))
+
+            yield make
 
 
-def _make_all(inventory: Inventory, placer: Placer, plan: _Plan, opened: _Opened) -> None:
+def _make_all(
+    every: Sequence[Job], placer: Placer, plan: _Plan, opened: _Opened, workshop: Path
+) -> None:
     options, record = plan.options, opened.record
     if options.engine == "ray" and record.needs_dataset:
         raise UsageError(f"{record.name} needs all the faces in one place. Use --engine local.")
-    jobs = placer.pending(inventory.jobs, together=record.needs_dataset)
+    jobs = placer.pending(every, together=record.needs_dataset)
     if not jobs:
         return
-    opened.worker.prepare(inventory.jobs)
+    opened.worker.prepare(every)
     with progress_display(record.name, len(jobs), options.progress, "files") as show:
         if options.engine == "ray":
             pool = ray_engine.Pool(options.workers, options.device != "cpu", opened.memory_gb)
             made = ray_engine.map_batches(partial(plan.in_ray, opened.finder), jobs, pool)
         else:
-            made = _locally(opened.worker, jobs, show)
+            made = _locally(opened.worker, jobs, workshop, show)
         with closing(made):
             for done, (job, each) in enumerate(zip(jobs, made, strict=True), start=1):
                 placer.place(job, each)
@@ -152,11 +196,11 @@ def _make_all(inventory: Inventory, placer: Placer, plan: _Plan, opened: _Opened
 
 
 def _locally(
-    worker: Worker, jobs: Sequence[Job], show: Callable[[float], None]
+    worker: Worker, jobs: Sequence[Job], workshop: Path, show: Callable[[float], None]
 ) -> Generator[Made, None, None]:
     for done, job in enumerate(jobs):
 
         def show_share(share: float, done: int = done) -> None:
             show(done + 0.99 * share)
 
-        yield worker.make(job, show_share)
+        yield worker.make(job, workshop, show_share)

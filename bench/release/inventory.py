@@ -1,7 +1,6 @@
 """Which files there are to release, and where each one's output goes."""
 
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from bench.data.discovery import all_files
 from bench.data.media_kinds import kind_of
 from bench.errors import UsageError
 from bench.release.report import FileReport
-from facemodels.util.suggestions import unknown_name
 from facemodels.video.formats import count_video_tracks, is_clip, output_name
 
 
@@ -31,7 +29,7 @@ class Inventory:
     notes: list[str]
 
 
-def take_inventory(source: Path, output: Path, corrections: Sequence[Correction]) -> Inventory:
+def take_inventory(source: Path, output: Path) -> Inventory:
     if not source.exists():
         raise UsageError(f"There is no {source}. Give a photo, a clip or a folder of them.")
     if source.is_dir():
@@ -41,7 +39,6 @@ def take_inventory(source: Path, output: Path, corrections: Sequence[Correction]
         target = _single_target(source, output)
         pairs, folder = [(source.name, source, target)], target.parent
     jobs, others, notes, names = [], [], [], {name for name, _, _ in pairs}
-    own = _by_file(corrections)
     for name, path, target in pairs:
         file = name.encode(errors="replace").decode()
         if other := _passed_over(file, path, is_alone=not source.is_dir()):
@@ -54,26 +51,11 @@ def take_inventory(source: Path, output: Path, corrections: Sequence[Correction]
             target = target.with_name(output_name(target.name, path))
             notes.append(f"{file} is written as MP4, since its own container is not: {target.name}")
         others += _further_tracks(file, path)
-        jobs.append(Job(file, path, target, tuple(own.pop(_key(file), ()))))
+        jobs.append(Job(file, path, target))
     if not jobs:
         why = f" {others[0].file}: {others[0].reason}." if others else ""
         raise UsageError(f"{source} holds no photo or clip that can be read.{why}")
-    for name in own if source.is_dir() else ():  # a typo would leave a face uncovered
-        raise UsageError(f"In the boxes file: {unknown_name('file', name, [j.file for j in jobs])}")
-    if own and not jobs[0].corrections:
-        raise UsageError(f"The boxes file has no box whose `file` is {jobs[0].file}.")
     return Inventory(jobs, others, folder, notes)
-
-
-def _key(file: str) -> str:
-    return unicodedata.normalize("NFC", file.replace("\\", "/")).removeprefix("./")
-
-
-def _by_file(corrections: Sequence[Correction]) -> dict[str, list[Correction]]:
-    found: dict[str, list[Correction]] = {}
-    for each in corrections:
-        found.setdefault(_key(each.file), []).append(each)
-    return found
 
 
 def _check_folders(source: Path, output: Path) -> None:

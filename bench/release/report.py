@@ -9,6 +9,11 @@ from pydantic import BaseModel
 from facemodels.imaging.faces import Box
 
 LISTED = 20
+HEADINGS = {
+    "not_copied": "Not copied",
+    "failed": "Not written",
+    "left_over": "Still in the release, so delete or move",
+}
 
 
 class FaceReport(BaseModel):
@@ -24,8 +29,8 @@ class FaceReport(BaseModel):
 class FileReport(BaseModel):
     file: str
     kind: Literal["photo", "clip", "other"]
-    status: Literal["written", "kept", "failed", "not_copied"]
-    """`kept` is an earlier run's output that is still right."""
+    status: Literal["written", "kept", "failed", "not_copied", "left_over"]
+    """`kept` is an earlier output that is still right, and `left_over` one with no original."""
     reason: str | None = None
     faces: list[FaceReport] = []
     """A photo's faces, or a clip's tracks."""
@@ -47,7 +52,7 @@ class Release(BaseModel):
     warnings: list[str]
     files: list[FileReport]
     complete: bool
-    """Whether every photo and clip has its output."""
+    """Whether every photo and clip has its output, and every output its original."""
 
     def as_text(self) -> str:
         return "\n".join(self._lines())
@@ -76,7 +81,7 @@ class Release(BaseModel):
         yield from _section("No face found, so look at", [f.file for f in done if not f.faces])
         for title, sound in ("Sound dropped", "dropped"), ("Sound kept: voices identify", "kept"):
             yield from _section(title, [each.file for each in done if each.sound == sound])
-        for title, status in ("Not copied", "not_copied"), ("Not written", "failed"):
+        for status, title in HEADINGS.items():
             lost = [f"{each.file}: {each.reason}" for each in self.files if each.status == status]
             yield from _section(title, lost)
         yield from (f"Warning: {warning}" for warning in self.warnings)

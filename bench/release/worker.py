@@ -1,5 +1,6 @@
-"""One file's way from its source to a finished output, which waits beside its place."""
+"""One file's way from its source to a finished output, which waits outside the release."""
 
+import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,9 +10,8 @@ from PIL import Image
 
 from bench.data.boxes import added_faces, check_fit, shown_faces
 from bench.execution.clip_redrawing import key_portraits, redraw_clip
-from bench.execution.redrawing import Redrawer, portrait_of
+from bench.execution.redrawing import Added, Redrawer, portrait_of
 from bench.release.inventory import Job
-from bench.release.journal import unfinished_path
 from bench.release.photo_files import Encoding
 from bench.release.report import FaceReport, FileReport
 from facemodels.errors import ImageError
@@ -42,8 +42,8 @@ class Worker:
     def prepare(self, jobs: Sequence[Job]) -> None:
         self._redrawer.prepare(self._portraits(jobs))
 
-    def make(self, job: Job, progress: Progress = lambda _share: None) -> Made:
-        path, kind = unfinished_path(job.target), "clip" if is_clip(job.source) else "photo"
+    def make(self, job: Job, workshop: Path, progress: Progress = lambda _share: None) -> Made:
+        path, kind = workshop / uuid.uuid4().hex, "clip" if is_clip(job.source) else "photo"
         try:
             return Made((self._clip if kind == "clip" else self._photo)(job, path, progress), path)
         except BaseException as error:
@@ -70,10 +70,10 @@ class Worker:
 
     def _faces_of(self, job: Job, image: Image.Image) -> tuple[list[Found], ...]:
         """Those found and to be covered, those added, and those spared."""
-        check_fit(job.corrections, image.size)
+        check_fit(job.corrections, image.size, last_s=0)
         finds = self._finds.get(job.source) or self._finder.find(image)
         spared = [finds[n] for n in sorted(shown_faces([f.face for f in finds], job.corrections))]
-        added = [Found(face, 1) for face in added_faces(job.corrections)]
+        added: list[Found] = [Added(face, 1) for face in added_faces(job.corrections)]
         return [found for found in finds if found not in spared], added, spared
 
     def _clip(self, job: Job, path: Path, progress: Progress) -> FileReport:

@@ -1,12 +1,26 @@
 import pytest
 from PIL import Image
 
+from bench.release import moving
 from facemodels.imaging.images import load_image
 
 
 @pytest.fixture(autouse=True)
 def _with_yunet(yunet_weights):
     pass
+
+
+@pytest.fixture(autouse=True)
+def _own_user_data(tmp_path, monkeypatch):
+    monkeypatch.setattr(moving, "user_data_path", lambda name: tmp_path / "user-data" / name)
+
+
+@pytest.fixture
+def event(couple, tmp_path):
+    (folder := tmp_path / "event" / "day 1").mkdir(parents=True)
+    couple.save(folder / "a.png")
+    Image.linear_gradient("L").resize((64, 48)).save(folder.parent / "wall.jpg")
+    return folder.parent
 
 
 @pytest.fixture(scope="session")

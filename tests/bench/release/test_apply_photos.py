@@ -1,5 +1,4 @@
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,25 +7,7 @@ from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 import bench
 from facemodels.imaging.images import load_image
-
-FACES = (34, 42, 62, 76), (134, 42, 162, 76)
-SKY = (216, 104)
-
-
-def is_black(path, box):
-    return np.asarray(load_image(Path(path)).crop(box)).max() < 12
-
-
-def contents(folder):
-    return {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*.*")}
-
-
-@pytest.fixture
-def event(couple, tmp_path):
-    (folder := tmp_path / "event" / "day 1").mkdir(parents=True)
-    couple.save(folder / "a.png")
-    Image.linear_gradient("L").resize((64, 48)).save(folder.parent / "wall.jpg")
-    return folder.parent
+from tests.bench.release.looking import FACES, SKY, contents, is_black
 
 
 @pytest.mark.parametrize("suffix", ["JPG", "png", "webp", "tif", "bmp", "heic", "avif", "gif"])
@@ -161,24 +142,6 @@ def test_a_box_that_would_cover_nothing_is_refused(event, cli, change, message, 
     result = cli("apply", event, "out", "--boxes", "boxes.json")
     assert (result.exit_code, message in result.output) == (code, True)
     assert not Path("out/day 1/a.png").exists()
-
-
-def test_a_resume_trusts_only_what_it_wrote_and_loses_nothing(event):
-    bench.apply(event, "out")
-    wanted = contents(Path("out"))
-    shutil.copyfile(event / "day 1/a.png", "out/day 1/a.png")
-    Path("out/.1234.deidbench-unfinished").write_bytes(b"half")
-    [warning] = bench.apply(event, "out").warnings
-    assert contents(Path("out")) == wanted
-    aside = Path(warning.partition("now ")[2].removesuffix("."))
-    assert aside.read_bytes() == (event / "day 1/a.png").read_bytes()
-
-
-def test_someone_elses_file_is_not_overwritten(event):
-    Path("out").mkdir()
-    Path("out/wall.jpg").write_bytes(b"mine")
-    assert not bench.apply(event, "out").complete
-    assert Path("out/wall.jpg").read_bytes() == b"mine"
 
 
 @pytest.mark.parametrize(
