@@ -13,7 +13,8 @@ from bench.audit.candidates import aligned
 from bench.audit.photos import PhotoChecker
 from bench.audit.release_files import Release, pair_release
 from bench.audit.report import ANY, Audit, Files
-from bench.data.boxes import Correction
+from bench.data.boxes import Correction, load_boxes
+from bench.data.boxes_reading import read_corrections
 from bench.data.datasets import load_dataset
 from bench.errors import UsageError
 from bench.execution.session import Session
@@ -22,12 +23,20 @@ from bench.observation.observer import Observer
 from bench.results.run_folder import is_run_folder
 from bench.results.schema import AttackerRecord
 from bench.scoring.checks import mixups
+from bench.suites.extra_attackers import parse_attackers
 from bench.util.progress import progress_display
+from facemodels.errors import NotHere
 from facemodels.imaging.images import load_image
 from facemodels.protocols import Attacker, Finder
 from facemodels.registry import entry_of
 from facemodels.search.choice import best_finder
+from facemodels.store.manifest import DLIB_LANDMARKS, DLIB_RESNET
 
+DEFAULT_ATTACKER = "dlib"
+WITHOUT_DLIB = (
+    "dlib's weights are not on this machine, and could not be downloaded. Put "
+    f"{DLIB_RESNET.source} and {DLIB_LANDMARKS.source} in a folder, and set BENCH_WEIGHTS to it."
+)
 STRONG_ACCURACY = 0.98
 PUBLISHED_AS_STRONG = ("dlib", "arcface")
 PHOTOS_AHEAD = 8
@@ -48,15 +57,23 @@ class Policy:
     allow_faceless: bool = False
     allow_doubtful: bool = False
     allow_text_files: bool = False
-    corrections: Sequence[Correction] = ()
+    allow_reversible: bool = False
+    boxes: Path | None = None
+
+    @property
+    def corrections(self) -> Sequence[Correction]:
+        return load_boxes(self.boxes).boxes if self.boxes else []
 
 
 def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> Audit:
     if not 0 <= policy.max_reid <= 1:
         raise UsageError(f"--max-reid is a share from 0 to 1, not {policy.max_reid}.")
-    release, choice = pair_release(session, originals, outputs), best_finder(session.loader)
+    release = pair_release(session.options, originals, outputs)
+    sources = {item.file: item.path for item in release.items}
+    corrections, outdated = read_corrections(policy.boxes, originals, sources)
+    choice, no_attacker = best_finder(session.loader), _add_default_attacker(session)
     finder, files = choice.load(session.loader), Files(missing=[i.file for i in release.missing])
-    checker = PhotoChecker(outputs, finder, policy.corrections, policy.new_layout, files)
+    checker = PhotoChecker(outputs, finder, corrections, policy.new_layout, files)
     observer, photos = _examine(release, checker, session, choice.name)
     comparable = [each for each in photos if each.compared]
     for own, other in _mixups(comparable, observer).items():
@@ -74,7 +91,9 @@ def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> A
     matched[ANY] = tally.rate([(each.item, each.is_matched) for each in outcomes])
 
     failures = _failures(outcomes, files, policy)
-    reasons = [*failures, *_doubts(photos, outcomes, strong, release, files, policy)]
+    reasons = [*failures, *_doubts(photos, outcomes, release, files, policy)]
+    if not strong:
+        reasons.append(f"No attacker that reaches 98% on LFW took part. {no_attacker}")
     if (unread := _text_files(outputs, files)) and not policy.allow_text_files:
         reasons.append(
             f"{len(unread)} text files lie among the outputs. Remove them, or read them and pass "
@@ -89,7 +108,7 @@ def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> A
         left_out=release.left_out,
         max_reid=policy.max_reid,
         search=choice.name,
-        notes=[choice.caveat] if choice.caveat else [],
+        notes=[*filter(None, [choice.caveat]), *release.notes, *outdated],
         attackers={
             name: AttackerRecord(**asdict(point), fingerprint=observer.judges[name].fingerprint)
             for name, point in observer.attackers.items()
@@ -109,7 +128,23 @@ def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> A
             for item, path in (*release.photos, *release.clips)
         },
         files=files,
+        faces={each.item.file: [*map(tally.checked, each.faces)] for each in photos},
     )
+
+
+def _add_default_attacker(session: Session) -> str:
+    """Returns the remedy, should no strong attacker take part.
+
+    Without its weights the audit can't pass, but it can still find what is uncovered.
+    """
+    if not session.options.attackers:
+        try:
+            for choice in entry_of(DEFAULT_ATTACKER).files:
+                session.loader.store.get(choice)
+        except NotHere:
+            return WITHOUT_DLIB
+        session.extras = parse_attackers([DEFAULT_ATTACKER], session.suite)
+    return f"Add --attacker {DEFAULT_ATTACKER}."
 
 
 def _examine(
@@ -179,7 +214,6 @@ def _failures(outcomes: Sequence[tally.Outcome], files: Files, policy: Policy) -
 def _doubts(
     photos: Sequence[matching.Embedded],
     outcomes: Sequence[tally.Outcome],
-    strong: Sequence[str],
     release: Release,
     files: Files,
     policy: Policy,
@@ -187,7 +221,6 @@ def _doubts(
     doubtful = sum(map(len, files.doubtful.values()))
     at_worst = doubtful + sum(each.fails for each in outcomes)
     doubts = {
-        "No attacker that reaches 98% on LFW took part. Add --attacker dlib.": not strong,
         "No face was checked.": not (files.spared or any(each.faces for each in photos)),
         f"{len(files.missing) + len(files.unchecked)} files are missing or were not checked.": (
             files.missing or files.unchecked

@@ -9,7 +9,7 @@ from PIL import Image
 
 from bench.audit import search
 from bench.audit.candidates import Candidate, aligned, attacked, normalised
-from bench.data.boxes import Correction, added_faces, is_spared
+from bench.data.boxes import Answer, Correction, Waypoint, added_faces, answers
 from bench.scoring.checks import disguises, pixels
 from facemodels.imaging.faces import Face, in_same_place
 from facemodels.protocols import Finder
@@ -19,6 +19,8 @@ from facemodels.search.found import Found
 SMALLEST_RECOGNISED_PX = 20
 SUBJECT_SHARE = 1 / 3  # of the photo's shorter side
 SAME_SCENE_LEVELS = 8
+PART_OVERLAP = 0.15
+UNCHECKED = ("show", "no_face")
 
 View = tuple[str | None, Image.Image]
 """Where in the file a picture is, or None for the one that is shown; and the picture."""
@@ -36,13 +38,19 @@ class SourceFace:
     time_s: float | None = None
     frames: int | None = None
     """In a clip: when the box holds, and in how many frames the face is unchanged."""
+    path: list[Waypoint] = field(default_factory=list)
+    uncovered_path: list[Waypoint] = field(default_factory=list)
+    """In a clip: where it goes, and where it does in those frames."""
+    answer: Answer | None = None
+    """What `--boxes` says of it."""
+    is_reversible: bool = False
+    is_faint: bool = False
 
 
 @dataclass
 class Examined:
     faces: list[SourceFace] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
-    spared: int = 0
 
 
 def same_shape(source: Image.Image, output: Image.Image) -> bool:
@@ -66,19 +74,24 @@ def examine(
             next(each for each in faces if each.face is same).is_sure = True
         else:
             faces.append(SourceFace(added, True))
-    examined = Examined([each for each in faces if not is_spared(each.face, corrections)])
-    examined.spared = len(faces) - len(examined.faces)
-
     in_output = list(_output_faces(source, views, finder, is_comparable))
-    for name, view, face in in_output:
-        there = face.scaled(source.width / view.width, source.height / view.height)
-        if is_comparable and is_spared(there, corrections):
-            continue
-        if is_large_enough(face):
+    places = [
+        face.scaled(source.width / view.width, source.height / view.height)
+        for _, view, face in in_output
+    ]
+    # A face that the search missed in the original may be there all the same.
+    for there in places if is_comparable and not new_layout else ():
+        if not in_same_place(there, [each.face for each in faces]) and not _is_part(there, faces):
+            faces.append(SourceFace(there, True))
+    for number, answer in answers([each.face for each in faces], corrections).items():
+        faces[number].answer = answer
+
+    examined = Examined(faces)
+    for (name, view, face), there in zip(in_output, places, strict=True):
+        own = in_same_place(there, [each.face for each in faces]) if is_comparable else None
+        said = next((each.answer for each in faces if each.face is own), None)
+        if is_large_enough(face) and not _is_excused(said, name):
             examined.candidates += attacked(aligned(view, face), None, name)
-        # A face that the search missed in the original may be there all the same.
-        if is_comparable and not new_layout and not any(there.overlap(f.face) for f in faces):
-            examined.faces.append(SourceFace(there, True))
     if new_layout or not is_comparable:
         centre = Face.central(output.size)  # hiding from the search earns nothing
         if not examined.candidates and not pixels.is_plain(output, centre):
@@ -86,18 +99,33 @@ def examine(
 
     resized = source.resize(output.size, Image.Resampling.LANCZOS) if is_comparable else None
     found = [face for name, _, face in in_output if name is None]
-    for index, each in enumerate(examined.faces):
+    for index, each in enumerate(faces):
+        if each.answer in UNCHECKED:
+            continue
         if each.is_sure and is_large_enough(each.face):
             each.crop = aligned(source, each.face)
         if resized is not None:
             place = each.face.scaled(*scale)
             shown = _compare(each, place, resized, views, found)
+            each.is_reversible = each.cover == "blurred" and each.crop is not None
             if each.crop and (each.cover == "unchanged" or not new_layout):
                 for name, view in shown:
+                    if each.cover != "unchanged" and _is_excused(each.answer, name):
+                        continue
                     examined.candidates += attacked(part := aligned(view, place), index, name)
                     if each.cover in ("other", "traces"):
                         examined.candidates.append(normalised(each.crop, part, index, name, finder))
     return examined
+
+
+def _is_excused(answer: Answer | None, view_name: str | None) -> bool:
+    """Whoever accepted an output saw only the picture that is shown."""
+    return answer in UNCHECKED or (answer == "accept" and view_name is None)
+
+
+def _is_part(place: Face, faces: Sequence[SourceFace]) -> bool:
+    """Of a face of about its size: a much smaller face inside another is someone else's."""
+    return any(place.overlap(each.face) > PART_OVERLAP for each in faces)
 
 
 def _is_sure(found: Found, finds: Sequence[Found], image: Image.Image) -> bool:

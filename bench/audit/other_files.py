@@ -8,8 +8,8 @@ from bench.audit.containers.accounting import account
 from bench.audit.report import Files
 from bench.data.discovery import all_files
 from facemodels.imaging.images import SUFFIXES, count_pixels
+from facemodels.video.formats import is_clip
 
-VIDEOS = {".3gp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
 LARGEST_TEXT = 1 << 26
 # Control characters, and the forms in which a text can hold a picture.
 NOT_PLAIN_TEXT = re.compile(
@@ -29,15 +29,16 @@ def check(folder: Path, known: set[Path], files: Files) -> None:
 
 
 def _check_file(name: str, path: Path, files: Files) -> None:
-    # macOS keeps its notes on a.jpg in ._a.jpg.
-    suffix = "" if path.name.startswith("._") else path.suffix.lower()
+    is_note = path.name.startswith("._")  # macOS keeps its notes on a.jpg in ._a.jpg
+    suffix = "" if is_note else path.suffix.lower()
     if not path.is_file():
         files.unchecked[name] = "it is a broken link, or no ordinary file"
     elif suffix == ".xmp":
         metadata.record(name, account(path), files)
-    elif suffix in SUFFIXES | VIDEOS or count_pixels(path):  # such as exiftool's a.jpg_original
-        files.unchecked[name] = "it has no original"
-        metadata.record(name, account(path, is_clip=suffix in VIDEOS), files)
+    elif (moves := not is_note and is_clip(path)) or suffix in SUFFIXES or count_pixels(path):
+        files.unchecked[name] = "it has no original"  # such as exiftool's a.jpg_original
+        files.no_source.append(name)
+        metadata.record(name, account(path, is_clip=moves), files)
     elif path.stat().st_size > LARGEST_TEXT or NOT_PLAIN_TEXT.search(path.read_bytes()):
         files.unchecked[name] = "it may hold pictures, in a form that the audit can't read"
     else:

@@ -1,6 +1,6 @@
 """One original and its output: the files are read, accounted for, and searched."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,8 @@ from bench.audit.containers.accounting import account
 from bench.audit.containers.ledger import Ledger
 from bench.audit.layers import hidden_layers
 from bench.audit.report import Files
-from bench.data.boxes import Correction
+from bench.data.boxes import Correction, check_fit, has_no_face
+from bench.data.boxes_reading import about_this_output
 from bench.data.datasets import Item
 from bench.observation.observer import Row
 from bench.scoring.checks.mixups import sketch
@@ -43,7 +44,8 @@ class PhotoChecker:
 
     folder: Path
     finder: Finder
-    corrections: Sequence[Correction]
+    corrections: Mapping[str, Sequence[Correction]]
+    """By original."""
     new_layout: bool
     files: Files
 
@@ -52,9 +54,10 @@ class PhotoChecker:
         name = path.relative_to(self.folder).as_posix()
         try:
             source = load_image(item.path)
+            check_fit(self.corrections[item.file], source.size, last_s=0)
             side = "the output"
             views = output_views(source, path, ledger)
-            own = [each for each in self.corrections if each.file == item.file]
+            own = about_this_output(self.corrections[item.file], views[0][1], source.size)
             examined = faces.examine(source, views, self.finder, own, self.new_layout)
         except ImageError as error:
             files.unchecked[item.file], ledger.unreadable = f"{side}: {error}", None
@@ -76,7 +79,8 @@ class PhotoChecker:
         return Photo(item, examined, sketch(old), sketch(new))
 
     def note_faces(self, item: Item, examined: faces.Examined) -> None:
-        if examined.spared:
-            self.files.spared[item.file] = examined.spared
-        elif not examined.faces:
+        said = [each.answer for each in examined.faces]
+        if "show" in said:
+            self.files.spared[item.file] = said.count("show")
+        elif set(said) <= {"no_face"} and not has_no_face(self.corrections[item.file]):
             self.files.no_face.append(item.file)

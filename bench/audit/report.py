@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from bench.audit.containers.ledger import HiddenData
+from bench.data.boxes import Waypoint
 from bench.reporting.tables import cell, number
 from bench.results.schema import AttackerRecord, Metric
 from bench.util.table_formats import Table, one_line
@@ -15,11 +16,30 @@ REVERSIBLE = (
     "An attacker who trains on such covers can partly undo them, which this audit doesn't try. "
     "A solid cover (bench apply --method mask) can't be undone."
 )
+Became = Literal["uncovered", "solid", "reversible", "replaced", "spared", "accepted", "no_face"]
+"""`solid` is a mask or a smooth fill. The last three are what `--boxes` said of the face."""
 
 
-class RecognisedFace(BaseModel):
+class Place(BaseModel):
     box: tuple[int, int, int, int]
     """In the upright original: left, top, right, bottom."""
+    time_s: float | None = None
+    """In a clip: of the frame that the box is in."""
+    start_s: float | None = None
+    end_s: float | None = None
+    path: list[Waypoint] = Field([], exclude=True)
+    """In a clip: its box at rising times, from `start_s` to `end_s`."""
+
+
+class CheckedFace(Place):
+    cover: Became
+    is_sure: bool
+    """If not, it may be a hand, an ear or a pattern."""
+
+
+class RecognisedFace(Place):
+    """If it is unchanged in a clip, its times are those of the frames in which it is."""
+
     matched_by: list[str]
     unchanged: bool = False
     """Whether its pixels are the original's, but for levels, noise, compression and order."""
@@ -27,10 +47,10 @@ class RecognisedFace(BaseModel):
     """Whether its cover seems to be made of the face, faint or in pieces."""
     seen_in: str | None = None
     """Where it shows, if not in the picture as it is."""
-    time_s: float | None = None
-    """In a clip: of the frame that the box is in."""
     frames: int | None = None
     """In a clip: in how many frames it is unchanged."""
+    is_faint: bool = False
+    """Whether it only faintly resembles a face, and is listed because it lies in a crowd."""
 
     def __str__(self) -> str:
         causes = ["unchanged"] if self.unchanged else []
@@ -39,7 +59,8 @@ class RecognisedFace(BaseModel):
         where = f", in {self.seen_in}" if self.seen_in else ""
         when = "" if self.time_s is None else f" at {self.time_s:.2f} s"
         frames = f" ({self.frames} frames)" if self.frames else ""
-        return f"the face at {self.box}{when} is {' and '.join(causes)}{where}{frames}"
+        noun = "faint find" if self.is_faint else "face"
+        return f"the {noun} at {self.box}{when} is {' and '.join(causes)}{where}{frames}"
 
 
 class Files(BaseModel):
@@ -59,6 +80,8 @@ class Files(BaseModel):
     missing: list[str] = []
     unchecked: dict[str, str] = {}
     """With the reason. Each keeps the audit from passing."""
+    no_source: list[str] = []
+    """The photos and clips among those that have no original."""
     no_face: list[str] = []
     other_files: list[str] = []
     """In the outputs' folder, and plain text."""
@@ -96,6 +119,8 @@ class Audit(BaseModel):
     outputs: dict[str, str] = {}
     """Each original's output."""
     files: Files
+    faces: dict[str, list[CheckedFace]] = {}
+    """By original: every face that was found or added, and what became of it."""
 
     def as_text(self) -> str:
         files = self.files

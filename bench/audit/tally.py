@@ -7,9 +7,10 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 import metrics
-from bench.audit.faces import SourceFace
+from bench.audit.faces import UNCHECKED, SourceFace
 from bench.audit.matching import Embedded, Match, Matcher
-from bench.audit.report import ANY, Files, RecognisedFace
+from bench.audit.report import ANY, Became, CheckedFace, Files, Place, RecognisedFace
+from bench.data.boxes import Waypoint
 from bench.data.datasets import Item
 from bench.results.schema import Metric
 
@@ -45,32 +46,56 @@ def outcomes(
     for number, photo in enumerate(photos):
         file = photo.item.file
         for index, face in enumerate(photo.faces):
+            if face.answer in UNCHECKED:
+                continue
             own, is_unchanged = by_face[number, index], face.cover == "unchanged"
-            listed = _listed(face, own)
+            listed, has_traces = _listed(face, own), face.cover == "traces" and not face.answer
             fails = face.is_sure and (is_unchanged or any(m.attacker in strong for m in own))
-            if fails or own or face.cover in ("unchanged", "traces"):
+            if fails or own or is_unchanged or has_traces:
                 (files.recognisable if fails else files.doubtful).setdefault(file, []).append(
                     listed
                 )
-            elif face.cover == "blurred" and index in photo.compared:
+            if _became(face) == "reversible":
                 files.reversible[file] = files.reversible.get(file, 0) + 1
             if face.is_sure:
                 found.append(Outcome(photo.item, listed.matched_by, fails or bool(own), fails))
     return found
 
 
-def _listed(face: SourceFace, matches: Sequence[Match]) -> RecognisedFace:
+def checked(face: SourceFace) -> CheckedFace:
+    return CheckedFace(**dict(_place(face, face.path)), cover=_became(face), is_sure=face.is_sure)
+
+
+def _became(face: SourceFace) -> Became:
+    if face.answer in UNCHECKED:
+        return "spared" if face.answer == "show" else "no_face"
+    if face.cover == "unchanged":
+        return "uncovered"
+    if face.answer == "accept":
+        return "accepted"
+    if face.is_reversible:
+        return "reversible"
+    return "solid" if face.cover in ("empty", "blurred") else "replaced"
+
+
+def _place(face: SourceFace, path: list[Waypoint]) -> Place:
     left, top, right, bottom = map(round, face.face.box)
+    start_s, end_s = (path[0][0], path[-1][0]) if path else (None, None)
+    box = left, top, right, bottom
+    return Place(box=box, time_s=face.time_s, start_s=start_s, end_s=end_s, path=path)
+
+
+def _listed(face: SourceFace, matches: Sequence[Match]) -> RecognisedFace:
     is_unchanged = face.cover == "unchanged"
     places = [face.seen_in] if is_unchanged else [match.seen_in for match in matches]
     return RecognisedFace(
-        box=(left, top, right, bottom),
+        **dict(_place(face, face.uncovered_path or face.path)),
         matched_by=list(dict.fromkeys(match.attacker for match in matches)),
         unchanged=is_unchanged,
         has_traces=face.cover == "traces",
-        time_s=face.time_s,
         frames=face.frames,
         seen_in=places[0] if places and all(places) else None,
+        is_faint=face.is_faint,
     )
 
 

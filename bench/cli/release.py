@@ -12,7 +12,6 @@ from bench import defaults
 from bench.cli.common import (
     AllowMismatched,
     AsJson,
-    Attackers,
     BatchSize,
     Device,
     GroupBy,
@@ -55,8 +54,14 @@ def audit(
     allow_text_files: Annotated[
         bool, Option("--allow-text-files", help="You have read the text files among the outputs.")
     ] = False,
+    allow_reversible: Annotated[
+        bool,
+        Option(
+            "--allow-reversible", help="Accept blur and pixelation, which can be partly undone."
+        ),
+    ] = False,
     boxes: Annotated[
-        Path | None, Option(metavar="FILE", help="Faces to add or to spare, as for bench apply.")
+        Path | None, Option(metavar="FILE", help="Answers about faces, as for bench apply.")
     ] = None,
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Also write a page for a person to review.")
@@ -66,7 +71,15 @@ def audit(
     ] = False,
     as_json: AsJson = False,
     suite: SuiteName = defaults.SUITE,
-    attackers: Attackers = None,
+    attackers: Annotated[
+        list[str] | None,
+        Option(
+            "--attacker",
+            metavar="NAME[@T]",
+            help="A face recogniser: dlib, arcface, facenet, FILE.onnx or FILE.py:OBJECT. "
+            "T is its threshold. Default: dlib.",
+        ),
+    ] = None,
     labels: Labels = None,
     group_by: GroupBy = None,
     limit: Limit = None,
@@ -81,15 +94,19 @@ def audit(
     with one_message_on_error():
         from bench.audit import auditor
         from bench.audit.html_report import page
-        from bench.data.boxes import load_boxes
         from bench.execution.session import open_session
 
         options = options_among(locals())
         if report:
             page.check_place(report, outputs)
-        corrections = load_boxes(boxes).boxes if boxes else []
         policy = auditor.Policy(
-            max_reid, new_layout, allow_faceless, allow_doubtful, allow_text_files, corrections
+            max_reid=max_reid,
+            new_layout=new_layout,
+            allow_faceless=allow_faceless,
+            allow_doubtful=allow_doubtful,
+            allow_text_files=allow_text_files,
+            allow_reversible=allow_reversible,
+            boxes=boxes,
         )
         with open_session(options) as session:
             found = auditor.audit(session, originals, outputs, policy)

@@ -155,7 +155,3 @@ def _meant(place: Face, faces: Sequence[Face], is_area: bool) -> int | None:
     best, second, *_ = *(place.overlap(faces[n]) for n in ranked[:2]), 0.0, 0.0
     stands_out = is_area and best > CLEARLY_LARGER * second
     return ranked[0] if best >= SAME_PLACE_OVERLAP or stands_out else None
-
-
-def is_spared(face: Face, corrections: Sequence[Correction], time_s: float = 0) -> bool:
-    return bool(shown_faces([face], corrections, time_s))

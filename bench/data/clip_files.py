@@ -11,7 +11,7 @@ from facemodels.imaging.images import SUFFIXES
 from facemodels.video.formats import is_clip, output_name
 
 
-def _visible_files(folder: Path, without: Path | None) -> dict[str, Path]:
+def visible_files(folder: Path, without: Path | None) -> dict[str, Path]:
     def skip(path: Path) -> bool:
         unwanted = without is not None and path.resolve() == without.resolve()
         return unwanted or path.name.startswith(".") or is_run_folder(path)
@@ -22,7 +22,7 @@ def _visible_files(folder: Path, without: Path | None) -> dict[str, Path]:
 
 def find_clips(folder: Path, without: Path | None = None) -> tuple[dict[str, Path], bool]:
     """By file; and whether there are photos too. Among photos, an animation counts as one."""
-    files = _visible_files(folder, without)
+    files = visible_files(folder, without)
     has_photos = any(p.suffix.lower() in SUFFIXES and not is_clip(p) for p in files.values())
     clips = {
         file: path
@@ -35,7 +35,7 @@ def find_clips(folder: Path, without: Path | None = None) -> tuple[dict[str, Pat
 def pair_clips(sources: Mapping[str, Path], folder: Path, without: Path | None) -> dict[str, Path]:
     """By the source's file: the clip of its name, or else of its name with another ending."""
     folder = folder / CLIPS if is_run_folder(folder) else folder
-    files = _visible_files(folder, without) if folder.is_dir() else {}
+    files = visible_files(folder, without) if folder.is_dir() else {}
     made = {file: path for file, path in files.items() if is_clip(path)} if sources else {}
     own = {_stem(file) for file in sources}
     names = {file: file if file in made else output_name(file, p) for file, p in sources.items()}

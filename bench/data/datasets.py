@@ -107,7 +107,21 @@ def load_dataset(
     takes_clips: bool = False,
 ) -> Dataset:
     warnings = Counter[str]()
-    name, inner, paths = _photos(root, without, warnings, takes_clips)
+    paths = _photos(root, without, warnings, takes_clips)
+    return labelled(root, paths, labels, limit, group_by, warnings)
+
+
+def labelled(
+    root: Path | None,
+    paths: Mapping[str, Path],
+    labels: Path | None,
+    limit: int | None,
+    group_by: str | None,
+    earlier_warnings: Mapping[str, int] | None = None,
+) -> Dataset:
+    """`paths` are the files of `root`, by their names within its folder of photos."""
+    name, warnings = root.resolve().name if root else "sample", Counter(earlier_warnings)
+    inner = photo_folder(root).relative_to(root).as_posix() if root else ""
 
     def by_file(column: Mapping[str, str]) -> dict[str, str]:
         cells = {
@@ -151,21 +165,21 @@ def load_dataset(
 
 def find_photos(root: Path | None) -> dict[str, Path]:
     """By pairing key, without reading any labels."""
-    return {pairing_key(file): path for file, path in _photos(root, None, Counter())[2].items()}
+    return {pairing_key(file): path for file, path in _photos(root, None, Counter()).items()}
 
 
 def _photos(
     root: Path | None, without: Path | None, warnings: Counter[str], takes_clips: bool = False
-) -> tuple[str, str, dict[str, Path]]:
-    """The dataset's name, the subfolder that holds its photos, and their paths by file."""
+) -> dict[str, Path]:
+    """By file."""
     if root is None:
-        return "sample", "", _sample()
+        return _sample()
     photos = photo_folder(root)
     inner, listing = photos.relative_to(root).as_posix(), list_folder(photos, without)
     warnings.update((listing.without(VIDEO_SUFFIXES) if takes_clips else listing).warnings())
     if photos != root and (others := _other_photos(root, photos, without)):
         warnings[f"reading only {inner}, and not: {some_of(others)}"] += len(others)
-    return root.resolve().name, inner, {file: photos / file for file in listing.images.values()}
+    return {file: photos / file for file in listing.images.values()}
 
 
 def _given_identities(labels: Path, group_by: str | None, doubts: list[str]) -> dict[str, str]:

@@ -35,7 +35,7 @@ def pairing_key(file: str) -> str:
     return str(path.with_suffix("") if path.suffix in SUFFIXES else path)
 
 
-def _natural_order(file: str) -> list[str | int]:
+def natural_order(file: str) -> list[str | int]:
     parts = re.split(r"([0-9]+)", file)
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
@@ -131,7 +131,7 @@ def list_folder(folder: Path, without: Path | None = None) -> Listing:
         raise UsageError(
             f"{folder} holds no images. Give a folder of JPEG, PNG or similar files.{others}"
         )
-    for file in sorted(sorted(files), key=_natural_order):
+    for file in sorted(sorted(files), key=natural_order):
         if re.search("[\ud800-\udfff]", file):
             raise UsageError(f"The name {file!a} in {folder} is not valid Unicode. Rename it.")
         if (twin := listing.images.setdefault(pairing_key(file), file)) != file:

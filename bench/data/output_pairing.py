@@ -28,7 +28,7 @@ def pair(dataset: Dataset, folder: Path) -> Pairing:
     files = find_images(photos, without=dataset.root)
     wanted = {pairing_key(item.file): item.file for item in dataset.items}
     originals = dataset.left_out.union(wanted)
-    suffix = _constant_suffix(originals, list(files))
+    suffix = constant_suffix(originals, list(files))
     outputs = {
         file: photos / files[key + suffix] for key, file in wanted.items() if key + suffix in files
     }
@@ -45,7 +45,7 @@ def pair(dataset: Dataset, folder: Path) -> Pairing:
     )
 
 
-def _constant_suffix(originals: frozenset[str], outputs: Sequence[str]) -> str:
+def constant_suffix(originals: frozenset[str], outputs: Sequence[str]) -> str:
     def suffixes(key: str) -> set[str]:
         """Beside party and party_2, party_2_anonymized has two."""
         if key in originals:

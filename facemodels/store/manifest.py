@@ -68,8 +68,9 @@ def _deepface(name: str, megabytes: int) -> WeightFile:
 
 
 def _dlib(name: str, megabytes: int, sha256: str) -> WeightFile:
-    url = f"https://dlib.net/files/{name}.bz2"
-    return WeightFile(name, megabytes, "Public domain", (url,), sha256, f"{name}.bz2")
+    places = "https://dlib.net/files", "https://github.com/davisking/dlib-models/raw/master"
+    urls = tuple(f"{place}/{name}.bz2" for place in places)
+    return WeightFile(name, megabytes, "Public domain", urls, sha256, f"{name}.bz2")
 
 
 ARCFACE = _buffalo(

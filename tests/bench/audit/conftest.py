@@ -17,7 +17,8 @@ def audit_of(cli, audit_weights, monkeypatch):
     monkeypatch.setenv("BENCH_WEIGHTS", str(audit_weights))
 
     def run(originals, outputs, *flags, attacker="dlib"):
-        attackers = ["--attacker", attacker] if attacker else []
+        """With no attacker, only the suite's own weak ones take part."""
+        attackers = [] if attacker == "dlib" else ["--attacker", attacker or "embedded-recogniser"]
         done = cli("audit", originals, outputs, "--json", *attackers, *flags)
         found = json.loads(done.stdout)
         assert done.exit_code == (found["verdict"] != "pass")
