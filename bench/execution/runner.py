@@ -8,13 +8,14 @@ from bench.errors import UsageError
 from bench.execution import attack_data
 from bench.execution.batching import process_all
 from bench.execution.clip_runs import score_clips, without_unmade_clips
+from bench.execution.current_folder import claim_current
 from bench.execution.output_sources import MethodOutputs
 from bench.execution.pipeline import Outcome
 from bench.execution.record import record, scored
 from bench.execution.repeats import Repeats
 from bench.execution.screening import screen
 from bench.execution.setup import Assignment, People, Plan, Setup
-from bench.results.run_folder import RECOVERED, SET_ASIDE, RunFolder, claim, file_name, load_result
+from bench.results.run_folder import RECOVERED, SET_ASIDE, RunFolder, file_name, load_result
 from bench.results.samples_csv import samples_csv
 from bench.results.schema import Run
 from bench.scoring import attribute_means
@@ -38,7 +39,7 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
     }
     to_learn_from = attack_data.prepared(setup, dataset)
     default = Path("runs") / f"{file_name(setup.outputs.record.name)}-{hash_values(recipe)[:8]}"
-    with claim(out or default, recipe) as folder:
+    with claim_current(out, default, recipe, setup, dataset) as folder:
         _take_up(folder, dataset)
         repeats = Repeats(dataset, setup, command, folder.path)
         if earlier := repeats.earlier():

@@ -10,6 +10,7 @@ from importlib.metadata import PackageNotFoundError, version
 from bench.data.datasets import Item
 from bench.errors import UsageError
 from bench.execution.further_faces import FurtherFaces
+from bench.execution.method_history import HISTORY, record_calls
 from bench.execution.method_loader import Choice
 from bench.execution.options import Options
 from bench.execution.output_sources import MethodOutputs, Outputs
@@ -149,4 +150,5 @@ class Assignment:
                     f"A worker on {platform.node()} differs in: {', '.join(changed)}. Give every "
                     "machine the same packages, weights and files."
                 )
+            record_calls(setup.outputs, self.folder.path / HISTORY)
             yield setup.pipeline(self.folder, self.people).process

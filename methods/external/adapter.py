@@ -17,6 +17,7 @@ from methods.external.base import Declaration, ExternalMethod, Made
 from methods.external.plugins import Target
 from methods.external.processes import DEFAULT_TIMEOUT_S, ExternalError, Worker
 from methods.external.sources import hash_files, named_files, with_local_imports
+from methods.external.usage import Usage
 from methods.external.values import parameter_values
 
 FROM_THE_RUN = ("seed", "seeds", "device")
@@ -38,6 +39,10 @@ def load(worker: Worker, target: Target, timeout_s: float = DEFAULT_TIMEOUT_S) -
     return found
 
 
+def usage_of(target: Target) -> Usage:
+    return Usage(target.roots[0] if target.roots else Path.cwd(), Path.cwd())
+
+
 def code_of(target: Target, file: Path) -> set[Path]:
     """The source files that the object loaded from `file` may depend on."""
     code = with_local_imports([file], target.roots)
@@ -50,12 +55,18 @@ def code_of(target: Target, file: Path) -> set[Path]:
 class Adapter(ExternalMethod):
     def __init__(self, target: Target, given: Mapping[str, object], context: Context) -> None:
         super().__init__(context)
-        self._target, self._given = target, given
+        self._target, self._given, self.usage = target, given, usage_of(target)
         self.models = {"source": self._start()}
 
     def close(self) -> None:
         self._worker.close()
         super().close()
+
+    def restart(self) -> None:
+        self._worker.close()
+        if self._start() != self.models["source"]:
+            self._worker.close()
+            raise ExternalError("the method was edited during the run")
 
     def _start(self) -> str:
         """Returns the fingerprint of what was loaded."""
@@ -66,9 +77,11 @@ class Adapter(ExternalMethod):
             self.values = parameter_values(found["parameters"], self._given, found["takes_any"])
             device = context.loader.device_name
             said = self._worker.ask("start", self.values, context.seed, device, timeout_s=allowed)
-            self._batched = said.pop("batched")
+            self.usage.add(self._worker.ask("files_used", timeout_s=allowed))
+            self.usage.add(("named", v) for v in self.values.values() if isinstance(v, str))
+            self.takes_batches = said.pop("batched")
             self.declared = Declaration.model_validate({"name": target.name} | said)
-            if self.declared.needs_dataset and not self._batched:
+            if self.declared.needs_dataset and not self.takes_batches:
                 raise ExternalError("needs_dataset takes an object with a method `deidentify`")
         except BaseException as error:
             self._worker.close()
@@ -84,8 +97,8 @@ class Adapter(ExternalMethod):
         files = code_of(target, file).union(named_files(self.values.values(), Path()))
         return hash_values(hash_files(files), target.attribute, target.version)
 
-    def _make(self, photos: Sequence[Photo]) -> Made:
-        if not self._batched:
+    def make(self, photos: Sequence[Photo]) -> Made:
+        if not self.takes_batches:
             return self._one_by_one(photos)
         made = self._call(photos)
         if len(photos) > 1 and not self.declared.needs_dataset and _has_repeats(photos, made):
@@ -103,13 +116,13 @@ class Adapter(ExternalMethod):
         return made
 
     def _call(self, photos: Sequence[Photo]) -> Made:
-        if not self._worker.alive and self._start() != self.models["source"]:
-            self._worker.close()
-            raise ExternalError("the method was edited during the run")
+        if not self._worker.alive:
+            self.restart()
         seeds = [photo.seeds(self._context.seed)[0] % 2**32 for photo in photos]
         allowed = (self._context.timeout_s or DEFAULT_TIMEOUT_S) * len(photos)
         images = [photo.image for photo in photos]
         outputs = self._worker.ask("deidentify", images, seeds, timeout_s=allowed)
+        self.usage.add(self._worker.ask("files_used", timeout_s=DEFAULT_TIMEOUT_S))
         if len(outputs) != len(photos):
             raise ExternalError(f"the method returned {len(outputs)} images for {len(photos)}")
         return [_checked(output) for output in outputs]

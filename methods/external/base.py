@@ -2,7 +2,7 @@
 
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from PIL import Image
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from facemodels.imaging.images import encode_png, hash_pixels, load_image
 from methods.base import Context, ParameterError, Photo, Progress
 from methods.external.processes import ExternalError
+from methods.external.usage import Usage
 
 Made = list[Image.Image | Exception]
 
@@ -32,10 +33,14 @@ class ExternalMethod(ABC):
     """Its parameters."""
     models: Mapping[str, str]
     """The fingerprint of its `source`."""
+    usage: Usage
+    takes_batches = True
     batch_size: int | None = None
 
     def __init__(self, context: Context) -> None:
         self._context = context
+        self.on_made: Callable[[Sequence[Photo], Made], None] = lambda _photos, _made: None
+        """Told of each call's outputs, before anything is saved."""
         self._failures: dict[str, Exception] = {}
         self._prepared: tempfile.TemporaryDirectory[str] | None = None
 
@@ -44,7 +49,16 @@ class ExternalMethod(ABC):
         return self.declared.seen
 
     @abstractmethod
-    def _make(self, photos: Sequence[Photo]) -> Made: ...
+    def make(self, photos: Sequence[Photo]) -> Made:
+        """One call, of which `on_made` is not told."""
+
+    @abstractmethod
+    def restart(self) -> None:
+        """So that the next call is as its first, whatever state it keeps."""
+
+    def _make(self, photos: Sequence[Photo]) -> Made:
+        self.on_made(photos, made := self.make(photos))
+        return made
 
     def prepare(self, photos: Iterable[Photo]) -> None:
         """A method that needs the dataset gets all of it in one call."""

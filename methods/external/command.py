@@ -29,6 +29,7 @@ from methods.external.processes import (
     timed_out,
 )
 from methods.external.sources import hash_files, named_files, with_local_imports
+from methods.external.usage import Usage
 from methods.external.values import parameter_values
 
 POLL_S = 0.25
@@ -80,6 +81,19 @@ class Command(ExternalMethod):
         files = [path, Path(self._program), *self._named_files(arguments)]
         roots = {self._folder, *(file.parent for file in files if file.suffix == ".py")}
         self.models = {"source": hash_files(with_local_imports(files, sorted(roots)))}
+        self.usage = Usage(self._folder, self._folder)
+        values = [self._folder / each for each in self.values.values() if isinstance(each, str)]
+        self.usage.add(("named", file) for file in [*files, *values])
+        programs = [file for file in self.usage.named if file.parent.name in ("bin", "Scripts")]
+        self.usage.package_folders = {
+            folder
+            for program in programs
+            for pattern in ("lib/python*/site-packages", "Lib/site-packages")
+            for folder in program.parent.parent.glob(pattern)
+        }
+
+    def restart(self) -> None:
+        """Each call starts the program anew."""
 
     def _named_files(self, arguments: Sequence[str]) -> list[Path]:
         """As in `script.py`, `--config=a.yaml` and `-m package`."""
@@ -93,7 +107,7 @@ class Command(ExternalMethod):
         packages = (file for module in modules for file in (self._folder / module).rglob("*.py"))
         return [*named_files(words, self._folder), *packages]
 
-    def _make(self, photos: Sequence[Photo]) -> Made:
+    def make(self, photos: Sequence[Photo]) -> Made:
         with tempfile.TemporaryDirectory() as scratch:
             inputs, outputs = Path(scratch, "input"), Path(scratch, "output")
             inputs.mkdir()

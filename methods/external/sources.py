@@ -1,4 +1,4 @@
-"""The files that make up an external method. A change to one makes earlier outputs stale."""
+"""The files that an external method's fingerprint covers: those known before it runs."""
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,14 +7,23 @@ from pathlib import Path
 
 from facemodels.util.fingerprint import hash_file, hash_values
 
+LOG = ".log"
+
 
 def _imported_names(path: Path) -> Iterator[str]:
-    with suppress(SyntaxError, ValueError):  # the import itself will say so
+    with suppress(OSError, SyntaxError, ValueError):  # the import itself will say so
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 yield from (alias.name.partition(".")[0] for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 yield node.module.partition(".")[0]
+
+
+def imported_files(path: Path, roots: Sequence[Path]) -> Iterator[Path]:
+    """Where the modules and packages that it imports would be. Not all of them exist."""
+    for name in set(_imported_names(path)) if path.suffix == ".py" else ():
+        for root in roots:
+            yield from (root / f"{name}.py", *(root / name).rglob("*.py"))
 
 
 def with_local_imports(files: Iterable[Path], roots: Sequence[Path]) -> set[Path]:
@@ -23,9 +32,7 @@ def with_local_imports(files: Iterable[Path], roots: Sequence[Path]) -> set[Path
     while pending:
         if (path := pending.pop()) not in found and path.is_file():
             found.add(path)
-            for name in set(_imported_names(path)) if path.suffix == ".py" else ():
-                for root in roots:
-                    pending += [root / f"{name}.py", *(root / name).rglob("*.py")]
+            pending += imported_files(path, roots)
     return found
 
 
@@ -33,8 +40,8 @@ def named_files(values: Iterable[object], folder: Path) -> Iterator[Path]:
     """Those of the values that are paths of files, such as a script's or a checkpoint's."""
     for value in values:
         with suppress(OSError, ValueError):  # too long for a name, say
-            if isinstance(value, str) and (path := folder / value).is_file():
-                yield path
+            if isinstance(value, str) and not value.endswith(LOG) and (folder / value).is_file():
+                yield folder / value
 
 
 def hash_files(paths: Iterable[Path]) -> str:

@@ -23,6 +23,7 @@ from PIL import Image
 
 OUR_NAMES = ("bench", "facemodels", "methods", "metrics")
 PLUGIN_HOST = str(Path(__file__).with_name("plugin_host.py"))
+TRACING = str(Path(__file__).with_name("tracing.py"))
 PLAIN = (bool, int, float, str, type(None))
 
 
@@ -78,6 +79,13 @@ def _described(parameter: inspect.Parameter) -> dict[str, Any]:
 class Host:
     """Each public method is a request that the parent can make."""
 
+    def __init__(self) -> None:
+        self._trace = runpy.run_path(TRACING)["Trace"]()
+
+    def files_used(self) -> Any:
+        """Since it was last asked."""
+        return self._trace.news()
+
     def load(self, module: str, name: str, roots: list[str] | None) -> dict[str, Any]:
         loaded = _run_file(Path(module), roots) if roots else importlib.import_module(module)
         target: Any = loaded
@@ -109,6 +117,7 @@ class Host:
         if inspect.isclass(adapter):
             adapter = adapter(**values, **_accepted(adapter, seed=seed, device=device))
             self._values = {}
+        self._trace.holders.append(adapter)
         self._batched = hasattr(adapter, "deidentify")
         self._function = adapter.deidentify if self._batched else adapter
         if not callable(self._function):
@@ -125,6 +134,7 @@ class Host:
 
     def host_plugin(self, device: str) -> None:
         self._plugin = runpy.run_path(PLUGIN_HOST)["PluginHost"](self._target, device, True)
+        self._trace.holders.append(self._plugin._plugin)
 
     def ask_plugin(self, request: str, arguments: tuple[object, ...]) -> Any:
         return getattr(self._plugin, request)(*arguments)

@@ -35,7 +35,7 @@ def wait_for(condition):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_command_resumes_and_redoes_nothing(photos, stop):
+def test_a_stopped_command_resumes_and_keeps_what_is_finished(photos, stop):
     Path("mine.py").write_text(ADAPTER)
     command = [
         BENCH,
@@ -59,7 +59,7 @@ def test_a_stopped_command_resumes_and_redoes_nothing(photos, stop):
     assert not Path("run/result.json").exists()
     Path("calls").write_text("....")
     resumed = bench.run("mine.py", photos, out="run")
-    assert Path("calls").read_text() == "....."
+    assert Path("calls").read_text() == "......"  # one to compare with, and the missing one
     assert resumed.samples == bench.run("mine.py", photos, out="whole").samples
     assert "Traceback" not in Path("log").read_text()
 

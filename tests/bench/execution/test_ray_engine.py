@@ -21,8 +21,9 @@ def deidentify(image):
     with open("calls", "a") as calls:
         calls.write(f"{os.getppid()}\\n")
     deadline = time.monotonic() + 100
-    while Path("kill").exists() and time.monotonic() < deadline:
-        if len(set(Path("calls").read_text().split())) > 1:  # both workers are at work
+    is_worker = os.getppid() != int(os.environ["TEST_PID"])
+    while is_worker and Path("kill").exists() and time.monotonic() < deadline:
+        if len(set(Path("calls").read_text().split())) > 2:  # both workers, after the command
             try:
                 os.remove("kill")
             except FileNotFoundError:
@@ -38,6 +39,7 @@ RAY = {"engine": "ray", "workers": 2, "batch_size": 1}
 @pytest.fixture(autouse=True)
 def _no_cluster(monkeypatch):
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    monkeypatch.setenv("TEST_PID", str(os.getpid()))
 
 
 def assert_equal(one, other):
@@ -65,16 +67,16 @@ def test_ray_outlives_a_killed_worker_and_either_engine_resumes_the_other(origin
     for name in ("calls", "loads", "kill"):
         Path(name).write_text("")
 
-    spread = bench.run("mine.py", photos, out="run", cache=False, **RAY)
+    spread = bench.run("mine.py", photos, out="run", **RAY)
     assert_equal(spread, whole)
     assert not psutil.pid_exists(int(*lines("killed")))
-    assert str(os.getpid()) not in lines("calls")
-    assert len(lines("calls")) == 6 + 1  # what was missing, and the killed one again
+    assert lines("calls").count(str(os.getpid())) == 2  # to compare with the kept outputs
+    assert len(lines("calls")) == 2 + 6 + 1  # then what was missing, and the killed one again
     assert len(lines("loads")) == len(set(lines("loads"))) <= 4  # once in each process
 
     Path("calls").write_text("")
     assert_equal(bench.run("mine.py", photos, out="run"), whole)
-    assert lines("calls") == []
+    assert len(lines("calls")) == 2
 
 
 def test_a_worker_refuses_another_runs_folder_at_the_same_path(photos, monkeypatch):
