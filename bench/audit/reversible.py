@@ -64,7 +64,9 @@ def is_reversible(source: Image.Image, output: Image.Image, face: Face) -> bool:
     if min(size) < 2 * RIM:
         return False
     flatness, grain = _texture(levels)
-    outline = _correlation(*(_shading(each[:, INNER, INNER]).mean(0).ravel() for each in (old, new)))
+    outline = _correlation(
+        *(_shading(each[:, INNER, INNER]).mean(0).ravel() for each in (old, new))
+    )
     return bool(
         (_grid_contrast(levels) >= GRID_CONTRAST and max(shading, outline) >= GRID_SHADING)
         or (flatness < FLAT_SHARE and shading >= FLAT_SHADING)
@@ -90,7 +92,10 @@ def _blurs() -> tuple[Levels, Levels]:
     """Pairs of matrices that blur the grid down and across, and give its inner face."""
 
     def blur(sigma: float, margin: int = MARGIN, mode: str = "nearest") -> Levels:
-        matrix, box = np.zeros((SIDE, SIDE), np.float32), slice(MARGIN - margin, SIDE - MARGIN + margin)
+        matrix, box = (
+            np.zeros((SIDE, SIDE), np.float32),
+            slice(MARGIN - margin, SIDE - MARGIN + margin),
+        )
         matrix[box, box] = gaussian_filter(np.eye(FACE + 2 * margin), (sigma, 0), mode=mode)
         return matrix[INNER]
 
