@@ -62,8 +62,8 @@ def revision(outputs: Outputs, path: Path, photos: Iterable[Photo]) -> str:
 
 
 def record_calls(outputs: Outputs, path: Path) -> None:
-    """In a worker, whose command has checked the history."""
-    if method := external(outputs):
+    """In a worker, whose command has checked the history. Another machine may not have it."""
+    if (method := external(outputs)) and path.is_file():
         History(method, path).record_calls()
 
 
