@@ -16,7 +16,7 @@ from methods.base import Context, ParameterError, Photo
 from methods.external.base import Declaration, ExternalMethod, Made
 from methods.external.plugins import Target
 from methods.external.processes import DEFAULT_TIMEOUT_S, ExternalError, Worker
-from methods.external.sources import hash_files, named_files, with_local_imports
+from methods.external.sources import hash_files, named_files, with_local_imports, without_logs
 from methods.external.usage import Usage
 from methods.external.values import parameter_values
 
@@ -94,7 +94,7 @@ class Adapter(ExternalMethod):
 
     def _fingerprint(self, file: Path) -> str:
         target = self._target
-        files = code_of(target, file).union(named_files(self.values.values(), Path()))
+        files = code_of(target, file).union(without_logs(named_files(self.values.values(), Path())))
         return hash_values(hash_files(files), target.attribute, target.version)
 
     def make(self, photos: Sequence[Photo]) -> Made:

@@ -28,7 +28,7 @@ from methods.external.processes import (
     kill_with_children,
     timed_out,
 )
-from methods.external.sources import hash_files, named_files, with_local_imports
+from methods.external.sources import hash_files, named_files, with_local_imports, without_logs
 from methods.external.usage import Usage
 from methods.external.values import parameter_values
 
@@ -80,7 +80,7 @@ class Command(ExternalMethod):
         self._program = str(Path(program).absolute())
         files = [path, Path(self._program), *self._named_files(arguments)]
         roots = {self._folder, *(file.parent for file in files if file.suffix == ".py")}
-        self.models = {"source": hash_files(with_local_imports(files, sorted(roots)))}
+        self.models = {"source": hash_files(with_local_imports(without_logs(files), sorted(roots)))}
         self.usage = Usage(self._folder, self._folder)
         values = [self._folder / each for each in self.values.values() if isinstance(each, str)]
         self.usage.add(("named", file) for file in [*files, *values])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from facemodels.util.fingerprint import hash_file, hash_values
 
-LOG = ".log"
+MAY_BE_LOGS = frozenset({".log", ".txt", ".out", ".csv", ".jsonl"})
 
 
 def _imported_names(path: Path) -> Iterator[str]:
@@ -40,8 +40,13 @@ def named_files(values: Iterable[object], folder: Path) -> Iterator[Path]:
     """Those of the values that are paths of files, such as a script's or a checkpoint's."""
     for value in values:
         with suppress(OSError, ValueError):  # too long for a name, say
-            if isinstance(value, str) and not value.endswith(LOG) and (folder / value).is_file():
-                yield folder / value
+            if isinstance(value, str) and (path := folder / value).is_file():
+                yield path
+
+
+def without_logs(paths: Iterable[Path]) -> list[Path]:
+    """A log would change the fingerprint at each run. A method's history tells it from an input."""
+    return [path for path in paths if path.suffix not in MAY_BE_LOGS]
 
 
 def hash_files(paths: Iterable[Path]) -> str:

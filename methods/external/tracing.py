@@ -37,7 +37,7 @@ class Trace:
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
-            writes = arguments[2] & (os.O_WRONLY | os.O_RDWR)
+            writes = arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND)
             self._note("written" if writes else "read", arguments[0])
         elif event in ("ctypes.dlopen", "sqlite3.connect"):
             self._note("read", arguments[0])

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from methods.external.mentions import CODE, WEIGHTS, existing, normalised, weights_in, words_in
-from methods.external.sources import LOG, imported_files
+from methods.external.sources import imported_files
 
 OUR_PACKAGES = Path(__file__).parents[2]
 NO_INPUTS = ("/proc/", "/sys/", sysconfig.get_path("stdlib") + os.sep)
@@ -63,7 +63,7 @@ class Usage:
         with suppress(OSError):
             if self._started_ns <= path.stat().st_mtime_ns <= time.time_ns():
                 return True
-        return path in self._written or path.suffix == LOG
+        return path in self._written or path.suffix == ".log"
 
     def own_files(self) -> set[Path]:
         """Those that another machine would have too: no installed package, log or system file."""

@@ -10,16 +10,17 @@ import pytest
 from safetensors.numpy import save_file
 
 import bench
+from bench.results.run_folder import load_run
 from facemodels.imaging.images import load_image
 
 HEAD = "import os, sys\nfrom pathlib import Path\nimport numpy as np\nfrom PIL import Image\n"
 # The photo that is not replayed, so that only the record of files can show an edit.
 LAST_ONLY = "image.width == 250"
 SCRIPT = f"""{HEAD}
-for path in sorted(Path(sys.argv[1]).iterdir()):
+for path in sorted(Path(sys.argv[-2]).iterdir()):
     image = Image.open(path)
     image.paste((LEVEL,) * 3, (0, 0, 64, 64))
-    image.save(Path(sys.argv[2], path.name))
+    image.save(Path(sys.argv[-1], path.name))
 """
 
 
@@ -85,7 +86,7 @@ def tensors(level):
             lambda level: write("LEVEL", str(level)),
         ),
         (
-            "weights = np.load('w'.upper() + '.npy', mmap_mode='r')",
+            "weights = np.load('w'.upper() + '.npy', mmap_mode='r+')",
             "LEVEL = int(weights[0])",
             lambda level: np.save("W.npy", [level]),
         ),
@@ -127,7 +128,7 @@ def test_an_edit_that_no_file_shows_is_found_by_running_the_method(run, monkeypa
     assert "another output" in run.said
 
 
-def test_out_is_made_again_and_nothing_is_lost(run, cli):
+def test_out_is_made_again_and_nothing_is_lost(run):
     method = adapter("int(open('level').read())")
     write("level", "10")
     run(method, "--out", "out", "--limit", 1)
@@ -137,7 +138,7 @@ def test_out_is_made_again_and_nothing_is_lost(run, cli):
     assert run(method, "--out", "out", "--limit", 1) == [20]
     assert Path("out/notes.txt").read_text() == Path("out/images/notes.txt").read_text() == "mine"
     assert load_image(Path("out/.earlier/1/images/a.png")).getpixel((0, 0))[0] == 10
-    assert cli("compare", "out/.earlier/1", "out").exit_code in (0, 1)
+    assert load_run(Path("out/.earlier/1")).complete
 
 
 def test_no_cache_keeps_no_output(run):
@@ -167,7 +168,7 @@ UNCHANGED = {
     "depending on its batch": lambda: write("code/mine.py", BATCHED) or "code/mine.py:Mine",
     "a logging command": lambda: (
         write("code/work.py", SCRIPT.replace("LEVEL", "open('t.txt', 'a').write('.')"))
-        or command(sys.executable, "work.py")
+        or command(sys.executable, "work.py", "t.txt")
     ),
 }
 
