@@ -13,7 +13,6 @@ from bench.audit.candidates import aligned
 from bench.audit.photos import PhotoChecker
 from bench.audit.release_files import Release, pair_release
 from bench.audit.report import ANY, Audit, Files
-from bench.data.boxes import Correction, load_boxes
 from bench.data.boxes_reading import read_corrections
 from bench.data.datasets import load_dataset
 from bench.errors import UsageError
@@ -59,10 +58,6 @@ class Policy:
     allow_text_files: bool = False
     allow_reversible: bool = False
     boxes: Path | None = None
-
-    @property
-    def corrections(self) -> Sequence[Correction]:
-        return load_boxes(self.boxes).boxes if self.boxes else []
 
 
 def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> Audit:

@@ -112,7 +112,7 @@ def audit(
             found = auditor.audit(session, originals, outputs, policy)
         if report:
             has_pictures = page.write_report(
-                found, report, originals, outputs, policy, not no_images
+                found, report, originals, outputs, policy, not no_images, labels
             )
             warning = " It may show identifiable faces." if has_pictures else ""
             typer.echo(f"Saved the report as {report}.{warning}", err=True)

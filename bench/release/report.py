@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from bench.util.wording import count
 from facemodels.imaging.faces import Box
 
 LISTED = 20
@@ -62,18 +63,18 @@ class Release(BaseModel):
         kinds = Counter(each.kind for each in done)
         outcomes = Counter(face.outcome for each in done for face in each.faces)
         yield (
-            f"{self.method}: {_count(kinds['photo'], 'photo')} and {_count(kinds['clip'], 'clip')},"
-            f" with {_count(outcomes['covered'] + outcomes['masked'], 'face')} covered"
+            f"{self.method}: {count(kinds['photo'], 'photo')} and {count(kinds['clip'], 'clip')},"
+            f" with {count(outcomes['covered'] + outcomes['masked'], 'face')} covered"
             f" (found by {self.finder})."
         )
         if kept := sum(each.status == "kept" for each in done):
-            yield f"Kept from an earlier run: {_count(kept, 'file')}."
+            yield f"Kept from an earlier run: {count(kept, 'file')}."
         if outcomes["spared"]:
-            yield f"Left uncovered, as the boxes file asks: {_count(outcomes['spared'], 'face')}."
+            yield f"Left uncovered, as the boxes file asks: {count(outcomes['spared'], 'face')}."
         yield from _section(
             "Masked where the method failed",
             [
-                f"{each.file}: {_count(n, 'face' if each.kind == 'photo' else 'face-frame')}: {why}"
+                f"{each.file}: {count(n, 'face' if each.kind == 'photo' else 'face-frame')}: {why}"
                 for each in done
                 for why, n in each.masked.items()
             ],
@@ -85,10 +86,6 @@ class Release(BaseModel):
             lost = [f"{each.file}: {each.reason}" for each in self.files if each.status == status]
             yield from _section(title, lost)
         yield from (f"Warning: {warning}" for warning in self.warnings)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _section(title: str, lines: Sequence[str]) -> Iterator[str]:

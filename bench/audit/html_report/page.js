@@ -1,96 +1,55 @@
-"use strict";
+// The list of all marks, and saving.
 
-const ADDED_SECONDS = 1; // to each side of a clip's frame
-const marks = new Map(); // from a missed face's controls to its correction
-const byId = (id) => document.getElementById(id);
-
-function during(element, seconds) {
-  if (element.dataset.time === undefined) return {};
-  const time = Number(element.dataset.time);
-  return { start_s: Math.max(0, time - seconds), end_s: time + seconds };
-}
-
-function spared() {
-  return [...document.querySelectorAll(".spare :checked")].map((input) => ({
-    file: input.dataset.file,
-    action: "spare",
-    box: JSON.parse(input.dataset.box),
-    ...during(input, ADDED_SECONDS),
-  }));
-}
-
-function showCount() {
-  byId("status").textContent = `To cover: ${marks.size}. To leave uncovered: ${spared().length}.`;
-}
-
-function addMark(picture, x, y) {
-  const controls = byId("mark").content.firstElementChild.cloneNode(true);
-  const sliders = controls.elements;
-  const outline = document.createElement("span");
-  const [width, height] = [Number(picture.dataset.width), Number(picture.dataset.height)];
-
-  function update() {
-    const half = Math.max(1, (sliders.size.value * Math.min(width, height)) / 200);
-    const [across, down] = [(sliders.x.value * width) / 100, (sliders.y.value * height) / 100];
-    const box = [
-      Math.max(0, across - half),
-      Math.max(0, down - half),
-      Math.min(width, across + half),
-      Math.min(height, down + half),
-    ].map(Math.round);
-    Object.assign(outline.style, {
-      left: `${(100 * box[0]) / width}%`,
-      top: `${(100 * box[1]) / height}%`,
-      width: `${(100 * (box[2] - box[0])) / width}%`,
-      height: `${(100 * (box[3] - box[1])) / height}%`,
-    });
-    const { file } = picture.dataset;
-    marks.set(controls, { file, action: "add", box, ...during(picture, ADDED_SECONDS) });
-  }
-
-  outline.className = "box new";
-  [sliders.x.value, sliders.y.value] = [x, y];
-  controls.addEventListener("input", update);
-  controls.querySelector("button").addEventListener("click", () => {
-    marks.delete(controls);
-    controls.remove();
-    outline.remove();
-    picture.querySelector(".add").focus();
-    showCount();
-  });
-  picture.querySelector(".frame").append(outline);
-  picture.querySelector(".added").append(controls);
-  update();
-  showCount();
-  sliders.x.focus({ preventScroll: true });
-}
+const TOTALS = { add: "To cover", accept: "Fine", show: "To show", no_face: "No face" };
+const viewers = new Map();
 
 function download(name, type, text) {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type }));
-  link.download = name;
-  link.click();
+  element("a", { href: URL.createObjectURL(new Blob([text], { type })), download: name }).click();
 }
 
-for (const picture of document.querySelectorAll(".picture[data-width]")) {
-  const frame = picture.querySelector(".frame");
-  picture.querySelector(".add").addEventListener("click", () => addMark(picture, 50, 50));
-  frame.addEventListener("click", (event) => {
-    const { left, top, width, height } = frame.getBoundingClientRect();
-    addMark(picture, (100 * (event.clientX - left)) / width, (100 * (event.clientY - top)) / height);
+function summarise() {
+  const totals = Object.entries(TOTALS).flatMap(([action, name]) => {
+    const number = marks.filter((mark) => WORDS[mark.action] === WORDS[action]).length;
+    return number ? [`${name}: ${number}.`] : [];
   });
+  const unsaved = boxesFile() === lastSaved ? "" : " Not saved yet.";
+  byId("status").textContent = (totals.join(" ") || "No marks.") + unsaved;
+  const now = new Set(marks.map((mark) => JSON.stringify(asSaved(mark))));
+  const isGone = (mark) => mark.action === "add" && !now.has(JSON.stringify(asSaved(mark)));
+  byId("less-cover").hidden = !review.earlier.some(isGone);
+  byId("all-marks").replaceChildren(...marks.map(markItem));
 }
-document.addEventListener("change", showCount);
 
-byId("save").addEventListener("click", () => {
-  const earlier = JSON.parse(byId("corrections").dataset.earlier);
-  const boxes = [...earlier, ...marks.values(), ...spared()];
-  download("boxes.json", "application/json", JSON.stringify({ format_version: 1, boxes }, null, 2));
-});
+function markItem(mark) {
+  const article = viewers.get(mark.file)?.root.parentElement;
+  const name = element("bdi", {}, mark.file);
+  const file = article ? element("a", { href: `#${article.id}` }, name) : name;
+  const remove = button("Remove", (event) => {
+    if (event.detail < 2) removeMarks(mark.file, (each) => each === mark);
+  });
+  return element("li", {}, file, `: ${describeMark(mark)} `, remove);
+}
 
-byId("copy").addEventListener("click", () => {
+for (const root of document.querySelectorAll(".viewer")) {
+  const viewer = new Viewer(root);
+  viewers.set(viewer.file, viewer);
+  new Answers(viewer);
+}
+watchers.push(summarise);
+loadMarks();
+addEventListener("pageshow", (event) => event.persisted && loadMarks());
+addEventListener("storage", (event) => event.key === STORAGE_KEY && loadMarks()); // another tab
+
+byId("save").onclick = (event) => {
+  if (event.detail > 1) return;
+  lastSaved = boxesFile();
+  download("boxes.json", "application/json", lastSaved);
+  changed();
+};
+
+byId("copy").onclick = () => {
   const copy = document.documentElement.cloneNode(true);
-  copy.querySelectorAll(".picture, img, script").forEach((element) => element.remove());
+  copy.querySelectorAll(".picture, img, script").forEach((each) => each.remove());
   copy.querySelector("#no-pictures").hidden = false;
   download("audit-no-pictures.html", "text/html", `<!doctype html>\n${copy.outerHTML}`);
-});
+};

@@ -2,7 +2,10 @@
 
 import base64
 import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -12,16 +15,22 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bench.audit.auditor import Policy
 from bench.audit.faces import SMALLEST_RECOGNISED_PX
 from bench.audit.html_report import findings
-from bench.audit.html_report.pictures import Picture, picture
-from bench.audit.report import Audit, RecognisedFace
+from bench.audit.html_report.names import telling_names
+from bench.audit.html_report.viewers import Allowance, Viewer, viewer
+from bench.audit.report import Audit
+from bench.data.boxes import Correction
+from bench.data.boxes_reading import read_corrections
 from bench.data.datasets import hash_if_readable, photo_folder
 from bench.data.discovery import all_files
-from bench.errors import UsageError
+from bench.data.labels import read_identities
+from bench.errors import UsageError, as_usage_errors
 from bench.reporting.html_report.page import SIGNATURE
 from bench.results.run_folder import write_atomically
+from bench.util.wording import count
+from facemodels.util.fingerprint import hash_values
+from facemodels.video.reading import is_clip
 
-FINDING_PX, CONTACT_PX = 1200, 640
-MOST_FINDING_PICTURES, MOST_CONTACT_PICTURES = 200, 1000
+SCRIPTS = ("marks.js", "numbers.js", "viewer.js", "editor.js", "answers.js", "page.js")
 PACKAGES = ("deidbench", "pillow", "av", "onnxruntime", "torch")
 
 
@@ -34,40 +43,29 @@ def check_place(out: Path, outputs: Path) -> None:
 
 
 def write_report(
-    audit: Audit, out: Path, originals: Path, outputs: Path, policy: Policy, with_images: bool
+    audit: Audit,
+    out: Path,
+    originals: Path,
+    outputs: Path,
+    policy: Policy,
+    with_images: bool,
+    labels: Path | None = None,
 ) -> bool:
     """Returns whether the page holds pictures."""
-
-    def source(file: str) -> Path:
-        photo = photo_folder(originals) / file
-        return photo if photo.exists() else originals / file
-
-    def pictured(file: str | None, faces: list[RecognisedFace], side_px: int) -> Picture | None:
-        if not (file and with_images):
-            return None
-        return picture(
-            source(file), outputs / audit.outputs[file], faces, side_px, policy.new_layout
-        )
-
-    found = [
-        (
-            each,
-            pictured(each.original, each.faces, FINDING_PX) if n < MOST_FINDING_PICTURES else None,
-        )
-        for n, each in enumerate(findings.findings(audit))
-    ]
-    faceless = [
-        (file, pictured(file, [], CONTACT_PX) if n < MOST_CONTACT_PICTURES else None)
-        for n, file in enumerate(audit.files.no_face)
-    ]
-    has_pictures = any(shown for _, shown in (*found, *faceless))
-    original_of = {output: file for file, output in audit.outputs.items()}
-    released = {path.relative_to(outputs).as_posix(): path for path in all_files(outputs)}
+    paths = {f: (_source(originals, f), outputs / name) for f, name in audit.outputs.items()}
+    hash_of = cache(lambda path: hash_if_readable(path) if path.is_file() else None)
+    copies = {f for f, (old, new) in paths.items() if hash_of(old) and hash_of(old) == hash_of(new)}
+    entries, sources = findings.entries(audit, policy, copies), {b: a for a, b in paths.values()}
     hashes = [
-        (name, _hash(path), _hash(source(original_of[name])) if name in original_of else None)
-        for name, path in released.items()
+        (_name(path, outputs), hash_of(path), hash_of(sources[path]) if path in sources else None)
+        for path in all_files(outputs)
     ]
-    script = (files(__package__) / "page.js").read_text("utf-8")
+    # Also those of files that this audit left out, since the saved file must hold them too.
+    every = {_name(path, originals): path for path in all_files(originals)}
+    earlier, _ = read_corrections(policy.boxes, originals, every)
+    viewers = _viewers(entries, originals, paths, earlier, policy) if with_images else {}
+    marks = [each.model_dump(exclude_none=True) for own in earlier.values() for each in own]
+    script = "\n".join((files(__package__) / name).read_text("utf-8") for name in SCRIPTS)
     environment = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -75,18 +73,20 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    has_pictures = bool(viewers)
+    telling = telling_names((name for name, *_ in hashes), _identities(originals, labels))
     page = environment.get_template("page.html").render(
         audit=audit,
         policy=policy,
         headline=findings.HEADLINES[audit.verdict],
-        steps=list(findings.steps(audit)),
-        findings=found,
-        faceless=faceless,
+        steps=list(findings.steps(audit, policy, len(telling))),
+        entries=entries,
+        viewers=viewers,
         has_pictures=has_pictures,
-        describe=findings.describe,
-        count=findings.count,
+        count=count,
         smallest_px=SMALLEST_RECOGNISED_PX,
-        earlier_boxes=[each.model_dump(exclude_none=True) for each in policy.corrections],
+        telling_names=telling,
+        review={"id": hash_values(hashes, marks), "earlier": marks},
         hashes=hashes,
         versions={name: version(name) for name in PACKAGES},
         date=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
@@ -100,5 +100,36 @@ def write_report(
     return has_pictures
 
 
-def _hash(path: Path) -> str | None:
-    return hash_if_readable(path) if path.is_file() else None
+def _viewers(
+    entries: list[findings.Entry],
+    originals: Path,
+    paths: Mapping[str, tuple[Path, Path]],
+    earlier: dict[str, list[Correction]],
+    policy: Policy,
+) -> dict[str, Viewer]:
+    """By the entry's name. It takes from `earlier` the marks that no longer hold."""
+    clips = sum(is_clip(source) for source, _ in paths.values())
+    allowance, viewers = Allowance.among(len(paths) - clips, clips), {}
+    for entry in entries:
+        if entry.original:
+            pair = paths[entry.original]
+            file = _name(pair[0], originals)
+            own = earlier.get(file, [])
+            if made := viewer(entry, file, pair, own, allowance, policy.new_layout):
+                viewers[entry.name], earlier[file] = made, made.earlier
+    return viewers
+
+
+def _source(originals: Path, file: str) -> Path:
+    photo = photo_folder(originals) / file
+    return photo if photo.exists() else originals / file
+
+
+def _name(path: Path, folder: Path) -> str:
+    return path.relative_to(folder).as_posix()
+
+
+def _identities(originals: Path, labels: Path | None) -> dict[str, str]:
+    with suppress(UsageError), as_usage_errors():  # the audit has refused labels that matter
+        return read_identities(labels or originals / "labels.csv")
+    return {}

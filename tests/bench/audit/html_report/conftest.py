@@ -1,0 +1,49 @@
+import json
+from pathlib import Path
+
+import pytest
+from selenium.webdriver import Keys
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.ui import WebDriverWait
+
+
+class Reviewer:
+    """Someone who reads the page, and knows its controls by their words."""
+
+    def __init__(self, browser, folder):
+        self.browser, self.folder = browser, folder
+        saved = {"behavior": "allow", "downloadPath": str(folder)}
+        browser.execute_cdp_cmd("Browser.setDownloadBehavior", saved)
+
+    def open(self, page="audit.html"):
+        self.browser.get(Path(page).absolute().as_uri())
+        return self.text()
+
+    def text(self, selector="body"):
+        return self.browser.find_element(By.CSS_SELECTOR, selector).text
+
+    def all(self, selector):
+        return self.browser.find_elements(By.CSS_SELECTOR, selector)
+
+    def control(self, words, within=None):
+        path = f'.//*[self::button or self::label][contains(., "{words}")]'
+        return (within or self.browser).find_element(By.XPATH, path)
+
+    def type_time(self, key, seconds):
+        [field] = self.all(f"input[name={key}]")
+        field.send_keys(Keys.CONTROL, "a", Keys.NULL, str(seconds), Keys.TAB)
+
+    def download(self, words, name):
+        (path := self.folder / name).unlink(missing_ok=True)
+        self.control(words).click()
+        WebDriverWait(self.browser, 20, 0.05).until(lambda _: path.exists() and path.stat().st_size)
+        return path
+
+    def save(self):
+        return json.loads(self.download("Save boxes.json", "boxes.json").read_text())["boxes"]
+
+
+@pytest.fixture
+def reviewer(phone, tmp_path):
+    yield Reviewer(phone, tmp_path)
+    assert not [each for each in phone.get_log("browser") if each["source"] == "javascript"]
