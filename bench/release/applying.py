@@ -13,9 +13,10 @@ from bench.data.boxes import SHOWING, Correction
 from bench.data.boxes_reading import read_corrections
 from bench.data.discovery import some_of
 from bench.errors import UsageError
-from bench.execution import ray_engine
+from bench.execution import method_history, ray_engine
 from bench.execution.method_loader import ImageFunction, choose
 from bench.execution.options import Options, PathLike
+from bench.execution.output_sources import MethodOutputs
 from bench.execution.redrawing import Redrawer
 from bench.execution.session import open_session
 from bench.release.inventory import Job, take_inventory
@@ -26,10 +27,10 @@ from bench.release.moving import bring_beside, sweep
 from bench.release.placing import Consent, Placer
 from bench.release.report import FileReport, Release
 from bench.release.worker import Made, Worker
-from bench.results.schema import MethodRecord
 from bench.util.progress import progress_display
 from facemodels.search.choice import FinderChoice, best_finder
 from facemodels.util.fingerprint import hash_values
+from facemodels.util.paths import cache_home
 from facemodels.util.software_hash import software_hash
 from methods.baselines import MARGIN, RegionParameters
 from methods.registry import METHODS
@@ -72,13 +73,15 @@ def apply(
     inventory = take_inventory(source, output)
     originals = {job.file: job.source for job in inventory.jobs}
     marks, warnings = read_corrections(Path(boxes) if boxes else None, source, originals)
-    plan = _Plan(options, named, given, new_layout, keep_audio)
+    plan = _Plan(options, named, given, new_layout, keep_audio, inventory.folder.resolve())
     consent = Consent(overwrite, allow_less_cover, has_boxes=bool(boxes))
     with plan.opened() as opened, open_journal(inventory.folder) as journal:
         if opened.strength.margin is None:
             warnings += _drop_spare(marks)
-        placer = Placer(journal, opened.recipe, opened.strength, consent)
         jobs = [replace(job, corrections=tuple(marks[job.file])) for job in inventory.jobs]
+        history = plan.history(opened.recipe)
+        edit = method_history.revision(opened.outputs, history, opened.worker.portraits(jobs))
+        placer = Placer(journal, opened.recipe + edit, opened.strength, consent)
         jobs = placer.with_earlier_covers(jobs)
         inventory.folder.mkdir(parents=True, exist_ok=True)
         sweep(inventory.folder, is_deep=source.is_dir())
@@ -89,7 +92,7 @@ def apply(
         raise UsageError(" ".join([f"{source}: {files[0].reason}.", *placer.warnings]))
     warnings += [*placer.warnings, *_showing_no_one(jobs, files), *inventory.notes, *notes]
     return Release(
-        method=opened.record.name,
+        method=opened.outputs.record.name,
         finder=opened.finder.name,
         warnings=[*filter(None, [opened.finder.caveat]), *warnings],
         files=files,
@@ -124,7 +127,7 @@ def _showing_no_one(jobs: Sequence[Job], reports: Sequence[FileReport]) -> Itera
 @dataclass(frozen=True)
 class _Opened:
     worker: Worker
-    record: MethodRecord
+    outputs: MethodOutputs
     finder: FinderChoice
     recipe: str
     """The hash of what shapes an output, beside its source and its boxes."""
@@ -141,6 +144,11 @@ class _Plan:
     given: Mapping[str, object]
     new_layout: bool
     keep_audio: bool
+    folder: Path
+
+    def history(self, recipe: str) -> Path:
+        """Where an external method's doings are recorded, to tell later whether it has changed."""
+        return cache_home() / "applied" / "methods" / hash_values(str(self.folder), recipe)[:32]
 
     @contextmanager
     def opened(self, finder: FinderChoice | None = None) -> Iterator[_Opened]:
@@ -158,12 +166,13 @@ class _Plan:
                 worker = Worker(search, redrawer, self.keep_audio)
                 strength = Strength.of(outputs.record.name, redrawer.covering)
                 memory_gb = session.suite.worker_memory_gb
-                yield _Opened(worker, outputs.record, finder, recipe, strength, memory_gb)
+                yield _Opened(worker, outputs, finder, recipe, strength, memory_gb)
 
     @contextmanager
     def in_ray(self, finder: FinderChoice) -> Iterator[Callable[[Job], Made]]:
         """A worker that lacks the command's finder fails, and takes no other."""
         with self.opened(finder) as opened, TemporaryDirectory() as workshop:
+            method_history.record_calls(opened.outputs, self.history(opened.recipe))
 
             def make(job: Job) -> Made:
                 made = opened.worker.make(job, Path(workshop))
@@ -176,7 +185,7 @@ class _Plan:
 def _make_all(
     every: Sequence[Job], placer: Placer, plan: _Plan, opened: _Opened, workshop: Path
 ) -> None:
-    options, record = plan.options, opened.record
+    options, record = plan.options, opened.outputs.record
     if options.engine == "ray" and record.needs_dataset:
         raise UsageError(f"{record.name} needs all the faces in one place. Use --engine local.")
     jobs = placer.pending(every, together=record.needs_dataset)

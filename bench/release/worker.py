@@ -40,7 +40,7 @@ class Worker:
         self._tracks: dict[Path, list[Track]] = {}
 
     def prepare(self, jobs: Sequence[Job]) -> None:
-        self._redrawer.prepare(self._portraits(jobs))
+        self._redrawer.prepare(self.portraits(jobs))
 
     def make(self, job: Job, workshop: Path, progress: Progress = lambda _share: None) -> Made:
         path, kind = workshop / uuid.uuid4().hex, "clip" if is_clip(job.source) else "photo"
@@ -112,7 +112,7 @@ class Worker:
             sound=("kept" if self._keep_audio else "dropped") if clip.has_audio else None,
         )
 
-    def _portraits(self, jobs: Iterable[Job]) -> Iterator[Photo]:
+    def portraits(self, jobs: Iterable[Job]) -> Iterator[Photo]:
         """What is found is remembered, so that no file is searched twice."""
         for job in jobs:
             try:
