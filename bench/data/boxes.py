@@ -17,7 +17,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from bench.errors import as_usage_errors
+from bench.errors import UsageError, as_usage_errors
 from facemodels.errors import ImageError
 from facemodels.imaging.faces import SAME_PLACE_OVERLAP, Box, Face, Size
 from facemodels.util.config_files import load_settings
@@ -90,7 +90,10 @@ class BoxesFile(BaseModel):
 def load_boxes(path: Path) -> BoxesFile:
     """From a .json or a .toml file, with the names as they were typed."""
     with as_usage_errors():
-        return load_settings(path, BoxesFile)
+        boxes = load_settings(path, BoxesFile)
+    if not path.stat().st_size:  # which is valid TOML
+        raise UsageError(f"{path} is empty. Save it again.")
+    return boxes
 
 
 def check_fit(

@@ -72,6 +72,10 @@ class Placer:
                     f"{job.target} would be less covered than it is: {shortfall}. Write to another "
                     f"folder, or {LESS_COVER}."
                 )
+        if files := [job.file for job in jobs if self._hides_again(job)]:
+            self.warnings.append(
+                f"Faces that an earlier boxes file showed are covered again in {some_of(files)}."
+            )
         if self._consent.less_cover and self._consent.has_boxes:
             return list(jobs)
         lacking = {job: self._forgotten(job) for job in jobs}
@@ -136,6 +140,11 @@ class Placer:
     def _forgotten(self, job: Job) -> list[Correction]:
         last = self._places[job.source].last
         return forgotten(last.added, job.corrections) if last else []
+
+    def _hides_again(self, job: Job) -> bool:
+        own = self._places[job.source].own
+        showed = own is not None and any(face.outcome == "spared" for face in own.report.faces)
+        return showed and not any(each.action in SHOWING for each in job.corrections)
 
     def _twin(self, job: Job) -> Job | None:
         """The job whose output is in this one's place, on a disk that ignores letter case."""

@@ -1,7 +1,9 @@
 import json
 import unicodedata
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -121,3 +123,31 @@ def test_a_mark_that_would_do_nothing_is_refused(couple, box, message):
     Path("boxes.json").write_text(json.dumps({"boxes": [{"file": "a.png", **box}]}))
     with pytest.raises(bench.UsageError, match=message):
         bench.apply("a.png", "b.png", boxes="boxes.json")
+
+
+def test_a_run_without_the_boxes_covers_a_shown_face_and_says_so(couple):
+    couple.save("a.png")
+    box = {"file": "a.png", "action": "show", "box": [0, 0, 96, 96]}
+    bench.apply("a.png", "b.png", boxes=boxes_file(box))
+    assert not is_black("b.png", FACES[0])
+    assert "covered again in a.png" in bench.apply("a.png", "b.png").as_text()
+    assert is_black("b.png", FACES[0])
+
+
+@pytest.mark.parametrize(("version", "box"), [(1, [40, 10, 50, 30]), (2, [80, 10, 100, 30])])
+def test_version_1_measures_a_stretched_clip_in_its_stored_pixels(version, box):
+    with av.open("a.mp4", "w") as file:
+        stream = file.add_stream("libx264", 10, width=64, height=48)
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+        frame = av.VideoFrame.from_image(Image.new("RGB", (64, 48), "teal"))
+        file.mux([*stream.encode(frame), *stream.encode()])
+    mark = {"file": "a.mp4", "action": "add", "box": box}
+    bench.apply("a.mp4", "b.mp4", boxes=boxes_file(mark, version=version))
+    [frame] = Clip(Path("b.mp4")).frames()
+    assert [frame.image.getpixel((x, 20))[1] < 30 for x in (45, 90)] == [False, True]
+
+
+def test_an_empty_file_is_not_taken_for_no_boxes(event):
+    Path("boxes.toml").touch()
+    with pytest.raises(bench.UsageError, match="is empty"):
+        bench.apply(event, "out", boxes="boxes.toml")
