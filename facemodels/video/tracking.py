@@ -1,31 +1,38 @@
 """Follow every face through a clip, in one pass that holds a second's frames.
 
-Every frame gets a glance, and every so often, and on both sides of a cut, the whole search. A
-face that neither shows is sought in a close-up of where it was, and a new face is followed
-backwards in the same way.
+Every frame gets a glance, and a look at every turn wherever it has changed. Every so often, and on
+both sides of a cut, it gets the whole search. A face that none of these shows is sought in a
+close-up of where it was, and a new face is followed backwards in the same way.
 """
 
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import chain, pairwise
+from functools import partial
+from itertools import chain
 
 import numpy as np
 from PIL import Image
 
+from facemodels.devices import thread_limit
+from facemodels.imaging.faces import Face
 from facemodels.protocols import Finder
 from facemodels.search.found import Found
+from facemodels.search.views import View
+from facemodels.video import turns
+from facemodels.video.changes import Changes
+from facemodels.video.ends import across_an_edge, fading_frames
+from facemodels.video.pictures import Picture, pictures_of
 from facemodels.video.reading import Clip, Frame
 from facemodels.video.tracks import SIGHTING, Track, as_sighting, joined
 
-VERSION = 2  # raise it with any change to the tracks
+VERSION = 3  # raise it with any change to the tracks
 SEARCH_EVERY = 24  # frames
 HELD_PIXELS = 110_000_000
-GLANCE_PIXELS = 960 * 540
+MOST_THREADS = 3
 GLANCES = ((1, False), (2, False), (2, True))  # in turn: the reduction, and whether brightened
-LARGE_FACE_PX = 40  # from which a close-up needs no more than the glance's pixels
 
 STARTING_SCORE = 0.6  # of a glance, which has no vote behind it
 CONTINUING_SCORE = 0.3
@@ -36,45 +43,34 @@ FAST_OVERLAP = 0.7
 LONGEST_GAP_S = 1.0
 HELD_S = 0.3  # before the first sighting, and after the last
 SMOOTHING_S = 0.07
-LOST_BACKWARDS = 3  # frames
-
-THUMBNAIL = (32, 18)
-CUT_LEVELS, CUT_RATIO = 15, 3
-
-
-@dataclass
-class _Picture:
-    frame: Frame
-    small: Image.Image
-
-    @cached_property
-    def thumbnail(self) -> np.ndarray:
-        return np.asarray(self.small.resize(THUMBNAIL, Image.Resampling.BOX), np.float32)
-
-    @cached_property
-    def whole(self) -> Image.Image:
-        size = self.frame.clip.size
-        return self.small if self.small.size == size else self.frame.resized(size)
-
-    @property
-    def zoom(self) -> float:
-        return self.small.width / self.frame.clip.size[0]
-
-    def let_go(self) -> None:
-        """Of the whole picture, which is large, and seldom needed again."""
-        self.__dict__.pop("whole", None)
+LOST_FRAMES = 3
+LONGEST_FADE_S, MOST_FADING_FRAMES, FADE_PX = 4, 240, 320
 
 
 @dataclass(eq=False)
 class _Growing:
     last: Found
+    frame: int
+    """That of `last`."""
     last_s: float
-    packed: bytearray = field(default_factory=bytearray)
+    packed: bytearray
     before: Found | None = None
+    traces: list[tuple[int, Face]] = field(default_factory=list)
+    """Where it shows in part, by frame."""
+    fades: list[int] = field(default_factory=list)
+    """The frames at which it begins to fade in, and has faded out."""
+
+    @classmethod
+    def at(cls, frame: Frame, found: Found) -> "_Growing":
+        return cls(found, frame.index, frame.time_s, bytearray(as_sighting(frame.index, found)))
 
     def add(self, frame: Frame, found: Found) -> None:
-        self.before = self.last
-        self.last, self.last_s = found, frame.time_s
+        """A second sighting in one frame replaces the first."""
+        if frame.index == self.frame:
+            del self.packed[-SIGHTING.itemsize :]
+        else:
+            self.before = self.last
+        self.last, self.frame, self.last_s = found, frame.index, frame.time_s
         self.packed += as_sighting(frame.index, found)
 
 
@@ -92,45 +88,40 @@ def track_faces(
     """
     pixels, tracks = math.prod(clip.size), list[Track]()
     held = min(SEARCH_EVERY, max(2, HELD_PIXELS // pixels))
-    shot = None
-    for picture, ends_shot in _with_cuts(clip):
-        index = picture.frame.index
-        shot = shot or _Shot(finder, index, held)
-        shot.add(picture, ends_shot or (index - shot.start) % min(search_every, held) == 0)
-        if ends_shot:
-            tracks += shot.tracks(index + 1, float(clip.rate), doubtful)
-            shot = None
-        progress(min(1, (index + 1) / clip.expected_frames))
+    with ThreadPoolExecutor(min(thread_limit() or MOST_THREADS, MOST_THREADS)) as threads:
+        shot = None
+        for picture in pictures_of(clip):
+            index = picture.frame.index
+            shot = shot or _Shot(clip, finder, threads, index, held)
+            is_due = (index - shot.start) % min(search_every, held) == 0
+            shot.add(picture, is_due or picture.starts_scene or picture.ends_shot)
+            if picture.ends_shot:
+                tracks += shot.tracks(doubtful)
+                shot = None
+            progress(min(1, (index + 1) / clip.expected_frames))
     return tracks
 
 
-def _with_cuts(clip: Clip) -> Iterator[tuple[_Picture, bool]]:
-    """Each frame, and whether it is a shot's last: the next differs much, and suddenly."""
-    zoom = min(1, math.sqrt(GLANCE_PIXELS / math.prod(clip.size)))
-    width, height = (max(1, round(side * zoom)) for side in clip.size)
-    pictures = (_Picture(frame, frame.resized((width, height))) for frame in clip.frames())
-    earlier_change = math.inf
-    for picture, following in pairwise(chain(pictures, [None])):
-        assert picture is not None
-        if following is None:
-            yield picture, True
-            return
-        change = float(np.abs(following.thumbnail - picture.thumbnail).mean())
-        is_cut = change > max(CUT_LEVELS, CUT_RATIO * earlier_change)
-        earlier_change = change
-        yield picture, is_cut
-
-
 class _Shot:
-    def __init__(self, finder: Finder, start: int, held: int) -> None:
-        self._finder, self.start = finder, start
-        self._recent = deque[_Picture](maxlen=held)
-        self._all, self._live = list[_Growing](), list[_Growing]()
+    def __init__(
+        self, clip: Clip, finder: Finder, threads: Executor, start: int, held: int
+    ) -> None:
+        self._threads = threads
+        self._finder, self._rate, self._width = finder, float(clip.rate), clip.size[0]
+        self.start = self._stop = start
+        self._recent = deque[Picture](maxlen=held)
+        self._changes = Changes(clip.size, len(turns.TURNS_DEG))
+        fading = min(MOST_FADING_FRAMES, math.ceil(LONGEST_FADE_S * self._rate))
+        self._greys = deque[Image.Image](maxlen=max(fading, held + 1))
+        self._all, self._live, self._lost = (list[_Growing]() for _ in range(3))
         self._searched: dict[int, set[bytes]] = {}
         """By frame, the sightings that the whole search gave."""
 
-    def add(self, picture: _Picture, search: bool) -> None:
+    def add(self, picture: Picture, search: bool) -> None:
         frame = picture.frame
+        self._end_fades(until=frame.index - (self._greys.maxlen or 0))
+        self._greys.append(picture.grey.reduce(math.ceil(max(picture.grey.size) / FADE_PX)))
+        self._stop = frame.index + 1
         if search:
             finds = self._finder.find(picture.whole)
             self._searched[frame.index] = {as_sighting(frame.index, found) for found in finds}
@@ -139,25 +130,28 @@ class _Shot:
             glimpsed = self._finder.glance(picture.small.reduce(reduction), brighten)
             scale = reduction / picture.zoom
             finds = [found.scaled(scale) for found in glimpsed if found.score >= STARTING_SCORE]
-        pairs = _paired(self._live, finds)
-        taken = list(pairs.values())
-        for track in self._live:
-            if found := pairs.get(track):
-                track.add(frame, found)
-            elif (found := self._follow(picture, track.last, track.before)) and not _is_among(
-                found, taken
-            ):
-                track.add(frame, found)  # unless another has it: two would stay on one face
-                taken.append(found)
-        self._live = [t for t in self._live if frame.time_s - t.last_s <= LONGEST_GAP_S]
-        self._start([found for found in finds if not _is_among(found, taken)], frame)
+        taken = self._continue(picture, finds)
+        seen = [track for track in self._live if track.frame == frame.index]
+        new = [_Growing.at(frame, found) for found in finds if not _is_among(found, taken)]
+        for found in self._in_changes(picture, [track.last for track in seen + new]):
+            same = [t for t in seen + new if _is_among(found, [t.last])]
+            if not same:
+                new.append(_Growing.at(frame, found))
+            elif found.rank > same[0].last.rank:
+                same[0].add(frame, found)
+        self._lose(picture)
+        self._start(new, picture)
         picture.let_go()
         self._recent.append(picture)
 
-    def tracks(self, stop: int, rate: float, doubtful: bool) -> Iterator[Track]:
+    def tracks(self, doubtful: bool) -> Iterator[Track]:
+        rate, stop = self._rate, self._stop
+        self._lost += self._live
+        self._end_fades(until=stop)
         held, smoothing = math.ceil(HELD_S * rate), max(1, round(SMOOTHING_S * rate))
-        pieces = (np.sort(np.frombuffer(t.packed, SIGHTING), order="frame") for t in self._all)
-        for rows in joined(pieces, math.ceil(LONGEST_GAP_S * rate), rate):
+        pieces = [np.sort(np.frombuffer(t.packed, SIGHTING), order="frame") for t in self._all]
+        for numbers in joined(pieces, math.ceil(LONGEST_GAP_S * rate), rate):
+            rows = np.concatenate([pieces[number] for number in numbers])
             best = np.sort(rows["score"])[-5:]
             is_fleeting = not doubtful and len(best) < min(5, stop - self.start)
             is_clear = best[-1] >= KEPT_SCORE_ONCE or (
@@ -165,8 +159,11 @@ class _Shot:
             )
             if is_clear or (doubtful and self._is_steady(rows)):
                 first, last = rows["frame"][[0, -1]].tolist()
-                frames = range(max(self.start, first - held), min(stop, last + 1 + held))
-                yield Track.through(rows, frames, smoothing)
+                traces = [trace for number in numbers for trace in self._all[number].traces]
+                ends = [first - held, last + held, *(frame for frame, _ in traces)]
+                ends += [frame for number in numbers for frame in self._all[number].fades]
+                frames = range(max(self.start, min(ends)), min(stop, max(ends) + 1))
+                yield Track.through(rows, frames, smoothing, held, traces)
 
     def _is_steady(self, rows: np.ndarray) -> bool:
         """Found by most searches while it lasted, and by two unless the shot had only one."""
@@ -175,22 +172,80 @@ class _Shot:
         found = sum(row.tobytes() in self._searched.get(row["frame"], ()) for row in rows)
         return found >= min(2, len(self._searched)) and found > searches / 2
 
-    def _start(self, finds: Sequence[Found], frame: Frame) -> None:
-        new = [_Growing(f, frame.time_s, bytearray(as_sighting(frame.index, f))) for f in finds]
+    def _continue(self, picture: Picture, finds: Sequence[Found]) -> list[Found]:
+        """Gives each live track its face in this frame, and returns those that are taken."""
+        pairs = _paired(self._live, finds)
+        taken = list(pairs.values())
+        for track in self._live:
+            found = pairs.get(track)
+            if found is None or found.turn_deg != track.last.turn_deg:
+                near = self._follow(picture, track.last, track.before)
+                # Unless another has it: two would stay on one face.
+                if near and (near.rank > found.rank if found else not _is_among(near, taken)):
+                    taken.append(found := near)
+            if found:
+                track.add(picture.frame, found)
+        return taken
+
+    def _in_changes(self, picture: Picture, known: Sequence[Found]) -> Iterator[Found]:
+        """The clear faces, at any turn, other than those that are clear already."""
+        covered = [found.face for found in known if found.score >= KEPT_SCORE_ONCE]
+        self._changes.add(np.asarray(picture.grey), covered)
+        look, views = picture.frame.index % len(turns.TURNS_DEG), list[View]()
+        for region in self._changes.sudden():
+            views += turns.views(picture, region, turns.SURE_ZOOM, turns.TURNS_DEG)
+        for region in self._changes.due(look):
+            views += turns.views(picture, region, turns.QUICK_ZOOM, [turns.TURNS_DEG[look]])
+        glimpses = chain(*self._threads.map(partial(turns.glimpses, self._finder), views))
+        for glimpse in sorted(glimpses, key=lambda found: found.rank, reverse=True):
+            if not any(glimpse.face.share_inside(face) > 0.6 for face in covered) and (
+                found := turns.confirmed(self._finder, picture, glimpse)
+            ):
+                covered.append(found.face)
+                yield found
+
+    def _lose(self, picture: Picture) -> None:
+        frame = picture.frame
+        for track in self._live:
+            if 0 < (gap := frame.index - track.frame) <= min(LOST_FRAMES, len(self._recent)):
+                _trace(track, track.last, self._recent[-gap], picture)
+        self._lost += [t for t in self._live if frame.time_s - t.last_s > LONGEST_GAP_S]
+        self._live = [t for t in self._live if frame.time_s - t.last_s <= LONGEST_GAP_S]
+
+    def _start(self, new: Sequence[_Growing], picture: Picture) -> None:
         self._all += new
         self._live += new
-        sought: dict[_Growing, tuple[Found, Found | None, int]] = {
-            track: (track.last, None, 0) for track in new
+        sought: dict[_Growing, tuple[Picture, Found, Found | None]] = {
+            track: (picture, track.last, None) for track in new
         }
-        for picture in reversed(self._recent):
-            for track, (later, latest, misses) in list(sought.items()):
-                if found := self._follow(picture, later, latest):
-                    track.packed += as_sighting(picture.frame.index, found)
-                sought[track] = (found, later, 0) if found else (later, latest, misses + 1)
-            sought = {track: each for track, each in sought.items() if each[2] < LOST_BACKWARDS}
-            picture.let_go()
+        for earlier in reversed(self._recent):
+            for track, (seen, later, latest) in sought.items():
+                if seen.frame.index - earlier.frame.index > LOST_FRAMES:
+                    continue
+                if found := self._follow(earlier, later, latest):
+                    track.packed += as_sighting(earlier.frame.index, found)
+                    sought[track] = earlier, found, later
+                else:
+                    _trace(track, later, seen, earlier)
+            earlier.let_go()
+        for track, (seen, first, _) in sought.items():
+            track.fades.append(self._faded(seen.frame.index, first.face, -1))
 
-    def _follow(self, picture: _Picture, last: Found, before: Found | None) -> Found | None:
+    def _end_fades(self, until: int) -> None:
+        """Of the lost tracks that were last seen by then, before their pictures are let go."""
+        for track in self._lost:
+            if track.frame <= until:
+                track.fades.append(self._faded(track.frame, track.last.face, 1))
+        self._lost = [track for track in self._lost if track.frame > until]
+
+    def _faded(self, frame: int, face: Face, direction: int) -> int:
+        """The furthest frame, going that way from a sighting, that still shows it faintly."""
+        if (at := frame - self._stop + len(self._greys)) < 0:
+            return frame
+        greys, zoom = list(self._greys)[at::direction], self._greys[0].width / self._width
+        return frame + direction * fading_frames(greys, face.scaled(zoom, zoom), self._rate)
+
+    def _follow(self, picture: Picture, last: Found, before: Found | None) -> Found | None:
         """Where it was last seen or, if it was moving fast, where it was heading."""
         if before is None or last.face.overlap(before.face) > FAST_OVERLAP:
             return self._look_near(picture, last)
@@ -198,11 +253,18 @@ class _Shot:
         ahead = replace(last, face=last.face.shifted(*moved.tolist()))
         return self._look_near(picture, ahead) or self._look_near(picture, last)
 
-    def _look_near(self, picture: _Picture, near: Found) -> Found | None:
-        is_large = math.sqrt(near.face.area) * picture.zoom >= LARGE_FACE_PX
-        image, zoom = (picture.small, picture.zoom) if is_large else (picture.whole, 1)
+    def _look_near(self, picture: Picture, near: Found) -> Found | None:
+        image, zoom = picture.showing(near.face)
         found = self._finder.follow(image, near.scaled(zoom))
         return found.scaled(1 / zoom) if found and found.score >= CONTINUING_SCORE else None
+
+
+def _trace(track: _Growing, found: Found, seen: Picture, other: Picture) -> None:
+    """Of a face that `seen` shows, and that the detector can't find in `other`."""
+    if found.score >= STARTING_SCORE:
+        zoom = seen.zoom
+        if face := across_an_edge(seen.small, found.face.scaled(zoom, zoom), other.small):
+            track.traces.append((other.frame.index, face.scaled(1 / zoom, 1 / zoom)))
 
 
 def _is_among(found: Found, others: Sequence[Found]) -> bool:

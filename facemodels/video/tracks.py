@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -34,12 +35,26 @@ class Track:
     """One for each of `frames`. It holds that frame's sighting, if there is one."""
 
     @classmethod
-    def through(cls, sightings: NDArray[Any], frames: range, smoothing: int) -> "Track":
-        """Gaps are interpolated, and the ends extended. `smoothing` is in frames to each side."""
+    def through(
+        cls,
+        sightings: NDArray[Any],
+        frames: range,
+        smoothing: int,
+        swept: int = 0,
+        traces: Iterable[tuple[int, Face]] = (),
+    ) -> "Track":
+        """Gaps are interpolated, and the ends go on moving for `swept` frames.
+
+        `smoothing` is in frames to each side. `traces` are further places to hold, by frame.
+        """
         sides = sightings["box"].T
         boxes = np.stack([np.interp(frames, sightings["frame"], side) for side in sides], axis=1)
         for end, inner in ((0, 1), (-1, -2)) if len(sightings) > 1 else ():
-            boxes += _swept(sightings[end], sightings[inner], np.array(frames))
+            boxes += _swept(sightings[end], sightings[inner], np.array(frames), swept)
+        for row, face in (
+            (frame - frames.start, face) for frame, face in traces if frame in frames
+        ):
+            boxes[row] = np.maximum(boxes[row] * OUTWARDS, face.box * OUTWARDS) * OUTWARDS
 
         def windows(rows: NDArray[Any]) -> NDArray[Any]:
             padded = np.pad(rows, [(smoothing, smoothing), (0, 0)], mode="edge")
@@ -66,24 +81,26 @@ class Track:
         return int(self.sightings["frame"][(self.sightings["score"] ** 4 * width).argmax()])
 
 
-def _swept(end: np.void, inner: np.void, frames: NDArray[Any]) -> NDArray[Any]:
+def _swept(end: np.void, inner: np.void, frames: NDArray[Any], most: int) -> NDArray[Any]:
     """What to add to the boxes beyond an end, so that they hold the face if it stays or goes on."""
-    steps = ((frames - end["frame"]) / (end["frame"] - inner["frame"])).clip(0)
+    steps = ((frames - end["frame"]).clip(-most, most) / (end["frame"] - inner["frame"])).clip(0)
     moved = steps[:, None] * (end["box"] - inner["box"]).reshape(2, 2).mean(axis=0)
     return np.hstack([moved.clip(max=0), moved.clip(min=0)])
 
 
-def joined(pieces: Iterable[NDArray[Any]], longest_gap: int, rate: float) -> list[NDArray[Any]]:
-    """Sightings that begin soon after others end, and within a walker's reach, are one face's."""
-    done, open_ = list[NDArray[Any]](), list[NDArray[Any]]()
-    for piece in sorted(pieces, key=lambda rows: int(rows["frame"][0])):
-        start = piece["frame"][0]
-        done += [rows for rows in open_ if start - rows["frame"][-1] > longest_gap]
-        open_ = [rows for rows in open_ if start - rows["frame"][-1] <= longest_gap]
-        strains = [_strain(rows[-1], piece[0], rate) for rows in open_]
+def joined(pieces: Sequence[NDArray[Any]], longest_gap: int, rate: float) -> list[list[int]]:
+    """The numbers of each face's pieces: one begins soon after another ends, and within reach."""
+    done, open_ = list[list[int]](), list[list[int]]()
+    for number in sorted(range(len(pieces)), key=lambda each: int(pieces[each]["frame"][0])):
+        first = pieces[number][0]
+        is_over = [first["frame"] - pieces[own[-1]]["frame"][-1] > longest_gap for own in open_]
+        done += compress(open_, is_over)
+        open_ = [own for own, over in zip(open_, is_over, strict=True) if not over]
+        strains = [_strain(pieces[own[-1]][-1], first, rate) for own in open_]
         if strains and min(strains) <= 1:
-            piece = np.concatenate([open_.pop(int(np.argmin(strains))), piece])
-        open_.append(piece)
+            open_[int(np.argmin(strains))].append(number)
+        else:
+            open_.append([number])
     return done + open_
 
 
