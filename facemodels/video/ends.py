@@ -60,7 +60,7 @@ def across_an_edge(seen: Image.Image, face: Face, other: Image.Image) -> Face | 
     )
     likeness = _likeness(scene, template)
     # The first row and column put only the template's last pixel on the window's first.
-    rows, columns = np.indices(likeness.shape, sparse=True)
+    rows, columns = np.ogrid[: len(likeness), : likeness.shape[1]]
     left = window[0] + factor * (columns - template.shape[1] + 1)
     top = window[1] + factor * (rows - template.shape[0] + 1)
     right, bottom = left + region[2] - region[0], top + region[3] - region[1]

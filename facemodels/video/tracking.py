@@ -7,7 +7,7 @@ close-up of where it was, and a new face is followed backwards in the same way.
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -55,6 +55,8 @@ class _Growing:
     last_s: float
     packed: bytearray
     before: Found | None = None
+    searches: int = 0
+    """How many of the whole searches found it."""
     traces: list[tuple[int, Face]] = field(default_factory=list)
     """Where it shows in part, by frame."""
     fades: list[int] = field(default_factory=list)
@@ -114,8 +116,7 @@ class _Shot:
         fading = min(MOST_FADING_FRAMES, math.ceil(LONGEST_FADE_S * self._rate))
         self._greys = deque[Image.Image](maxlen=max(fading, held + 1))
         self._all, self._live, self._lost = (list[_Growing]() for _ in range(3))
-        self._searched: dict[int, set[bytes]] = {}
-        """By frame, the sightings that the whole search gave."""
+        self._searched = set[int]()
 
     def add(self, picture: Picture, search: bool) -> None:
         frame = picture.frame
@@ -124,15 +125,18 @@ class _Shot:
         self._stop = frame.index + 1
         if search:
             finds = self._finder.find(picture.whole)
-            self._searched[frame.index] = {as_sighting(frame.index, found) for found in finds}
+            self._searched.add(frame.index)
         else:
             reduction, brighten = GLANCES[frame.index % len(GLANCES)]
             glimpsed = self._finder.glance(picture.small.reduce(reduction), brighten)
             scale = reduction / picture.zoom
             finds = [found.scaled(scale) for found in glimpsed if found.score >= STARTING_SCORE]
-        taken = self._continue(picture, finds)
+        pairs = _paired(self._live, finds)
+        taken = self._continue(picture, pairs)
         seen = [track for track in self._live if track.frame == frame.index]
         new = [_Growing.at(frame, found) for found in finds if not _is_among(found, taken)]
+        for track in (*pairs, *new):
+            track.searches += search
         for found in self._in_changes(picture, [track.last for track in seen + new]):
             same = [t for t in seen + new if _is_among(found, [t.last])]
             if not same:
@@ -157,24 +161,23 @@ class _Shot:
             is_clear = best[-1] >= KEPT_SCORE_ONCE or (
                 best.mean() >= KEPT_SCORE_OF_FIVE and not is_fleeting
             )
-            if is_clear or (doubtful and self._is_steady(rows)):
+            own = [self._all[number] for number in numbers]
+            if is_clear or (doubtful and self._is_steady(rows, sum(t.searches for t in own))):
                 first, last = rows["frame"][[0, -1]].tolist()
-                traces = [trace for number in numbers for trace in self._all[number].traces]
+                traces = [trace for track in own for trace in track.traces]
                 ends = [first - held, last + held, *(frame for frame, _ in traces)]
-                ends += [frame for number in numbers for frame in self._all[number].fades]
+                ends += [frame for track in own for frame in track.fades]
                 frames = range(max(self.start, min(ends)), min(stop, max(ends) + 1))
                 yield Track.through(rows, frames, smoothing, held, traces)
 
-    def _is_steady(self, rows: np.ndarray) -> bool:
+    def _is_steady(self, rows: np.ndarray, found: int) -> bool:
         """Found by most searches while it lasted, and by two unless the shot had only one."""
         first, last = rows["frame"][[0, -1]].tolist()
         searches = sum(frame in self._searched for frame in range(first, last + 1))
-        found = sum(row.tobytes() in self._searched.get(row["frame"], ()) for row in rows)
         return found >= min(2, len(self._searched)) and found > searches / 2
 
-    def _continue(self, picture: Picture, finds: Sequence[Found]) -> list[Found]:
+    def _continue(self, picture: Picture, pairs: Mapping[_Growing, Found]) -> list[Found]:
         """Gives each live track its face in this frame, and returns those that are taken."""
-        pairs = _paired(self._live, finds)
         taken = list(pairs.values())
         for track in self._live:
             found = pairs.get(track)

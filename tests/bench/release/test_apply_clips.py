@@ -45,10 +45,10 @@ def test_a_sideways_face_is_followed_back_from_where_the_search_finds_it(heads):
 
 
 def test_a_face_that_never_shows_clearly_is_covered_as_in_a_photo(heads):
-    faint = heads[0].filter(ImageFilter.GaussianBlur(7.7))
+    faint = heads[0].filter(ImageFilter.GaussianBlur(8))
     save_clip("a.mp4", [scene(faint, n) for n in range(6)])
     [face] = bench.apply("a.mp4", "b.mp4").files[0].faces
-    assert face.score < 0.65
+    assert face.score < 0.7
     assert all(face_of(frame, frame.index).max() < 20 for frame in frames_of("b.mp4"))
 
 

@@ -54,7 +54,7 @@ def test_a_track_holds_one_face_also_across_a_jump(data, yunet_weights, embed):
 
 def test_a_false_finds_mask_does_not_hide_a_signers_stand_in(data, yunet_weights):
     frames = [each.image for each in Clip(data / "clips/sign-brother.mkv").frames()]
-    save_clip("a.mp4", frames[::4])
+    save_clip("a.mp4", frames[3::4])
     [report] = bench.apply("a.mp4", "new.mp4", "graft").files
     assert report.masked
     nose, neck = (297, 108, 305, 116), (288, 165, 308, 175)
