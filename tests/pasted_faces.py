@@ -49,11 +49,14 @@ class Pasted:
 
 
 def paste_faces(background, portraits, path, seed, count, length):
-    """Half are there for one frame, and a third are 40 to 44 px high."""
+    """Half are there for one frame, and a third are 40 to 44 px high.
+
+    As many decoys are returned too, drawn alike but not pasted: chance alone covers those.
+    """
     rng, frames = random.Random(seed), Clip(background).frames()
     images = [frame.image for frame in islice(frames, length)]
     (width, height), pasted = images[0].size, []
-    while len(pasted) < count:
+    while len(pasted) < 2 * count:
         px = rng.choice([rng.uniform(40, 44), rng.uniform(44, 70), rng.uniform(70, 0.45 * height)])
         start, lasts = rng.randrange(len(images)), rng.choice([1, 1, 1, 2, 3, rng.randint(4, 12)])
         edge = 0.5 * px + 2 * lasts
@@ -67,13 +70,13 @@ def paste_faces(background, portraits, path, seed, count, length):
         )
         if not any(map(new.meets, pasted)):
             pasted.append(new)
-    for each in pasted:
+    for each in pasted[:count]:
         head = _head(each)
         for frame in each.frames:
             corner = each.at(frame) - complex(*head.size) / 2
             images[frame].paste(head, (round(corner.real), round(corner.imag)), head)
     save_clip(path, images, times_ms=[index * 1000 // RATE for index in range(len(images))])
-    return pasted
+    return pasted[:count], pasted[count:]
 
 
 def _head(pasted):

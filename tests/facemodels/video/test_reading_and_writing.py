@@ -1,7 +1,6 @@
 from fractions import Fraction
 
 import av
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +9,7 @@ from PIL import Image
 from facemodels.errors import ImageError
 from facemodels.video.reading import Clip, is_clip
 from facemodels.video.writing import write_clip
-from tests.clips import save_clip
+from tests.clips import distance, picture, save_clip
 
 TIMES_MS = [0, 30, 70, 400, 430, 900]
 HDR = {"colorspace": 9, "color_primaries": 9, "color_trc": 18, "color_range": 1}
@@ -24,18 +23,6 @@ KINDS = {
     "odd.webm": {"codec": "libvpx-vp9"},
     "a:b.gif": {"codec": "gif", "pixels": "rgb8"},
 }
-
-
-def picture(size=(96, 64)):
-    """Red at the top left, green at the top right, and blue below."""
-    image = Image.new("RGB", size, (40, 60, 200))
-    image.paste((200, 40, 40), (0, 0, 48, 32))
-    image.paste((40, 180, 60), (48, 0, size[0], 32))
-    return image
-
-
-def distance(first, second):
-    return np.abs(np.asarray(first, float) - np.asarray(second)).mean()
 
 
 @pytest.mark.parametrize("name", KINDS)

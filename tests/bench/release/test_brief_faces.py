@@ -1,0 +1,113 @@
+"""Faces that come and go between two searches, fade, or leave in a hurry."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import bench
+from facemodels.imaging.images import load_image
+from facemodels.video.reading import Clip
+from tests.clips import save_clip
+from tests.pasted_faces import paste_faces
+
+BACKGROUNDS = ("classroom.gif", "sign-eat.mkv", "head-pose.gif", "sign-sorry.mkv", "talking.mp4")
+
+
+@pytest.fixture(scope="module")
+def portraits(data):
+    return sorted((data / "celeba-hq/images").iterdir())
+
+
+@pytest.fixture(scope="module")
+def room(data):
+    """With no one in it."""
+    return next(Clip(data / "clips/one-by-one.mp4").frames()).resized((320, 180))
+
+
+def masked(images, rate=25):
+    save_clip("a.mp4", images, times_ms=[index * 1000 // rate for index in range(len(images))])
+    bench.apply("a.mp4", "b.mp4")
+    return [frame.image for frame in Clip(Path("b.mp4")).frames()]
+
+
+def is_black(image, box):
+    return np.asarray(image.crop(box)).max() < 30
+
+
+def pasted_and_left(data, portraits, cli, seeds, count, length):
+    """How many faces there were, those left uncovered, and how many decoys are covered."""
+    left, decoys_covered = [], 0
+    for seed in seeds:
+        background, folder = data / "clips" / BACKGROUNDS[seed % len(BACKGROUNDS)], Path(str(seed))
+        (source := folder / "in").mkdir(parents=True)
+        pasted, decoys = paste_faces(background, portraits, source / "a.mp4", seed, count, length)
+        bench.apply(source, folder / "out")
+        images = [frame.image for frame in Clip(folder / "out/a.mp4").frames()]
+        decoys_covered += sum(each.is_covered(images) for each in decoys)
+        if uncovered := [each for each in pasted if not each.is_covered(images)]:
+            audit = json.loads(cli("audit", source, folder / "out", "--json").stdout)
+            assert audit["verdict"] != "pass", uncovered
+            left += uncovered
+    return count * len(seeds), left, decoys_covered
+
+
+def test_pasted_faces_are_covered(data, portraits, cli, audit_weights, monkeypatch):
+    monkeypatch.setenv("BENCH_WEIGHTS", str(audit_weights))
+    total, left, by_chance = pasted_and_left(data, portraits, cli, [0, 1], count=7, length=24)
+    assert not left
+    assert by_chance < total / 2
+
+
+@pytest.mark.slow
+def test_99_in_100_pasted_faces_are_covered(
+    data, portraits, cli, audit_weights, monkeypatch, capsys
+):
+    monkeypatch.setenv("BENCH_WEIGHTS", str(audit_weights))
+    total, left, by_chance = pasted_and_left(data, portraits, cli, range(100, 150), 8, length=45)
+    with capsys.disabled():
+        print(f"\nOf {total} faces, {len(left)} are left: {left}. {by_chance} decoys are covered.")
+    assert len(left) <= total / 100
+    assert by_chance < total / 3
+
+
+@pytest.mark.parametrize("turn", [30, 135, 250])
+def test_a_face_that_is_slanted_throughout_is_covered(room, portraits, turn):
+    image = room.copy()
+    image.paste(load_image(portraits[0]).resize((72, 72)).rotate(turn), (100, 50))
+    assert all(is_black(each, (126, 76, 146, 96)) for each in masked([image] * 3))
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["in", "out"])
+@pytest.mark.parametrize("frames", [4, 50])
+def test_a_dissolving_face_is_covered_however_faint(room, portraits, frames, order):
+    other = room.transpose(Image.Transpose.ROTATE_180)
+    other.paste(load_image(portraits[1]).resize((96, 96)), (30, 40))
+    shares = [*[0] * 20, *np.linspace(0, 1, frames + 2)[1:-1], 1, 1]
+    images = masked([Image.blend(room, other, share) for share in shares][::order])[::order]
+    covered = [is_black(each, (62, 82, 94, 116)) for each in images]
+    assert all(is_covered for is_covered, share in zip(covered, shares, strict=True) if share > 0.03)
+    assert not covered[0]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["leaving", "entering"])
+@pytest.mark.parametrize(
+    ("corner", "part"), [((274, 40), (304, 80, 320, 112)), ((20, -52), (52, 0, 84, 24))]
+)
+def test_half_a_face_at_the_edge_is_covered_after_a_leap(room, portraits, corner, part, order):
+    head, images = load_image(portraits[2]).resize((96, 96)), [room.copy() for _ in range(8)]
+    for image, place in zip(images, [(140, 50)] * 4 + [corner], strict=False):
+        image.paste(head, place)
+    assert is_black(masked(images[::order])[::order][4], part)
+
+
+def test_a_recording_with_a_wrong_rate_gets_no_larger_mask(room, heads):
+    images = [room.copy() for _ in range(30)]
+    for index, image in enumerate(images):
+        image.paste(heads[0], (7 * index, 40))
+    save_clip("a.webm", images, codec="libvpx", rate=1000, times_ms=range(0, 990, 33))
+    bench.apply("a.webm", "b.webm")
+    shares = [(np.asarray(f.image).max(axis=2) < 16).mean() for f in Clip(Path("b.webm")).frames()]
+    assert 0.1 < np.mean(shares) < 0.25
