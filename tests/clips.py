@@ -91,7 +91,8 @@ def joined_clip(path, images, codec):
             encoder = av.CodecContext.create(codec, "w")
             encoder.width, encoder.height = image.size
             encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-            encoder.time_base, encoder.options = Fraction(1, 10), {"qmax": "10", "qmin": "2", "crf": "6"}
+            encoder.time_base = Fraction(1, 10)
+            encoder.options = {"qmax": "10", "qmin": "2", "crf": "6"}
             for packet in [*encoder.encode(_frame_of(image)), *encoder.encode(None)]:
                 packet.stream, packet.pts, packet.dts, packet.duration = stream, index, index, 1
                 container.mux(packet)

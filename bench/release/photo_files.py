@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from PIL import Image, ImageOps, JpegImagePlugin
+from PIL import Image, JpegImagePlugin
 
 from facemodels.errors import ImageError
 from facemodels.imaging.faces import Region
+from facemodels.imaging.images import load_alpha
 
 LOSSY_QUALITY = 90  # where a file doesn't say what it had
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -37,9 +38,7 @@ class Encoding:
             kind = str(image.format)
             if getattr(image, "n_frames", 1) > 1 and kind not in FIRST_IS_THE_PHOTO:
                 raise ImageError("it holds several pictures; save each apart, or as a GIF or MP4")
-            alpha = None
-            if image.has_transparency_data:
-                alpha = ImageOps.exif_transpose(image).convert("RGBA").getchannel("A")
+            alpha = load_alpha(image)
             is_grey = image.mode in ("1", "L", "LA") or image.mode.startswith("I")
             return cls("JPEG" if kind == "MPO" else kind, _options(image, path), is_grey, alpha)
 

@@ -14,7 +14,8 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from facemodels.errors import ImageError
-from facemodels.imaging.hdr import hdr_coding, tone_mapped
+from facemodels.imaging.avif import Avif
+from facemodels.imaging.hdr import HLG, PQ, colour_tags, tone_mapped
 
 register_heif_opener()
 
@@ -147,7 +148,7 @@ def to_rgb(image: Image.Image) -> Image.Image:
         raise ImageError(TOO_LARGE)
     if image.mode in ("F", "I") and image.format != "PPM":  # Pillow reads 16-bit PGM as I
         raise ImageError("32-bit pixels have no known range; use 8 or 16 bits")
-    hdr = hdr_coding(image)
+    image = _as_shown(image)
     image.load()  # which turns a TIFF
     given, profile = image, image.info.get("icc_profile")
     if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
@@ -156,14 +157,42 @@ def to_rgb(image: Image.Image) -> Image.Image:
         image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
     if image.mode not in ("RGB", "L", "CMYK"):
         image = image.convert("RGBA").convert("RGB")
-    if hdr:
-        image = tone_mapped(image.convert("RGB"), *hdr)
-    elif profile:
+    if profile:
         image = _in_srgb(image, profile)
     if image is given or image.mode != "RGB":  # one copy at most: it may take a gigabyte
         image = image.convert("RGB")
     image.info = {}
     return image
+
+
+def _as_shown(image: Image.Image) -> Image.Image:
+    """With HDR's levels converted and an AVIF's crop applied. Any other picture is returned."""
+    avif, shown = _avif(image), image
+    primaries, transfer = avif.colour_tags() if avif else colour_tags(image)
+    if transfer in (PQ, HLG):
+        samples, bits = (avif and avif.samples()) or (np.asarray(image.convert("RGB")), 8)
+        shown = tone_mapped(samples, bits, primaries, transfer)
+        shown.info = {"exif": image.getexif().tobytes()}
+    if avif and (part := avif.shown_part(image.size)) != (0, 0, *image.size):
+        shown = shown.crop(part)
+    return shown
+
+
+def _avif(image: Image.Image) -> Avif | None:
+    if image.format != "AVIF" or getattr(image, "is_animated", False):
+        return None
+    name = getattr(image, "filename", "")
+    return Avif(Path(name).read_bytes()) if name else None
+
+
+def load_alpha(image: Image.Image) -> Image.Image | None:
+    """Of an opened file: its transparency, cropped and turned as `to_rgb` does its colours."""
+    if not image.has_transparency_data:
+        return None
+    avif, upright = _avif(image), image
+    if avif:
+        upright = image.crop(avif.shown_part(image.size))
+    return ImageOps.exif_transpose(upright).convert("RGBA").getchannel("A")
 
 
 def is_plain(image: Image.Image) -> bool:

@@ -14,7 +14,7 @@ from av.container import InputContainer
 from PIL import Image, ImageSequence
 
 from facemodels.errors import ImageError
-from facemodels.imaging.images import to_rgb
+from facemodels.imaging.images import load_alpha, to_rgb
 from facemodels.video.crops import Crop, container_crop
 from facemodels.video.formats import opened, require_whole, video_tracks
 from facemodels.video.geometry import Geometry, Orientation
@@ -197,8 +197,6 @@ class Animation:
 def _with_alpha(image: Image.Image) -> av.VideoFrame:
     """Upright and in sRGB, as a photo is."""
     picture = to_rgb(image)
-    if image.has_transparency_data:
-        alpha = image.getchannel("A").convert("RGB")
-        alpha.info = {"exif": image.getexif().tobytes()}
-        picture.putalpha(to_rgb(alpha).getchannel(0))
+    if alpha := load_alpha(image):
+        picture.putalpha(alpha)
     return av.VideoFrame.from_ndarray(np.asarray(picture.convert("RGBA")), format="rgba")

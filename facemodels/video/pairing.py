@@ -15,6 +15,7 @@ AROUND_FACES = 0.6  # a margin, for whatever covers them
 CLEARLY_NEARER = 0.7
 SLACK_S, SLACK_FRAMES = 0.25, 2
 SAME_SCENE_CORRELATION = 0.5
+MASK_LEVELS, LEAST_UNMASKED = 4, 0.3
 
 Grey = NDArray[np.float32]
 
@@ -76,6 +77,14 @@ def _same_moment(
 
 
 def _is_unlike(own: Grey, seen: Grey) -> bool:
+    """A mask can reach far beyond a fast face, so the output's commonest level may be left out."""
     if own.size < THUMBNAIL[0] or own.std() < 5:  # too little to tell by
         return False
-    return not seen.std() or bool(np.corrcoef(own, seen)[0, 1] < SAME_SCENE_CORRELATION)
+    unmasked = np.abs(seen - np.bincount(seen.astype(int)).argmax()) > MASK_LEVELS
+    parts = [np.ones_like(unmasked), *([unmasked] if unmasked.mean() >= LEAST_UNMASKED else [])]
+    return not any(_correlates(own[part], seen[part]) for part in parts)
+
+
+def _correlates(own: Grey, seen: Grey) -> bool:
+    varies = own.std() and seen.std()
+    return bool(varies and np.corrcoef(own, seen)[0, 1] >= SAME_SCENE_CORRELATION)

@@ -88,7 +88,7 @@ def test_a_dissolving_face_is_covered_however_faint(room, portraits, frames, ord
     shares = [*[0] * 20, *np.linspace(0, 1, frames + 2)[1:-1], 1, 1]
     images = masked([Image.blend(room, other, share) for share in shares][::order])[::order]
     covered = [is_black(each, (62, 82, 94, 116)) for each in images]
-    assert all(is_covered for is_covered, share in zip(covered, shares, strict=True) if share > 0.03)
+    assert all(covered[index] for index, share in enumerate(shares) if share > 0.03)
     assert not covered[0]
 
 
@@ -107,7 +107,10 @@ def test_a_recording_with_a_wrong_rate_gets_no_larger_mask(room, heads):
     images = [room.copy() for _ in range(30)]
     for index, image in enumerate(images):
         image.paste(heads[0], (7 * index, 40))
-    save_clip("a.webm", images, codec="libvpx", rate=1000, times_ms=range(0, 990, 33))
-    bench.apply("a.webm", "b.webm")
-    shares = [(np.asarray(f.image).max(axis=2) < 16).mean() for f in Clip(Path("b.webm")).frames()]
-    assert 0.1 < np.mean(shares) < 0.25
+    shares = []
+    for rate in (30, 1000):
+        save_clip(f"{rate}.webm", images, codec="libvpx", rate=rate, times_ms=range(0, 990, 33))
+        bench.apply(f"{rate}.webm", "out")
+        frames = Clip(Path(f"out/{rate}.webm")).frames()
+        shares.append(np.mean([np.asarray(each.image).max(axis=2) < 16 for each in frames]))
+    assert shares[1] == pytest.approx(shares[0], abs=0.02)

@@ -1,10 +1,12 @@
+import struct
+
 import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
 from PIL import Image
 
-from facemodels.imaging.images import load_image
+from facemodels.imaging.images import load_alpha, load_image
 from tests.media_files import PICTURE, saved, with_chunk
 
 TO_BT2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]])
@@ -46,6 +48,20 @@ def save(path, levels, transfer):
 def test_an_hdr_photo_looks_as_it_is_shown(name, transfer, tmp_path):
     image = load_image(save(tmp_path / name, coded(transfer), transfer))
     assert np.abs(np.asarray(image, int) - PICTURE).mean() < 3
+
+
+def test_an_avif_is_cropped_as_its_header_asks(tmp_path):
+    image = PICTURE.convert("RGBA")
+    image.putalpha(Image.linear_gradient("L").resize(image.size))
+    content = bytearray(saved("avif", image, icc_profile=b"p" * 28, quality=95))
+    at = content.index(b"colrprof")  # the crop takes the profile's place, and is marked essential
+    content[at : at + 36] = b"clap" + struct.pack(">4I4i", 100, 1, 61, 1, 5, 1, -10, 1)
+    content[content.index(b"\x83\4", content.index(b"ipma")) + 1] |= 0x80
+    (tmp_path / "a.avif").write_bytes(content)
+    shown = load_image(tmp_path / "a.avif")
+    assert np.abs(np.asarray(shown, int) - PICTURE.crop((30, 10, 130, 71))).mean() < 6
+    with Image.open(tmp_path / "a.avif") as file:
+        assert load_alpha(file).size == shown.size
 
 
 def test_highlights_above_white_keep_their_detail(tmp_path):
