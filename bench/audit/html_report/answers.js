@@ -32,7 +32,7 @@ class Answers {
     const { spots, items, frames } = this.viewer;
     if (!select) return;
     spots.forEach(({ box, time }, number) => {
-      const name = `Cover at ${box[0]}, ${box[1]}${frames ? `, ${seconds(time)}` : ""}`;
+      const name = `Cover at ${corner(box)}${frames ? `, ${seconds(time)}` : ""}`;
       if (number >= items.length) select.add(new Option(name, number));
     });
     select.onchange = () => select.value && this.choose(Number(select.value), false);
@@ -64,7 +64,11 @@ class Answers {
       return element("label", { className: "choice" }, input, WORDS[value] ?? "No answer", note);
     });
     const name = number < viewer.items.length ? `place ${number + 1}` : "this cover";
-    const form = element("form", { role: "radiogroup", ariaLabel: `Answer for ${name}` }, ...choices);
+    const form = element(
+      "form",
+      { role: "radiogroup", ariaLabel: `Answer for ${name}` },
+      ...choices,
+    );
     form.onsubmit = (event) => event.preventDefault();
     const find = button("Find it in the picture", () => {
       viewer.chosen = number;
@@ -72,7 +76,12 @@ class Answers {
       viewer.draw();
       viewer.frame.scrollIntoView({ block: "center" });
     });
-    const made = element("div", { className: "question" }, form, number < viewer.items.length ? find : "");
+    const made = element(
+      "div",
+      { className: "question" },
+      form,
+      number < viewer.items.length ? find : "",
+    );
     this.questions.set(number, made);
     return made;
   }
@@ -102,7 +111,8 @@ class Answers {
     const mark = { file: viewer.file, action, box: spot.box, spot: number };
     if (spot.path.length) mark.path = structuredClone(spot.path);
     if (action !== "add") mark.seen = action === "accept" ? spot.seen : viewer.seen;
-    const times = action === "add" ? viewer.during(...spot.found, BEYOND_S) : viewer.during(...spot.whole);
+    const times =
+      action === "add" ? viewer.during(...spot.found, BEYOND_S) : viewer.during(...spot.whole);
     addMark({ ...mark, ...times });
   }
 
@@ -115,7 +125,9 @@ class Answers {
       this.editors.delete(mark.id);
     }
     for (const mark of own) {
-      const hasNothingToSet = !mark.box ? this.faceless : mark.spot >= 0 && mark.action !== "add" && !viewer.frames;
+      const hasNothingToSet = !mark.box
+        ? this.faceless
+        : mark.spot >= 0 && mark.action !== "add" && !viewer.frames;
       if (hasNothingToSet) continue;
       if (!this.editors.has(mark.id)) {
         const editor = new Editor(viewer, mark);

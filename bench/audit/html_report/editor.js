@@ -10,7 +10,8 @@ class Editor {
     const isDrawn = mark.spot === undefined && !mark.earlier;
     if (isDrawn) this.root.append(this.actionChoice());
     if (mark.box && viewer.frames) this.root.append(...this.timeControls());
-    if (mark.box && (isDrawn || mark.action === "add")) this.root.append(this.placeControls(isDrawn));
+    if (mark.box && (isDrawn || mark.action === "add"))
+      this.root.append(this.placeControls(isDrawn));
     const remove = button("Remove this mark", (event) => {
       if (event.detail > 1) return; // the next mark's button has moved under the pointer
       viewer.root.querySelector(".add").focus({ preventScroll: true });
@@ -25,11 +26,17 @@ class Editor {
 
   actionChoice() {
     const { mark, viewer } = this;
-    const options = [new Option(WORDS.add, "add"), new Option("Remove the cover that is here", "show")];
+    const options = [
+      new Option(WORDS.add, "add"),
+      new Option("Remove the cover that is here", "show"),
+    ];
     const select = element("select", { ariaLabel: "What to do here" }, ...options);
     select.value = mark.action;
     select.onchange = () => {
-      Object.assign(mark, { action: select.value, seen: select.value === "show" ? viewer.seen : undefined });
+      Object.assign(mark, {
+        action: select.value,
+        seen: select.value === "show" ? viewer.seen : undefined,
+      });
       changed(mark.file);
     };
     return select;
@@ -44,12 +51,26 @@ class Editor {
       }
       changed(mark.file);
     };
-    const rows = [["start_s", "From", "Start"], ["end_s", "To", "End"]].map(([key, word, verb]) => {
-      const input = element("input", { type: "number", name: key, min: 0, max: viewer.lastTime, step: "any" });
+    const rows = [
+      ["start_s", "From", "Start"],
+      ["end_s", "To", "End"],
+    ].map(([key, word, verb]) => {
+      const input = element("input", {
+        type: "number",
+        name: key,
+        min: 0,
+        max: viewer.lastTime,
+        step: "any",
+      });
       input.onchange = () => set(key, input.valueAsNumber);
       this.times.push(input);
       const label = element("label", {}, element("span", {}, word), input, "s");
-      return element("p", { className: "actions" }, label, button(`${verb} at this frame`, () => set(key, viewer.time)));
+      return element(
+        "p",
+        { className: "actions" },
+        label,
+        button(`${verb} at this frame`, () => set(key, viewer.time)),
+      );
     });
     this.span = element("span");
     return [element("div", { className: "span" }, this.span), ...rows];
@@ -58,7 +79,11 @@ class Editor {
   placeControls(open) {
     const { viewer } = this;
     const labels = SIDES.map((name, n) => {
-      const slider = element("input", { type: "range", min: n < 2 ? 0 : 2, max: viewer.size[n % 2] });
+      const slider = element("input", {
+        type: "range",
+        min: n < 2 ? 0 : 2,
+        max: viewer.size[n % 2],
+      });
       slider.oninput = () => this.move();
       this.sliders.push(slider);
       return element("label", {}, name, slider);
@@ -66,7 +91,13 @@ class Editor {
     const hint = "If the face moves, go to another frame and move the box there. It follows.";
     const note = viewer.frames ? element("p", { className: "note" }, hint) : "";
     const summary = element("summary", {}, "Place and size");
-    return element("details", { open }, summary, element("div", { className: "sliders" }, ...labels), note);
+    return element(
+      "details",
+      { open },
+      summary,
+      element("div", { className: "sliders" }, ...labels),
+      note,
+    );
   }
 
   move() {
@@ -103,7 +134,7 @@ class Editor {
 }
 
 function describeMark(mark, isClip = mark.end_s !== undefined) {
-  const place = mark.box ? `at ${mark.box.slice(0, 2).map(Math.round).join(", ")}` : "in the whole file";
+  const place = mark.box ? `at ${corner(mark.box)}` : "in the whole file";
   const end = mark.end_s === undefined ? "the end" : seconds(mark.end_s);
   const times = isClip && mark.box ? `, from ${seconds(mark.start_s ?? 0)} to ${end}` : "";
   return `${WORDS[mark.action]}, ${place}${times}${mark.earlier ? " (an earlier mark)" : ""}`;

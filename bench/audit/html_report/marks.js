@@ -25,6 +25,11 @@ function element(tag, properties = {}, ...children) {
 
 const button = (text, onclick) => element("button", { type: "button", onclick }, text);
 const seconds = (time) => `${time.toFixed(2)} s`;
+const corner = (box) =>
+  box
+    .slice(0, 2)
+    .map((side) => Math.max(0, Math.round(side)))
+    .join(", ");
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const area = ([left, top, right, bottom]) => Math.max(right - left, 0) * Math.max(bottom - top, 0);
 

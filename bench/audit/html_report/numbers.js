@@ -15,7 +15,12 @@ function* placesAround([left, top, right, bottom], width, size) {
     const gap = 1 + ring * NUMBER_HEIGHT * 0.6;
     const [before, after] = [left - width - gap, right + gap];
     const [above, below] = [top - NUMBER_HEIGHT - gap, bottom + gap];
-    const corners = [[x, above], [x, below], [before, y], [after, y]];
+    const corners = [
+      [x, above],
+      [x, below],
+      [before, y],
+      [after, y],
+    ];
     corners.push([before, above], [after, above], [before, below], [after, below]);
     for (const [across, down] of corners) {
       const at = [clamp(across, 0, size[0] - width), clamp(down, 0, size[1] - NUMBER_HEIGHT)];

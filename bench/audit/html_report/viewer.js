@@ -21,7 +21,10 @@ class Viewer {
       target.ariaPressed = this.frame.parentElement.classList.toggle("enlarged");
     };
     if (this.frames) this.startPlayer();
-    new ResizeObserver(() => this.draw()).observe(this.frame);
+    new ResizeObserver(([{ contentRect }]) => {
+      this.width = contentRect.width; // asking at each drawing would lay the page out each time
+      this.draw();
+    }).observe(this.frame);
   }
 
   get marks() {
@@ -79,10 +82,11 @@ class Viewer {
   }
 
   draw() {
+    if (!this.width) return;
     const { time } = this;
     const boxes = [];
     const numbered = [];
-    const scale = this.frame.clientWidth / this.size[0];
+    const scale = this.width / this.size[0];
     this.spots.forEach((spot, number) => {
       if (!isWithin(time, ...spot.whole)) return;
       const box = boxAt(spot, time);
@@ -96,7 +100,8 @@ class Viewer {
     });
     for (const mark of this.marks) {
       if (!mark.box || !isWithin(time, mark.start_s, mark.end_s)) continue;
-      const choose = () => (mark.spot === undefined ? this.onMark(mark.id) : this.onSpot(mark.spot));
+      const choose = () =>
+        mark.spot === undefined ? this.onMark(mark.id) : this.onSpot(mark.spot);
       boxes.push([boxAt(mark, time), `mark ${mark.action}`, choose]);
     }
     boxes.sort(([one], [other]) => area(other) - area(one)); // so that a nested box can be tapped
@@ -134,7 +139,8 @@ class Viewer {
     };
     this.frame.onclick = (event) => {
       if (dragged) this.mark(dragged);
-      else if (event.detail < 2 && event.target.matches("img")) this.markAround(this.pointOf(event));
+      else if (event.detail < 2 && event.target.matches("img"))
+        this.markAround(this.pointOf(event));
     };
   }
 
@@ -160,7 +166,10 @@ class Viewer {
   mark(drawn) {
     const { file, time } = this;
     const box = this.fitted(drawn);
-    const moving = this.frames && { path: [[time, ...box]], ...this.during(time, time, NEW_MARK_S) };
+    const moving = this.frames && {
+      path: [[time, ...box]],
+      ...this.during(time, time, NEW_MARK_S),
+    };
     removeMarks(file, (mark) => !mark.box); // it has a face after all
     this.onMark(addMark({ file, action: "add", box, ...moving }));
   }
