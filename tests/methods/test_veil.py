@@ -65,3 +65,11 @@ def test_run_veils_the_face(photos):
     middle = np.asarray(load_image(run.folder / "images/a.png"), int)[110:200, 90:170]
     assert np.abs(np.diff(middle, axis=1)).max() <= 4
     assert run.counts.unchanged == 0
+
+
+def test_run_veils_a_clip(photos, yunet_weights):
+    Path("clips").mkdir()
+    save_clip("clips/a.mp4", [load_image(photos / "b.png").resize((128, 128))] * 2)
+    [output] = bench.run("veil", "clips").folder.rglob("a.mp4")
+    for frame in Clip(output).frames():
+        assert np.abs(np.diff(np.asarray(frame.image, int)[55:100, 45:85], axis=1)).max() <= 8

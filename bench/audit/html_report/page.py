@@ -61,7 +61,7 @@ def write_report(
         for path in all_files(outputs)
     ]
     # Also those of files that this audit left out, since the saved file must hold them too.
-    every = {_name(path, originals): path for path in all_files(originals)}
+    every = {_name(path, originals): path for path in all_files(originals)} if policy.boxes else {}
     earlier, _ = read_corrections(policy.boxes, originals, every)
     viewers = _viewers(entries, originals, paths, earlier, policy) if with_images else {}
     marks = [each.model_dump(exclude_none=True) for own in earlier.values() for each in own]
