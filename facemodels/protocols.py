@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
     from PIL import Image
-    from torch import Tensor, nn
+    from torch import Tensor
 
     from facemodels.imaging.faces import Face, FaceInImage
     from facemodels.search.found import Found
@@ -72,13 +72,9 @@ class Attacker(Recogniser, Protocol):
 
 
 @runtime_checkable
-class Tunable(Recogniser, Protocol):
-    """A recogniser whose last layers an attacker can train."""
-
-    def features(self, faces: Sequence[FaceInImage]) -> Tensor: ...
-
-    def trainable_head(self) -> nn.Module:
-        """A copy of the layers from `features` to embeddings."""
+class ShapeReader(Model, Protocol):
+    def shape(self, faces: Sequence[FaceInImage]) -> Rows:
+        """The x and y of each of `mesh.network.KEY_POINTS`, in the picture's pixels."""
 
 
 @runtime_checkable

@@ -1,7 +1,5 @@
 """Privacy as the worst attacker's advantage, and the score that ranks methods."""
 
-from functools import partial
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -29,19 +27,24 @@ def interval_of_maximum(
 ) -> tuple[float, float]:
     """For the largest of several rates, each with a column of `resampled` and a number of trials.
 
-    The largest of many is too large by luck, so the lower bound holds for all at once (Bonferroni).
-    The true maximum is one of the rates, so the largest upper bound needs no such correction.
+    The largest of many is too large by luck, so the lower bound holds for all those at once that
+    might be the largest (Bonferroni). The true maximum is one of the rates, so the largest upper
+    bound needs no such correction.
     """
-    lows, highs, strict = values.copy(), values.copy(), intervals.TAIL / len(values)
-    for index, value in enumerate(values):
-        methods = []
+
+    def bounds(index: int, tail: float) -> tuple[float, float]:
+        ends = [float(values[index])]
         if resampled is not None:
-            methods.append(partial(intervals.percentile_interval, resampled[:, index], people))
-        if resampled is None or intervals.is_rare(value, trials[index]):
-            methods.append(partial(intervals.exact_interval, value, trials[index]))
-        lows[index] = min(value, *(bounds(strict)[0] for bounds in methods))
-        highs[index] = max(value, *(bounds(intervals.TAIL)[1] for bounds in methods))
-    return float(lows.max()), float(highs.max())
+            ends += intervals.percentile_interval(resampled[:, index], people, tail)
+        if resampled is None or intervals.is_rare(values[index], trials[index]):
+            ends += intervals.exact_interval(values[index], trials[index], tail)
+        return min(ends), max(ends)
+
+    lows, highs = np.transpose([bounds(index, intervals.TAIL) for index in range(len(values))])
+    rivals = np.flatnonzero(highs >= lows.max()).tolist()
+    return max(bounds(index, intervals.TAIL / len(rivals))[0] for index in rivals), float(
+        highs.max()
+    )
 
 
 def score(privacy: ArrayLike, *qualities: ArrayLike) -> Floats:

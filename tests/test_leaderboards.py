@@ -6,15 +6,13 @@ import pytest
 from scipy.stats import spearmanr
 
 import bench
-from bench.attacks.registry import ATTACKS
 from bench.boards.entries import load_boards
 from bench.reporting.ranking import ranks
-from bench.reporting.tables import HEADLINE
-from bench.reporting.verdict import strongest
 from methods.registry import METHODS
 
 OURS = ("embedded-recogniser", "embedded-recogniser-2")
-CONTROLS = {name for name, entry in METHODS.items() if entry.is_control}
+NOT_ENTERED = {"template-llm", "veil", "cloak", "stranger"}  # the first needs Ollama
+CONTROLS = {name for name, entry in METHODS.items() if entry.is_control} - NOT_ENTERED
 
 
 @pytest.fixture(scope="module")
@@ -42,13 +40,20 @@ def test_every_entry_has_the_protocol_of_this_release(boards, portraits):
     today = bench.run("none", limit=1)
     entries = [run for runs in boards.values() for run in runs.values()]
     assert {run.protocol for run in entries if run.suite.name == "embedded"} == {today.protocol}
-    # The default of template-llm needs Ollama.
-    assert set(METHODS) - set(portraits) == {"template-llm"}
+    assert set(METHODS) - set(portraits) == NOT_ENTERED
 
 
-def test_every_entry_faced_every_attack_and_has_a_score_of_its_own(ranked_board):
-    for run in ranked_board.values():
-        assert (run.suite.name, list(run.ladder.attacks)) == ("standard", list(ATTACKS))
+def test_a_board_of_earlier_attacks_says_that_it_overstates_privacy(boards):
+    for runs in boards.values():
+        if any(run.has_earlier_attacks for run in runs.values()):
+            page = next(iter(runs.values())).folder.parent / "README.md"
+            assert "privacy and score are overstated" in page.read_text()
+
+
+def test_every_entry_faced_the_same_attacks_and_has_a_score_of_its_own(ranked_board):
+    assert (
+        len({(run.suite.name, *run.ladder.attacks.items()) for run in ranked_board.values()}) == 1
+    )
     scores = {run.metrics["score"].value for run in ranked_board.values()}
     assert len(scores) == len(ranked_board)
     assert min(scores) > 0
@@ -84,15 +89,6 @@ def test_the_performance_page_says_what_the_approximation_costs(root, portraits)
         assert said in (root / "docs/performance.md").read_text()
 
 
-def test_the_readme_quotes_the_board(root, portraits):
-    readme = (root / "README.md").read_text()
-    for name in set(portraits) - CONTROLS | {"none", "stretch"}:
-        run = portraits[name]
-        figures = (*HEADLINE, strongest(run, "risk_original"), "sid", "overall")
-        cells = " | ".join(f"{run.metrics[figure].value:.2f}" for figure in figures)
-        assert f"| `{name}` | {cells} |" in readme
-
-
 def test_the_model_card_says_how_our_ranking_agrees_with_dlibs(root, portraits):
     runs = [run for name, run in portraits.items() if name not in CONTROLS - {"none"}]
 
@@ -107,7 +103,7 @@ def test_the_model_card_says_how_our_ranking_agrees_with_dlibs(root, portraits):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", sorted(set(METHODS) - {"template-llm", "k-same"}))
+@pytest.mark.parametrize("method", sorted(set(METHODS) - NOT_ENTERED - {"k-same"}))
 def test_dlib_finds_today_what_the_board_says(portraits, data, dlib_weights, method):
     run, entry = bench.run(method, data / "celeba-hq", attackers="dlib", limit=8), portraits[method]
     assert (run.method.parameters, run.method.models) == (

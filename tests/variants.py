@@ -24,7 +24,7 @@ def variant(source, name, figures=dict, seen=(), ladder=None, **fields):
     )
     lineup = Lineup.of(run)
     nulls = {key: each for key, each in run.metrics.items() if each.value is None}
-    metrics = marked(nulls | from_rows(run.counted, lineup), lineup, seen)
+    metrics = marked(nulls | from_rows(run.samples, lineup), lineup, seen)
     run = run.model_copy(update={"metrics": metrics})
     run = run.model_copy(update={"metrics": fingerprinted(run)})
     (folder := Path("variants", str(len([*Path().glob("variants/*")])))).mkdir(parents=True)
@@ -34,11 +34,16 @@ def variant(source, name, figures=dict, seen=(), ladder=None, **fields):
 
 
 def with_attack(source, name, attack="reversal", rules="folds", attack_data=None):
-    """It also faced an attack that names everyone."""
+    """It faced an attack that picks everyone."""
+    attacks = load_run(source).ladder.attacks | {attack: rules}
+    ladder = {"attacks": attacks, "attack_data": attack_data}
+    return variant(source, name, lambda old: old | {f"risk.{attack}": 1.0}, ladder=ladder)
+
+
+def without_attack(source, name, attack):
+    attacks = {key: each for key, each in load_run(source).ladder.attacks.items() if key != attack}
 
     def figures(old):
-        added = {k.replace(".naive.", f".{attack}."): 1.0 for k in old if "risk.naive." in k}
-        return old | added
+        return {key: value for key, value in old.items() if attack not in key.split(".")}
 
-    attacks = load_run(source).ladder.attacks | {attack: rules}
-    return variant(source, name, figures, ladder={"attacks": attacks, "attack_data": attack_data})
+    return variant(source, name, figures, ladder={"attacks": attacks})

@@ -1,1 +1,1 @@
-"""The ladder of attacks, which try to name the person in each output from the face alone."""
+"""Attacks on outputs: what one is given, the line-ups that it faces, and the built-in ones."""

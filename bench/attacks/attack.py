@@ -1,82 +1,90 @@
-"""What is declared about an attack, and what it is given."""
+"""What an attack is given, and what it returns."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-from bench.attacks.embeddings import Example
-from bench.observation.observer import Observer, Row
-from metrics.arrays import Floats
-from metrics.search import People, centred
+from bench.observation.observer import Observation, Observer, Row
+from facemodels.imaging.faces import Face
+from metrics.lineups import Scores
 
-FOLDS = 4
-FEWEST_PEOPLE = 8
-MOST_EXAMPLES = 2000
-Split = tuple[list[Example], NDArray[np.intp]]
+FEWEST_PEOPLE = 6
+"""To learn from."""
 
 
 class NotPossible(Exception):
     """The message says why an attack can't be tried on this run."""
 
 
-@dataclass(frozen=True)
-class Search:
-    """A probe for each output and a gallery row for each source. Distances are Euclidean."""
+@dataclass(frozen=True, slots=True, eq=False)
+class Shown:
+    """A picture as an attack gets it, with no name and no label."""
 
-    probes: Floats
-    gallery: Floats
-
-
-def table(examples: Sequence[Example], key: str) -> Row:
-    return np.array([each.embeddings[key] for each in examples])
-
-
-@dataclass(frozen=True)
-class Case:
-    examples: Sequence[Example]
-    people: People
-    observer: Observer
-    attack_data: Sequence[Example]
-    """Of other people. If there is none, attacks learn from the run's own, in folds."""
-    recovered: dict[int, Image.Image] = field(default_factory=dict)
-    """By row, the faces that an attack brought back."""
-
-    def centred(self, key: str, recogniser: str) -> Floats:
-        """`key` is SIDE.CROP."""
-        rows = table(self.examples, f"{key}.{recogniser}")
-        return centred(rows, self.observer.distance(recogniser))
-
-    def splits(self) -> Iterator[Split]:
-        """What to learn from, and the rows to attack with it. They never share a person."""
-        if self.attack_data:
-            yield _thinned(self.attack_data), np.arange(len(self.examples))
-            return
-        groups = self.people.groups()
-        if groups.max() + 1 < FEWEST_PEOPLE:
-            raise NotPossible(f"it needs {FEWEST_PEOPLE} people to learn from, or --attack-data")
-        folds = (np.random.default_rng(0).permutation(groups.max() + 1) % FOLDS)[groups]
-        for fold in range(FOLDS):
-            others = [self.examples[row] for row in np.flatnonzero(folds != fold).tolist()]
-            yield _thinned(others), np.flatnonzero(folds == fold)
+    features: Observation
+    """Those of `features.py`."""
+    face: Face
+    """Where the subject's face is, or was."""
+    read: Callable[[], Image.Image]
 
 
-def _thinned(examples: Sequence[Example]) -> list[Example]:
-    return list(examples[:: -(-len(examples) // MOST_EXAMPLES)])
+@dataclass(frozen=True, slots=True, eq=False)
+class Example:
+    source: Shown
+    output: Shown
+    person: int = 0
+    photo: int = 0
+    """Equal for copies of one photo."""
+
+
+Search = Callable[[Sequence[Shown], Sequence[Shown]], Mapping[str, Scores]]
+"""For probes and a gallery, how alike each pair is. It may give several opinions, by name."""
+Learn = Callable[[Sequence[Example]], Search]
+"""The examples are of other people than the probes. There may be none."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Attack:
     name: str
     meaning: str
-    run: Callable[[Case], Mapping[str, Search]]
-    """A search for each of the observer's recognisers."""
-    unprotected: Callable[[Case, str], Floats]
-    """The embeddings with which the same attacker would search if nothing had been done."""
+    start: Callable[[Observer], Learn]
+    """Called once for a run, so that its folds can share work."""
     learns: bool = False
-    """Then it runs only when `--attack` names it."""
+    """Whether it may treat the people whom it learnt from differently."""
+    protects_gallery: bool = False
+    """Whether its gallery holds outputs."""
     needs_other_photos: bool = False
-    version: int = 1
+    """Where a source stands in for another photo, it would merely recognise the photo."""
+    traces_photo: tuple[str, ...] = ()
+    """Those of its opinions of which the same holds."""
+    version: int | str = 1
     """Raise it with any change that can move its rates."""
+
+
+def no_opinion(_probes: Sequence[Shown], _gallery: Sequence[Shown]) -> dict[str, Scores]:
+    """The search of an attack that had too few people to learn from."""
+    return {}
+
+
+def table(shown: Sequence[Shown], key: str) -> Row:
+    return np.array([each.features[key] for each in shown])
+
+
+def count_people(examples: Sequence[Example]) -> int:
+    return len({each.person for each in examples})
+
+
+def other_photos(examples: Sequence[Example], most: int = 4) -> tuple[list[int], list[int]]:
+    """The places of pairs of one person's different photos, with `most` for each example."""
+    members: dict[int, list[int]] = {}
+    for place, each in enumerate(examples):
+        members.setdefault(each.person, []).append(place)
+    pairs = [
+        (one, other)
+        for places in members.values()
+        for start, one in enumerate(places)
+        for step in range(1, min(len(places), most + 1))
+        if examples[other := places[(start + step) % len(places)]].photo != examples[one].photo
+    ]
+    return [one for one, _ in pairs], [other for _, other in pairs]

@@ -19,6 +19,7 @@ SIZE = 120
 LANDMARKS = PORTRAIT.landmarks * SIZE
 FACE = Face((18, 2, 102, 110), tuple(map(tuple, LANDMARKS.tolist())))
 OVAL_CENTRE, OVAL_RADII, FEATHER = (60, 58), (44, 50), 3
+AROUND_OVAL = (16, 8, 104, 108)
 EYES_AND_MOUTH = [0, 1, 3, 4]  # the nose moves with the head's turn, and would shear the face
 MOST_STRETCH = 2.2
 SKIN_LEVELS, SKIN_SPREAD = np.array([176, 134, 114]), np.array([40, 36, 34])

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from bench.attacks.embeddings import Example
+from bench.attacks.attack import Example, Shown
 from facemodels.imaging.faces import Box, Face, Size
-from facemodels.imaging.images import load_image
 from metrics.gallery import blocks
 
 LONGEST_SIDE, AROUND_FACE_PX, FACE_MARGIN = 256, 128, 0.3
@@ -61,7 +59,7 @@ class Rearrangements:
     """The folds of a run learn from the same files, which are read once."""
 
     def __init__(self, first: Example) -> None:
-        image = load_image(first.source)
+        image = first.source.read()
         image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
         self._frames = Frame(_whole, image.size), Frame(_around_face, (AROUND_FACE_PX,) * 2)
         self._greys = lru_cache(4 * MOST_PHOTOS)(self._read)
@@ -69,8 +67,8 @@ class Rearrangements:
     def learn(self, training: Sequence[Example]) -> Rearrangement | None:
         examples = training[:MOST_PHOTOS]
         for index, frame in enumerate(self._frames):
-            old = [self._greys(each.source, each.source_face)[index] for each in examples]
-            new = [self._greys(each.output, each.output_face)[index] for each in examples]
+            old = [self._greys(each.source)[index] for each in examples]
+            new = [self._greys(each.output)[index] for each in examples]
             sources, outputs = (
                 np.stack([grey for grey, _ in side], 1, dtype=np.float32) for side in (old, new)
             )
@@ -82,9 +80,9 @@ class Rearrangements:
                     return Rearrangement(frame, origins)
         return None
 
-    def _read(self, path: Path, face: Face) -> list[tuple[NDArray[np.uint8], NDArray[np.bool_]]]:
-        image, found = load_image(path).convert("L"), []
-        for part, placed in (frame.cut(image, face) for frame in self._frames):
+    def _read(self, shown: Shown) -> list[tuple[NDArray[np.uint8], NDArray[np.bool_]]]:
+        image, found = shown.read().convert("L"), []
+        for part, placed in (frame.cut(image, shown.face) for frame in self._frames):
             inside = np.zeros(part.size[::-1], bool)
             left, top, right, bottom = (max(0, round(edge)) for edge in placed.box)
             inside[top:bottom, left:right] = True

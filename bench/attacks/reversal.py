@@ -5,24 +5,33 @@ After Todt et al., "Fantômas: Understanding Face Anonymization Reversibility" (
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from bench.attacks import face_crops
-from bench.attacks.attack import MOST_EXAMPLES, Attack, Case, Search
-from bench.attacks.embeddings import Example
+from bench.attacks import face_crops, features
+from bench.attacks.attack import (
+    FEWEST_PEOPLE,
+    Attack,
+    Example,
+    Search,
+    Shown,
+    count_people,
+    no_opinion,
+    table,
+)
+from bench.attacks.direct import centred
 from bench.attacks.rearrangement import Rearrangement, Rearrangements
-from bench.observation.observer import View
+from bench.observation.observer import Observer, Row, View
 from facemodels.imaging.faces import Face
-from facemodels.imaging.images import hash_pixels, load_image
-from metrics.arrays import Floats
-from metrics.search import centred
+from facemodels.imaging.images import hash_pixels
+from metrics.lineups import Scores
 
 WIDTH, HEIGHT = 80, 96
-AT_ONCE = 32
+AT_ONCE, ENOUGH_FOR_A_MEAN = 32, 6
+PLAIN = 1 / 255
+MOST_EXAMPLES = 2000  # their pixels take 0.4 GB, and a filter gains nothing from more
 
 
 def _face_box(image: Image.Image, face: Face) -> NDArray[np.float32]:
@@ -43,63 +52,70 @@ def _face_box(image: Image.Image, face: Face) -> NDArray[np.float32]:
     return np.stack([np.asarray(band, np.float32) / 255 for band in small], axis=-1)
 
 
-def _read(path: Path, face: Face) -> NDArray[np.float32]:
-    return _face_box(load_image(path), face)
-
-
-def _view(picture: Image.Image, example: Example) -> View:
-    left, top, right, _ = example.output_face.box
-    face = example.output_face.shifted(-left, -top)
-    face = face.scaled(WIDTH / (right - left), WIDTH / (right - left))
-    shaped = picture.resize((WIDTH, max(1, round(face.box[3]))), Image.Resampling.BICUBIC)
+def _view(picture: Image.Image, face: Face) -> View:
+    left, top, right, bottom = face.box
+    shaped = picture.resize(
+        (WIDTH, round(WIDTH * (bottom - top) / (right - left))), Image.Resampling.BICUBIC
+    )
+    face = face.shifted(-left, -top).scaled(WIDTH / (right - left), WIDTH / (right - left))
     key = ("reversed", face_crops.VERSION, hash_pixels(shaped), face.points.tolist())
     return View(key, partial(face_crops.face_only, shaped, face))
 
 
-def _reversal(case: Case) -> dict[str, Search]:
-    from bench.attacks.restoration import Restorer  # it imports PyTorch
+class Reversal:
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
+        self._rearrangements: Rearrangements | None = None
+        self._box = lru_cache(3 * MOST_EXAMPLES)(lambda shown: _face_box(shown.read(), shown.face))
+        self.recovered: dict[Shown, Image.Image] = {}
+        """The face that it brought back from each probe."""
 
-    read, observer = lru_cache(3 * MOST_EXAMPLES)(_read), case.observer
-    rearrangements, searches = Rearrangements(case.examples[0]), dict[str, Search]()
+    def __call__(self, examples: Sequence[Example]) -> Search:
+        if count_people(examples) < FEWEST_PEOPLE:
+            return no_opinion
+        from bench.attacks.restoration import Restorer  # it imports PyTorch
 
-    def outputs(examples: Sequence[Example], moved: Rearrangement | None) -> NDArray[np.float32]:
-        if moved is None:
-            return np.stack([read(each.output, each.output_face) for each in examples])
-        undone = (moved.undone(load_image(each.output), each.output_face) for each in examples)
-        return np.stack([_face_box(*each) for each in undone])
+        examples = examples[:: -(-len(examples) // MOST_EXAMPLES)]
+        self._rearrangements = self._rearrangements or Rearrangements(examples[0])
+        moved = self._rearrangements.learn(examples)
+        outputs, sources = [each.output for each in examples], [each.source for each in examples]
+        restore = Restorer(self._boxes(outputs, moved), self._boxes(sources, None))
 
-    for training, rows in case.splits():
-        moved = rearrangements.learn(training)
-        sources = np.stack([read(each.source, each.source_face) for each in training])
-        restore = Restorer(outputs(training, moved), sources)
-        found = {name: list[NDArray[np.float32]]() for name in observer.recognisers}
-        for start in range(0, len(rows), AT_ONCE):
-            part = rows[start : start + AT_ONCE].tolist()
-            examples = [case.examples[row] for row in part]
-            levels = (restore(outputs(examples, moved)) * 255).round().clip(0, 255)
+        def embedded(probes: Sequence[Shown]) -> dict[str, Row]:
+            boxes = self._boxes(probes, moved)
+            levels = (restore(boxes) * 255).round().clip(0, 255)
             pictures = [Image.fromarray(each) for each in levels.astype(np.uint8)]
-            case.recovered.update(zip(part, pictures, strict=True))
-            views = list(map(_view, pictures, examples))
-            for name in found:
-                found[name] += observer.see(name, views)
-        for name, embeddings in found.items():
-            if name not in searches:
-                gallery = _sources(case, name)
-                searches[name] = Search(np.zeros_like(gallery), gallery)
-            searches[name].probes[rows] = centred(embeddings, observer.distance(name))
-    return searches
+            self.recovered.update(zip(probes, pictures, strict=True))
+            # Under a plain cover, the landmarks would tell of the source what the output doesn't.
+            faces = (
+                probe.face if box.std(axis=(0, 1)).max() > PLAIN else Face((0, 0, WIDTH, HEIGHT))
+                for probe, box in zip(probes, boxes, strict=True)
+            )
+            views = list(map(_view, pictures, faces))
+            names = self._observer.recognisers
+            return {name: features.embedded(self._observer, name, views) for name in names}
+
+        def search(probes: Sequence[Shown], gallery: Sequence[Shown]) -> dict[str, Scores]:
+            parts = [embedded(probes[at : at + AT_ONCE]) for at in range(0, len(probes), AT_ONCE)]
+            found = {}
+            for name in self._observer.recognisers:
+                asked = np.vstack([each[name] for each in parts])
+                known = table(gallery, f"plain.{name}")
+                usual = asked if len(asked) >= ENOUGH_FOR_A_MEAN else np.vstack([asked, known])
+                found[name] = centred(asked, usual) @ centred(known, known).T
+            return found
+
+        return search
+
+    def _boxes(self, shown: Sequence[Shown], moved: Rearrangement | None) -> NDArray[np.float32]:
+        if moved is None:
+            return np.stack([self._box(each) for each in shown])
+        return np.stack([_face_box(*moved.undone(each.read(), each.face)) for each in shown])
 
 
-def _sources(case: Case, recogniser: str) -> Floats:
-    return case.centred("source.plain", recogniser)
-
-
-ATTACKS = [
-    Attack(
-        name="reversal",
-        meaning="learns from other people's photos how to undo the method, and then recognises",
-        run=_reversal,
-        unprotected=_sources,
-        learns=True,
-    )
-]
+REVERSAL = Attack(
+    name="reversal",
+    meaning="learns from other people's photos how to undo the method, and then recognises",
+    start=Reversal,
+    learns=True,
+)

@@ -12,7 +12,7 @@ from bench.reporting.drawing import as_svg
 from bench.reporting.paper_table import paper_table
 from bench.reporting.plots import cmc_charts, tradeoff_charts
 from bench.reporting.ranking import standings
-from bench.reporting.tables import further_tables, ladder, material, metric_rows
+from bench.reporting.tables import further_tables, ladder, material, metric_rows, outdated
 from bench.reporting.video import video_table
 from bench.results.run_folder import file_name
 from bench.results.schema import Run
@@ -22,7 +22,7 @@ from facemodels.util.config_files import load_settings
 
 REPORTED = "reported.toml"
 GENERATED = "<!-- Written by `bench leaderboard`. Change the entries, and not this file. -->"
-LAYOUT = "<!-- Layout 3 -->"
+LAYOUT = "<!-- Layout 4 -->"
 """Raise it when the same entries give other pages, so that `--check` accepts the earlier ones."""
 NOT_THE_PAPERS = (
     "These evaluation models are not the papers', so the scores can't be compared with the papers'."
@@ -113,6 +113,7 @@ def _board_files(board: Board) -> dict[str, str]:
         f"{GENERATED}\n{LAYOUT}",
         f"# {markdown(title(board))}",
         markdown(" ".join(about)),
+        *(f"**{markdown(warning)}**" for warning in outdated(runs)),
         *(f"{table.markdown()}\n\n{_definitions(table)}" for table in leading),
         *(table.markdown() for table in rest),
         "## Plots",

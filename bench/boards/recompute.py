@@ -7,17 +7,18 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.attacks.ladder import CHANCE
 from bench.reporting.tables import HEADLINE
 from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Run, is_complete
 from bench.scoring.aggregate import from_rows, marked
 from bench.scoring.declared.reidentification import panel_findings
+from bench.scoring.declared.risk import whole_attacks
 from bench.scoring.declared.video import video_metrics
+from bench.scoring.registry import declaration
 from bench.scoring.rows import Rows
+from bench.scoring.threats import CHANCE
 from metrics.intervals import as_first_released
 
-RISKS = ("risk", "clean_risk")
 Key = TypeVar("Key")
 
 
@@ -33,7 +34,7 @@ def mismatches(run: Run) -> tuple[list[str], list[str]]:
 def _mismatches(run: Run) -> tuple[list[str], list[str]]:
     lineup = Lineup.of(run)
     try:
-        computed = marked(from_rows(run.counted, lineup), lineup, run.method.seen)
+        computed = marked(from_rows(run.samples, lineup), lineup, run.method.seen)
         computed |= video_metrics(run.clips, run.method.seen)
         wrong = list(_contradictions(run, Rows(run.counted, lineup)))
     except (KeyError, ValueError) as error:
@@ -45,7 +46,8 @@ def _mismatches(run: Run) -> tuple[list[str], list[str]]:
             said, given = getattr(stated, key), getattr(found, key)
             wrong.append(f"{name} states {key} {said}, and its rows give {given}")
     rest = [name for name, m in run.metrics.items() if name not in computed and m.value is not None]
-    wrong += [f"{name} is stated, and its rows don't give it" for name in rest if name in HEADLINE]
+    unbacked = (name for name in rest if name in HEADLINE and declaration(name, lineup).aggregation)
+    wrong += [f"{name} is stated, and its rows don't give it" for name in unbacked]
     return wrong, rest
 
 
@@ -59,9 +61,8 @@ def _first_difference(stated: Metric, found: Metric) -> str | None:
 
 def _ladder_contradictions(run: Run, rows: Rows) -> Iterator[str]:
     """A rank depends on the attacks that an entry says it faced, so its rows must hold them."""
-    attacks, recognisers = (run.ladder.attacks, run.ladder.recognisers) if run.ladder else ({}, {})
-    claimed = {f"{kind}.{a}.{r}" for kind in RISKS for a in attacks for r in recognisers}
-    held = {k for k in rows.names if k.count(".") > 1 and k.partition(".")[0] in RISKS}
+    claimed = {f"risk.{name}" for name in (run.ladder.attacks if run.ladder else ())}
+    held = whole_attacks("risk", rows).keys()
     searched = ~np.isnan(rows.column(CHANCE))
     odd = {k: ~np.isnan(rows.column(k)) != (searched & (k in claimed)) for k in held | claimed}
     for row, key in _where(dict(sorted(odd.items())))[:1]:
@@ -74,7 +75,8 @@ def _contradictions(run: Run, rows: Rows) -> Iterator[str]:
         yield "`complete` contradicts the statuses"
     if panel_findings(rows.samples, points, lineup.panel) != run.reidentification:
         yield "`reidentification` contradicts the rows' matches"
-    yield from _ladder_contradictions(run, rows)
+    if not run.has_earlier_attacks:
+        yield from _ladder_contradictions(run, Rows(run.attacked, lineup))
     detected = np.any([rows.required(f"detect.{name}") for name in lineup.detectors], axis=0)
     odd = {("the status", "detections"): detected != rows.has_face}
     for name, point in points.items():

@@ -40,6 +40,7 @@ NoCache = Annotated[bool, Option("--no-cache", help="Don't use the cache of mode
 VocabularyFile = Annotated[
     Path | None, Option(metavar="TOML", help="Custom words for descriptions.")
 ]
+Verbose = Annotated[bool, Option("--verbose", help="Print every metric.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 Data = Annotated[Path | None, Option(metavar="DIR", help="The photos. Default: a small sample.")]
 MethodParameters = Annotated[
@@ -62,11 +63,15 @@ GroupBy = Annotated[
 ]
 Attacks = Annotated[
     list[str] | None,
-    Option("--attack", metavar="NAME|all", help="Add an attack that learns: reversal or trained."),
+    Option(
+        "--attack",
+        metavar="NAME",
+        help="Add an attack: FILE.py:FUNCTION, or a plug-in's name. The built-in ones always run.",
+    ),
 ]
 AttackData = Annotated[
     Path | None,
-    Option(metavar="DIR", help="Photos of other people, for those attacks to learn on."),
+    Option(metavar="DIR", help="Photos of other people, for the attacks to learn from too."),
 ]
 Metrics = Annotated[
     list[str] | None,

@@ -26,8 +26,8 @@ def compare(
         list[str] | None,
         Option(
             metavar="METRIC",
-            help="A metric that must not get worse. Default: sid, detect, emotion, gender, "
-            "pose, gaze, overall and reid.",
+            help="A metric that must not get worse. Default: privacy, risk.unchanged, sid, "
+            "detect, emotion, gender, pose, gaze, overall and reid.",
         ),
     ] = None,
     tolerance: Annotated[

@@ -33,6 +33,7 @@ from bench.cli.common import (
     Seed,
     SuiteName,
     Timeout,
+    Verbose,
     Workers,
     key_values,
     one_message_on_error,
@@ -50,6 +51,7 @@ def run(
     data: Data = None,
     out: Out = None,
     as_json: AsJson = False,
+    verbose: Verbose = False,
     suite: SuiteName = defaults.SUITE,
     attackers: Attackers = None,
     metrics: Metrics = None,
@@ -75,7 +77,7 @@ def run(
 
         options = options_among(locals())
         finished = api.run(method, data, parameters=key_values(parameter), out=out, **vars(options))
-    _report(finished, as_json)
+    _report(finished, as_json, verbose)
 
 
 def score(
@@ -91,6 +93,7 @@ def score(
     ] = None,
     out: Out = None,
     as_json: AsJson = False,
+    verbose: Verbose = False,
     suite: SuiteName = defaults.SUITE,
     attackers: Attackers = None,
     metrics: Metrics = None,
@@ -123,7 +126,7 @@ def score(
             out=out,
             **vars(options),
         )
-    _report(finished, as_json)
+    _report(finished, as_json, verbose)
 
 
 def check_method(
@@ -183,11 +186,14 @@ def contrast(
     echo(found.model_dump_json(indent=2) if as_json else found.as_text(), as_json)
 
 
-def _report(finished: "Run", as_json: bool) -> None:
+def _report(finished: "Run", as_json: bool, verbose: bool) -> None:
     from bench.reporting import console
 
     if problems := console.problems(finished):
         typer.echo(problems, err=True)
-    echo(finished.model_dump_json(indent=2) if as_json else console.run_summary(finished), as_json)
+    echo(
+        finished.model_dump_json(indent=2) if as_json else console.run_summary(finished, verbose),
+        as_json,
+    )
     if not finished.complete:
         raise typer.Exit(1)

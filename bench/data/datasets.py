@@ -73,6 +73,13 @@ class Dataset:
     def clips_hash(self) -> str:
         return hash_values([(file, hash_if_readable(path)) for file, path in self.clips.items()])
 
+    def people(self) -> dict[str | None, int]:
+        """A number for each identity."""
+        identities = dict.fromkeys(
+            item.identity for item in self.items if item.identity is not None
+        )
+        return {identity: number for number, identity in enumerate(identities)}
+
     def content_hash(self) -> str:
         if not self.items:
             return self.clips_hash()

@@ -1,28 +1,38 @@
 """`--attack-data`: sources and outputs of other people, for the attacks that learn."""
 
 import logging
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bench.attacks.attack import FEWEST_PEOPLE, MOST_EXAMPLES
-from bench.attacks.embeddings import Example, examples
-from bench.attacks.ladder import EVIDENTLY_ALIKE
+from bench.attacks.attack import FEWEST_PEOPLE, Example
 from bench.data.datasets import Dataset, load_dataset
 from bench.data.output_pairing import pair
 from bench.errors import UsageError
 from bench.execution.batching import process_all
 from bench.execution.output_sources import FolderOutputs, MethodOutputs
 from bench.execution.pipeline import Outcome
+from bench.execution.screening import screen
 from bench.execution.setup import Setup
+from bench.observation.observer import Observer
 from bench.results.run_folder import claim
+from bench.scoring.declaration import Target
+from bench.scoring.population import evidently_alike, photo_numbers
 from facemodels.util.fingerprint import hash_values
-from metrics.gallery import blocks
-from metrics.reidentification import distances_to
+from metrics.intervals import group_numbers
 
 log = logging.getLogger("deidbench")
 SIDES = ("originals", "outputs")
+
+
+@dataclass(frozen=True)
+class AttackData:
+    examples: Sequence[Example] = ()
+    hash: str | None = None
+    """Of the sources and who is in them."""
 
 
 def prepared(setup: Setup, attacked: Dataset) -> tuple[Dataset, Setup] | None:
@@ -43,32 +53,43 @@ def prepared(setup: Setup, attacked: Dataset) -> tuple[Dataset, Setup] | None:
     taken = {item.identity.casefold() for item in attacked.items if item.identity}
     others = [item for item in dataset.items if (item.identity or "").casefold() not in taken]
     _require_enough(len(others), given)
-    return replace(dataset, items=others[:: -(-len(others) // MOST_EXAMPLES)]), setup
+    return replace(dataset, items=others), setup
 
 
-def examples_of(dataset: Dataset, setup: Setup, attacked: Outcome, within: Path) -> list[Example]:
+def learnt_from(dataset: Dataset, setup: Setup, attacked: Outcome, within: Path) -> AttackData:
     """Their outputs are kept in the run's folder, so that a repeated command resumes."""
-    recipe = setup.recipe() | {"images": dataset.content_hash()}
+    recipe, people = setup.recipe() | {"images": dataset.content_hash()}, dataset.people()
     with claim(within / f"attack-data-{hash_values(recipe)[:8]}", recipe) as folder:
-        outcome = process_all(setup.pipeline(folder, {}), dataset.items, setup.session, None)
-    theirs = outcome.kept.get(examples, [])
-    known = _evidently_attacked(outcome, attacked, setup)
-    log.info("The attacks learn from %d pairs of other people", len(theirs) - sum(known))
-    _require_enough(len(theirs) - sum(known), setup.session.options.attack_data)
-    return [each for each, is_known in zip(theirs, known, strict=True) if not is_known]
+        outcome = process_all(setup.pipeline(folder, people), dataset.items, setup.session, None)
+    outcome = screen(outcome, setup.outputs, setup.observer)
+    samples = [sample for sample in outcome.samples if sample.was_attacked]
+    targets = [outcome.targets[sample.file] for sample in samples]
+    # Their numbers follow those of the run's own people and photos.
+    numbers = len(attacked.samples) + group_numbers([sample.cluster for sample in samples])
+    photos = len(attacked.samples) + photo_numbers(samples, outcome.copy_of)
+    known = _evidently_attacked(targets, list(attacked.targets.values()), setup.observer)
+    rows = np.flatnonzero(~np.isin(numbers, numbers[known])).tolist()
+    log.info("The attacks also learn from %d pairs of other people", len(rows))
+    _require_enough(len(rows), setup.session.options.attack_data)
+    return AttackData(
+        [
+            Example(targets[r].source, targets[r].output, int(numbers[r]), int(photos[r]))
+            for r in rows
+        ],
+        hash_values([(samples[row].source_hash, int(numbers[row])) for row in rows]),
+    )
 
 
-def _evidently_attacked(theirs: Outcome, attacked: Outcome, setup: Setup) -> list[bool]:
+def _evidently_attacked(
+    theirs: Sequence[Target], attacked: Sequence[Target], observer: Observer
+) -> NDArray[np.bool_]:
     """A person may be there under another name, or none."""
-    found = np.zeros(len(theirs.observed), bool)
-    for name in setup.observer.panel if theirs.observed and attacked.observed else ():
-        point = setup.observer.attackers[name]
-        ours, others = (np.array([old[name] for old, _ in o.observed]) for o in (attacked, theirs))
-        apart = distances_to(ours, point.distance)
-        for rows in blocks(len(others), len(ours)):
-            nearest = apart(others[rows]).min(axis=1)
-            found[rows] |= nearest <= EVIDENTLY_ALIKE**2 * point.threshold
-    return list(found.tolist())
+    found = np.zeros(len(theirs), bool)
+    if theirs and attacked:
+        faces = ([each.whole for each in side] for side in (theirs, attacked))
+        for rows, near in evidently_alike(next(faces), next(faces), observer):
+            found[rows] = near.any(axis=1)
+    return found
 
 
 def _require_enough(count: int, given: object) -> None:

@@ -40,7 +40,7 @@ class Options:
     suite: PathLike = defaults.SUITE
     attackers: Sequence[Plugin] = ()
     metrics: Sequence[Plugin] = ()
-    attacks: Sequence[str] = ()
+    attacks: Sequence[Plugin] = ()
     attack_data: PathLike | None = None
     labels: PathLike | None = None
     group_by: str | None = None
@@ -75,7 +75,7 @@ class Options:
             if count is not None and count < 1:
                 raise UsageError(f"{flag} must be 1 or more, not {count}.")
         self._check_engine()
-        for plugin in (*self.attackers, *self.metrics):
+        for plugin in (*self.attackers, *self.metrics, *self.attacks):
             if not (callable(plugin) or isinstance(plugin, str | os.PathLike)):
                 raise UsageError(f"A plug-in is a name, a path or a callable, not {plugin!r}.")
         if self.timeout is not None and not 0 < self.timeout < math.inf:
@@ -95,7 +95,7 @@ class Options:
             ("--suite", Path(self.suite).name),
             *(("--attacker", _as_typed(each)) for each in self.attackers),
             *(("--metric", _as_typed(each)) for each in self.metrics),
-            *(("--attack", each) for each in self.attacks),
+            *(("--attack", _as_typed(each)) for each in self.attacks),
             ("--attack-data", self.attack_data and Path(self.attack_data).absolute().name),
             ("--labels", self.labels and Path(self.labels).name),
             ("--group-by", self.group_by),

@@ -8,7 +8,8 @@ from typing import Any
 
 from bench.data.datasets import Item
 from bench.data.run_originals import HASH_DIGITS
-from bench.execution.output_sources import Failure, MethodOutputs, Outputs, Source
+from bench.execution.output_sources import Failure, FolderOutputs, MethodOutputs, Outputs, Source
+from bench.execution.undetected import Undetected
 from bench.observation.detection import Scene
 from bench.observation.observer import Observation, Observer
 from bench.observation.picture_files import PictureFiles
@@ -17,9 +18,10 @@ from bench.results.schema import Sample
 from bench.results.timing import Timing
 from bench.scoring import other_faces
 from bench.scoring.checks.likeness import Likeness
-from bench.scoring.declaration import Keep, Pair
+from bench.scoring.declaration import Keep, Pair, Target
 from bench.scoring.inspection import Inspection, inspect
 from bench.scoring.scorer import Scorer
+from bench.scoring.subject import Look, look_at
 from facemodels.devices import is_out_of_memory
 from facemodels.errors import ImageError
 from facemodels.imaging.faces import Face
@@ -39,11 +41,16 @@ class Outcome:
     kept: dict[Keep, list[Any]] = field(default_factory=dict)
     timing: Timing = field(default_factory=Timing)
     likenesses: list[Likeness] = field(default_factory=list)
+    targets: dict[str, Target] = field(default_factory=dict)
+    """By file."""
+    copy_of: Mapping[str, str] = field(default_factory=dict)
+    """Once the whole run is screened: for each later copy of a photo, the first one's file."""
 
     def add(self, other: "Outcome") -> None:
         self.samples += other.samples
         self.observed += other.observed
         self.likenesses += other.likenesses
+        self.targets |= other.targets
         for keep, values in other.kept.items():
             self.kept.setdefault(keep, []).extend(values)
         self.timing += other.timing
@@ -66,6 +73,7 @@ class Pipeline:
     people: Mapping[str | None, int]
     scorer: Scorer
     batch_size: int
+    undetected: Undetected
 
     @cached_property
     def _files(self) -> PictureFiles:
@@ -104,7 +112,7 @@ class Pipeline:
         missing = [item for item in items if not self.folder.image_path(item.file).is_file()]
         if sources := list(self._read_sources(missing, failures).items()):
             self._make_and_save(sources, failures, progress)
-        self._cover_unscored(failures)
+        self._undetected_outputs(failures)
         samples = [self._failed(item, why, None) for item, why in failures.items()]
         return Outcome(samples, timing=self.outputs.take_timing())
 
@@ -118,7 +126,7 @@ class Pipeline:
         failures: dict[Item, Failure] = {}
         sources = self._read_sources(items, failures)
         saved = self._saved_outputs(sources, failures, progress)
-        self._cover_unscored(failures)
+        undetected = self._pairs(self._undetected_outputs(failures))
         inspections = {}
         new_layout, built_in = self.outputs.record.new_layout, self.outputs.is_built_in
         for item in filter(saved.__contains__, items):  # in this order, whichever were finished
@@ -128,36 +136,42 @@ class Pipeline:
             else:
                 inspections[item] = found
 
-        looks = {item: each.look for item, each in inspections.items()}
-        before = self._observe([(sources[i], sources[i].faces[0]) for i in looks])
-        after = self._observe([(saved[i], look.face) for i, look in looks.items()])
-        pairs = {
-            item: Pair(
-                item.file,
-                (item.path, self.folder.image_path(item.file)),
-                sources[item],
-                saved[item],
-                look,
-                old,
-                new,
-                new_layout,
-                self.observer,
-            )
-            for (item, look), old, new in zip(looks.items(), before, after, strict=True)
-        }
+        pairs = self._pairs({i: (sources[i], saved[i], e.look) for i, e in inspections.items()})
         samples = {
             item: self._scored(item, pair, inspections[item]) for item, pair in pairs.items()
         }
         samples |= {i: self._failed(i, why, sources.get(i)) for i, why in failures.items()}
-        kept = self.scorer.kept(list(pairs.values()))
-        self.observer.cache.flush()  # a killed run keeps what its finished batches saw
-        return Outcome(
+        for item, pair in undetected.items():
+            update = {"figures": self.scorer.undetected_values(pair)}
+            samples[item] = self._failed(item, failures[item], pair.source).model_copy(
+                update=update
+            )
+        outcome = Outcome(
             [samples[item] for item in items],
-            list(zip(before, after, strict=True)),
-            kept,
+            [(pair.before, pair.after) for pair in pairs.values()],
+            self.scorer.kept(list(pairs.values())),
             self.outputs.take_timing(),
             [_likeness(pair, inspections[item]) for item, pair in pairs.items()],
+            self.scorer.targets([*pairs.values(), *undetected.values()]),
         )
+        self.observer.cache.flush()  # a killed run keeps what its finished batches saw
+        return outcome
+
+    def _pairs(self, found: Mapping[Item, tuple[Scene, Scene, Look]]) -> dict[Item, Pair]:
+        before = self._observe([(source, source.faces[0]) for source, _, _ in found.values()])
+        after = self._observe([(output, look.face) for _, output, look in found.values()])
+        return {
+            item: Pair(
+                item.file,
+                (item.path, self.folder.image_path(item.file)),
+                *scenes_and_look,
+                old,
+                new,
+                self.outputs.record.new_layout,
+                self.observer,
+            )
+            for (item, scenes_and_look), old, new in zip(found.items(), before, after, strict=True)
+        }
 
     def _scored(self, item: Item, pair: Pair, inspection: Inspection) -> Sample:
         source, output = pair.source, pair.output
@@ -233,15 +247,22 @@ class Pipeline:
                 failures[item] = Failure("failed", f"the saved output: {error}")
         return saved
 
-    def _cover_unscored(self, failures: Mapping[Item, Failure]) -> None:
-        """A face that only the search finds is covered. The metrics keep to the detectors'."""
-        if not isinstance(self.outputs, MethodOutputs):
-            return
-        for item, why in failures.items():
-            if why.status == "no_source_face" and not self.folder.image_path(item.file).exists():
-                scene = self._scene(item.path)
-                if self.outputs.faces_of(scene):
-                    self._make_and_save([(item, scene)], {}, _unseen)
+    def _undetected_outputs(
+        self, failures: Mapping[Item, Failure]
+    ) -> dict[Item, tuple[Scene, Scene, Look]]:
+        """Of the sources whose face only the search finds. One without an output leaks nothing."""
+        found, is_given = {}, isinstance(self.outputs, FolderOutputs)
+        for item in (item for item, why in failures.items() if why.status == "no_source_face"):
+            scene = self._scene(item.path)
+            source = self.undetected.with_face(scene, is_given and item.identity is not None)
+            # A built-in method also covers finds that are too doubtful to be attacked.
+            covers = isinstance(self.outputs, MethodOutputs) and self.outputs.faces_of(scene)
+            if (covers or source) and not self.folder.image_path(item.file).exists():
+                self._make_and_save([(item, scene if covers else source or scene)], {}, _unseen)
+            if source and (output := self._read_output(item)):
+                look = look_at(source, output, self.outputs.record.new_layout, built_in=True)
+                found[item] = source, output, look
+        return found
 
     def _make_and_save(
         self, sources: Sequence[Source], failures: dict[Item, Failure], progress: Progress

@@ -1,12 +1,13 @@
 """From what the batches gave to a run's result: its metrics, and what they were measured with."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from bench.attacks.embeddings import Example
+from bench.attacks.attack import Attack
 from bench.data.datasets import Dataset
+from bench.execution.attack_data import AttackData
 from bench.execution.pipeline import Outcome
 from bench.execution.setup import Setup, versions
 from bench.results.clips import Clips
@@ -29,19 +30,34 @@ from bench.scoring.fairness import by_group
 from bench.scoring.fingerprints import fingerprinted
 from bench.scoring.protocol import RULES
 from bench.scoring.scorer import Scores
+from bench.scoring.verdict import verdict
 
 
-def scored(setup: Setup, outcome: Outcome, attack_data: Sequence[Example]) -> Scores:
+def scored(
+    setup: Setup,
+    outcome: Outcome,
+    further_attacks: Sequence[Attack],
+    attack_data: AttackData,
+    can_be_replayed: Callable[[], bool],
+) -> Scores:
     """It adds the values that depend on the whole run to the samples."""
     counted = [sample for sample in outcome.samples if sample.status in IN_THE_FIGURES]
-    observer, attacks = setup.observer, setup.session.attacks
-    observer.set_thresholds([old for old, _ in outcome.observed], [s.person for s in counted])
-    new_layout = setup.outputs.record.new_layout
-    return setup.scorer.finish(
-        Evidence(
-            counted, outcome.observed, outcome.kept, new_layout, observer, attacks, attack_data
-        )
+    setup.observer.set_thresholds([old for old, _ in outcome.observed], [s.person for s in counted])
+    evidence = Evidence(
+        samples=counted,
+        observed=outcome.observed,
+        kept=outcome.kept,
+        new_layout=setup.outputs.record.new_layout,
+        observer=setup.observer,
+        attacked=[sample for sample in outcome.samples if sample.was_attacked],
+        targets=outcome.targets,
+        copy_of=outcome.copy_of,
+        further_attacks=further_attacks,
+        attack_data=attack_data.examples,
+        attack_data_hash=attack_data.hash,
+        can_be_replayed=can_be_replayed,
     )
+    return setup.scorer.finish(evidence)
 
 
 def record(
@@ -111,4 +127,4 @@ def record(
         folder=folder,
         samples=samples,
     )
-    return run.model_copy(update={"metrics": fingerprinted(run)})
+    return run.model_copy(update={"metrics": fingerprinted(run), "verdict": verdict(run)})

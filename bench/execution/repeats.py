@@ -5,13 +5,12 @@ from functools import cache
 from pathlib import Path
 
 from bench._import_guard import ROOT
-from bench.attacks import relocation
+from bench.attacks import features
 from bench.data.datasets import Dataset
 from bench.execution.setup import Setup
 from bench.results.run_folder import RECORDS, load_run
 from bench.results.schema import Run
 from bench.util.locking import LOCK
-from facemodels.protocols import Detector
 from facemodels.util.fingerprint import hash_file, hash_values
 from facemodels.util.software_hash import software_hash
 
@@ -53,7 +52,15 @@ class Repeats:
 def _is_known(dataset: Dataset, setup: Setup) -> bool:
     """Whether `_inputs_hash` covers the run. A plug-in may read anything."""
     session = setup.session
-    beyond = session.has_plugins or session.wanted or session.options.attack_data or dataset.clips
+    beyond = any(
+        (
+            session.has_plugins,
+            session.further_attacks,
+            session.options.attack_data,
+            session.wanted,
+            dataset.clips,
+        )
+    )
     return not beyond and all(item.file.isprintable() for item in dataset.items)
 
 
@@ -62,7 +69,7 @@ def _inputs_hash(dataset: Dataset, setup: Setup, command: str) -> str:
     return hash_values(
         "finished run",
         _code_hash(),
-        observer.model(relocation.MODEL, Detector).fingerprint,
+        features.fingerprints(observer),
         command,
         setup.settings(),
         setup.outputs.record.model_dump(),

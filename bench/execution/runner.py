@@ -1,11 +1,18 @@
 """Take a dataset through the pipeline, score it, and write the run folder."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from bench.attacks.attack import Attack
+from bench.attacks.plugins import as_attack
 from bench.data.datasets import Dataset
 from bench.errors import UsageError
 from bench.execution import attack_data
+from bench.execution.attack_data import AttackData
 from bench.execution.batching import process_all
 from bench.execution.clip_runs import score_clips, without_unmade_clips
 from bench.execution.current_folder import claim_current
@@ -13,8 +20,10 @@ from bench.execution.output_sources import MethodOutputs
 from bench.execution.pipeline import Outcome
 from bench.execution.record import record, scored
 from bench.execution.repeats import Repeats
+from bench.execution.replays import can_be_replayed
 from bench.execution.screening import screen
-from bench.execution.setup import Assignment, People, Plan, Setup
+from bench.execution.session import Session
+from bench.execution.setup import Assignment, Plan, Setup
 from bench.results.run_folder import RECOVERED, SET_ASIDE, RunFolder, file_name, load_result
 from bench.results.samples_csv import samples_csv
 from bench.results.schema import Run
@@ -23,13 +32,14 @@ from bench.scoring.declared import attribute_shift
 from facemodels.errors import FileError
 from facemodels.imaging.images import encode_png
 from facemodels.util.fingerprint import hash_values
+from methods.external.hosted import Hosted
 
 log = logging.getLogger("deidbench")
 
 
 def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, command: str) -> Run:
     dataset = without_unmade_clips(dataset, setup)
-    people, session = _numbered_people(dataset), setup.session
+    people, session = dataset.people(), setup.session
     identities: list[object] = [people.get(item.identity) for item in dataset.items]
     if isinstance(setup.outputs, MethodOutputs) and setup.outputs.key_check:
         identities += people  # a person's new face follows from the label itself
@@ -39,12 +49,17 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
     }
     to_learn_from = attack_data.prepared(setup, dataset)
     default = Path("runs") / f"{file_name(setup.outputs.record.name)}-{hash_values(recipe)[:8]}"
-    with claim_current(out, default, recipe, setup, dataset) as folder:
+    with (
+        _further_attacks(session) as further_attacks,
+        claim_current(out, default, recipe, setup, dataset) as folder,
+    ):
         _take_up(folder, dataset)
         repeats = Repeats(dataset, setup, command, folder.path)
         if earlier := repeats.earlier():
             return earlier
-        assignment = Assignment(plan, session.options, setup.settings(), folder, people)
+        assignment = Assignment(
+            plan, replace(session.options, attacks=()), setup.settings(), folder, people
+        )
         outcome = Outcome()
         if dataset.items:
             outcome = process_all(
@@ -52,10 +67,12 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
             )
         outcome = screen(outcome, setup.outputs, setup.observer)
         clips = score_clips(dataset, setup, folder.path)
-        others = (
-            attack_data.examples_of(*to_learn_from, outcome, folder.path) if to_learn_from else []
-        )
-        scores = scored(setup, outcome, others)
+        others = AttackData()
+        if to_learn_from:
+            others = attack_data.learnt_from(*to_learn_from, outcome, folder.path)
+        items = [item for item in dataset.items if item.file in outcome.targets]
+        replays = partial(can_be_replayed, setup.pipeline(folder, people), items)
+        scores = scored(setup, outcome, further_attacks, others, replays)
         for file, face in scores.recovered.items():
             folder.save_private(file, RECOVERED, encode_png(face))
         run = record(dataset, setup, outcome, scores, recipe, folder.path, command, clips)
@@ -64,9 +81,14 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
     return run
 
 
-def _numbered_people(dataset: Dataset) -> People:
-    identities = dict.fromkeys(item.identity for item in dataset.items if item.identity is not None)
-    return {identity: number for number, identity in enumerate(identities)}
+@contextmanager
+def _further_attacks(session: Session) -> Iterator[list[Attack]]:
+    """They start before any work, so that a fault in one costs nothing."""
+    with ExitStack() as stack:
+        hosts = (
+            Hosted("attack", each, session.loader.device_name) for each in session.further_attacks
+        )
+        yield [as_attack(stack.enter_context(closing(each))) for each in hosts]
 
 
 def _take_up(folder: RunFolder, dataset: Dataset) -> None:

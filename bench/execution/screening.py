@@ -18,8 +18,8 @@ def screen(outcome: Outcome, outputs: Outputs, observer: Observer) -> Outcome:
             outcome.likenesses, observer.panel_points, outputs.record.new_layout
         )
         outcome = _without_misnamed(outcome, found)
-    grouped = copies.grouped(_counted(outcome), outcome.likenesses, observer.panel_points)
-    return replace(outcome, samples=_updated(outcome.samples, grouped))
+    grouped, copy_of = copies.grouped(_counted(outcome), outcome.likenesses, observer.panel_points)
+    return replace(outcome, samples=_updated(outcome.samples, grouped), copy_of=copy_of)
 
 
 def _without_misnamed(outcome: Outcome, found: Misnamed) -> Outcome:

@@ -6,9 +6,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from bench import defaults
-from bench.attacks.registry import ATTACKS, chosen_attacks
+from bench.attacks.registry import further_attacks
 from bench.data.datasets import Dataset, load_dataset
-from bench.errors import UsageError, as_usage_errors
+from bench.errors import as_usage_errors
 from bench.execution.options import Options, PathLike, as_path
 from bench.observation.cache import Cache
 from bench.observation.observer import Observer, scoring_models
@@ -29,9 +29,7 @@ class Session:
         self.batch_size = options.batch_size or self.suite.batch_size
         self.extras = parse_attackers(options.attackers, self.suite)
         self.wanted, self.plugin_metrics = sort_metrics(options.metrics)
-        self.attacks = chosen_attacks(options.attacks)
-        if options.attack_data and not any(ATTACKS[name].learns for name in self.attacks):
-            raise UsageError("--attack-data is for the attacks that learn. Add --attack all.")
+        self.further_attacks = further_attacks(options.attacks)
         self.loader = ModelLoader(options.device, options.offline, options.allow_mismatched_weights)
 
     @property

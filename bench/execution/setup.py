@@ -16,6 +16,7 @@ from bench.execution.options import Options
 from bench.execution.output_sources import MethodOutputs, Outputs
 from bench.execution.pipeline import Outcome, Pipeline
 from bench.execution.session import Session, open_session
+from bench.execution.undetected import Undetected
 from bench.observation.observer import Observer
 from bench.results.run_folder import RunFolder
 from bench.scoring.plugin_metrics import open_plugin
@@ -95,7 +96,8 @@ class Setup:
 
     def pipeline(self, folder: RunFolder, people: People) -> Pipeline:
         size = self.session.batch_size
-        return Pipeline(self.observer, self.outputs, folder, people, self.scorer, size)
+        undetected = Undetected(self.session.suite.models.finder, self.observer)
+        return Pipeline(self.observer, self.outputs, folder, people, self.scorer, size, undetected)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from bench.results.run_folder import photos_of
 from bench.results.schema import IN_THE_FIGURES, Counts, Metric, Run, Sample
 from bench.scoring.aggregate import from_rows
 from bench.scoring.aggregation import undefined
-from bench.scoring.registry import declarations
+from bench.scoring.registry import declaration
 
 OF_THE_WHOLE_RUN = "it depends on a run's other images too, so shared images can't give it"
 
@@ -54,9 +54,8 @@ def _check_photos(first: Run, second: Run, keys: Sequence[str]) -> list[str]:
 def _cut(run: Run, rows: Sequence[Sample]) -> Run:
     lineup, people = Lineup.of(run), dict[int, int]()
     # A search among 200 photos and one among 30 are not the same attack.
-    dropped = [each for each in declarations(lineup) if each.per_run and not each.per_image]
-    names = {name for sample in rows for name in sample.figures}
-    kept = {name for name in names if not any(each.covers(name) for each in dropped)}
+    names = {name: declaration(name, lineup) for sample in rows for name in sample.figures}
+    kept = {name for name, each in names.items() if each.per_image or not each.per_run}
     samples = [
         sample.model_copy(
             update={
@@ -68,7 +67,7 @@ def _cut(run: Run, rows: Sequence[Sample]) -> Run:
         )
         for sample in rows
     ]
-    found = from_rows([s for s in samples if s.status in IN_THE_FIGURES], lineup)
+    found = from_rows(samples, lineup)
 
     def on_rows(key: str, stated: Metric) -> Metric:
         metric = found.get(key) or (stated if stated.value is None else undefined(OF_THE_WHOLE_RUN))

@@ -9,16 +9,29 @@ from pydantic import BaseModel
 from bench.errors import UsageError
 from bench.gate.rules import DEFAULT, DEFAULT_TOLERANCE, USUAL, Rules, by_metric, metrics_named
 from bench.gate.shared_images import OF_THE_WHOLE_RUN, on_shared_images
+from bench.reporting.eligibility import value_of
 from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Run
+from bench.scoring.declared.retired import RETIRED
 from bench.scoring.fingerprints import what_differs_in
-from bench.scoring.paired_runs import NOISE, paired, require_same_images, same_rows, what_differs
+from bench.scoring.paired_runs import (
+    NOISE,
+    paired,
+    require_same_images,
+    same_rows,
+    unpaired,
+    what_differs,
+)
 from bench.scoring.registry import declaration
-from bench.util.table_formats import Table
+from bench.util.table_formats import Table, listed
 from metrics.intervals import FEWEST_GROUPS, exact_interval, is_rare
 from metrics.paired import Bounds, Difference, growth_to_settle
 
 Verdict = Literal["pass", "fail", "inconclusive"]
+RENEW = (
+    "Run the baseline's method again with this release and the candidate's options, and save that "
+    "run with `bench baseline`."
+)
 
 
 class Check(BaseModel):
@@ -66,7 +79,7 @@ class Outcome(BaseModel):
         ]
         if self.not_compared:
             notes.append(
-                f"Not compared, as the baseline has no value: {', '.join(self.not_compared)}."
+                f"Not compared, as the baseline has no like value: {', '.join(self.not_compared)}."
             )
         return Table(f"deidbench gate: {self.verdict}", header, rows, notes)
 
@@ -87,6 +100,7 @@ def compare(baseline: Run, candidate: Run, rules: Rules, shared_images: bool = F
     if not candidate.complete:
         return Outcome(verdict="fail", summary="The candidate run is incomplete.", checks=[])
     shared, skipped = _shared(_gated(rules.gate, baseline, candidate), rules, baseline, candidate)
+    warnings += _how_to_gain(skipped, baseline, candidate)
     checks = [*_changes(shared, baseline, candidate, rules), *_limits(baseline, candidate, rules)]
     outcome = _outcome(checks, baseline, candidate)
     return outcome.model_copy(update={"not_compared": skipped, "warnings": warnings})
@@ -137,6 +151,9 @@ def _shared(
         named = key in rules.tolerance or (key in rules.gate and not set(USUAL) <= {*rules.gate})
         if key in USUAL and key in baseline.metrics:
             absent = absent or baseline.metrics[key].reason == OF_THE_WHOLE_RUN
+            absent = absent or (
+                declaration(key, lineup).attacked and _is_spent(key, baseline, candidate)
+            )
         if absent and not named and (key in USUAL or key not in rules.gate):
             skipped.append(key)
         else:
@@ -150,13 +167,33 @@ def _shared(
     return shared, skipped
 
 
+def _is_spent(key: str, baseline: Run, candidate: Run) -> bool:
+    """Whether the baseline has no such value, or faced fewer or earlier attacks."""
+    old, new = baseline.ladder, candidate.ladder
+    if baseline.metrics[key].value is None or old is None or baseline.has_earlier_attacks:
+        return True
+    faced = [{*each.attacks.items(), *each.recognisers.values()} for each in (old, new) if each]
+    return faced[0] < faced[-1]
+
+
+def _how_to_gain(skipped: list[str], baseline: Run, candidate: Run) -> list[str]:
+    lineup = Lineup.of(candidate)
+    keys = [
+        key
+        for key in skipped
+        if declaration(key, lineup).every_face and value_of(candidate, key) is not None
+    ]
+    said = f"{listed(keys)} can't be guarded by this baseline, which faced other attacks. {RENEW}"
+    return [said] if keys else []
+
+
 def _changes(keys: list[str], baseline: Run, candidate: Run, rules: Rules) -> Iterator[Check]:
     tolerances = by_metric(rules.tolerance, list(baseline.metrics | candidate.metrics))
     changes, same = paired(baseline, candidate, keys), same_rows(baseline, candidate)
     for key in keys:
         old, new = baseline.metrics[key], candidate.metrics[key]
         tolerance = tolerances.get(key, rules.tolerance.get(DEFAULT, DEFAULT_TOLERANCE))
-        change = changes.get(key) or _unpaired(old, new)
+        change = changes.get(key) or unpaired(old, new)
         if same and change and (key in changes or abs(change.value) <= NOISE):
             change = Difference(0, change.n, lambda _growth: (0, 0))
         better = declaration(key, Lineup.of(candidate)).better
@@ -197,6 +234,13 @@ def _limits(baseline: Run, candidate: Run, rules: Rules) -> Iterator[Check]:
 
 
 def _require_same_measure(key: str, baseline: Run, candidate: Run) -> None:
+    declared = declaration(key, Lineup.of(baseline))
+    is_renewed = baseline.has_earlier_attacks and not candidate.has_earlier_attacks
+    if is_renewed and (declared.attacked or declared.name in RETIRED):
+        raise UsageError(
+            f"{baseline.folder} has {key} from the attacks of deidbench 0.1.0, which are gone. "
+            f"{RENEW} Until then, choose the other metrics with --gate."
+        )
     for run in (baseline, candidate):
         if key not in run.metrics:
             raise UsageError(
@@ -208,22 +252,6 @@ def _require_same_measure(key: str, baseline: Run, candidate: Run) -> None:
             f"The runs did not measure {key} in the same way: they differ in "
             f"{' and '.join(changed)}. Score both alike, or choose other metrics with --gate."
         )
-
-
-def _unpaired(old: Metric, new: Metric) -> Difference | None:
-    """For a metric that no row holds: the two intervals, added as if they were independent."""
-    if old.value is None or new.value is None:
-        return None
-    before, after = old.value, new.value
-
-    def bounds(growth: float) -> Bounds | None:
-        if old.low is None or old.high is None or new.low is None or new.high is None:
-            return None
-        down = math.hypot(after - new.low, old.high - before) / math.sqrt(growth)
-        up = math.hypot(new.high - after, before - old.low) / math.sqrt(growth)
-        return after - before - down, after - before + up
-
-    return Difference(after - before, new.n, bounds)
 
 
 def _narrowing(key: str, metric: Metric, run: Run) -> Callable[[float], Bounds | None]:

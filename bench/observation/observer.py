@@ -193,18 +193,37 @@ class Observer:
         return self.see(key, [self._view(*subject) for subject in subjects])
 
     def see(self, key: str, views: Sequence[View]) -> list[Row]:
-        judge, question = self.judges[key], QUESTIONS[key if key in self.judge_names else "sid"][1]
+        question = QUESTIONS[key if key in self.judge_names else "sid"][1]
+        return self.answers(self._name(key), self.judges[key], question, views)
+
+    def answers(
+        self,
+        name: str,
+        judge: LazyModel[Any] | PluginRecogniser,
+        question: str,
+        views: Sequence[View],
+    ) -> list[Row]:
+        """`question` is the model's method that gives a row for each face."""
+
+        def ask(faces: Sequence[FaceInImage]) -> Row:
+            batching = self._batching.setdefault(name, AdaptiveBatch(name))
+            rows = np.array(batching.map(getattr(judge.model, question), faces), "<f4")
+            if not np.isfinite(rows).all() or (question == "embed" and not rows.any(axis=1).all()):
+                raise ModelError(f"{name} returned NaN or zeros. Check its weights.")
+            return rows
+
+        return self.remembered(hash_values(judge.cache_key, question), ask, views)
+
+    def remembered(
+        self, asked: str, ask: Callable[[Sequence[FaceInImage]], Row], views: Sequence[View]
+    ) -> list[Row]:
+        """`asked` is a hash of all that `ask` depends on."""
         # The view comes first, so that all answers about it lie side by side in the cache's index.
-        asked = hash_values(judge.cache_key, question)[:KEY_DIGITS]
-        hashes = [view.digest + asked for view in views]
+        hashes = [view.digest + asked[:KEY_DIGITS] for view in views]
         stored = {h: row for h, row in zip(hashes, self.cache.get_many(hashes), strict=True) if row}
         unseen = {h: view.shown for h, view in zip(hashes, views, strict=True) if h not in stored}
         if unseen:
-            ask: Callable[[Sequence[FaceInImage]], Row] = getattr(judge.model, question)
-            batching = self._batching.setdefault(key, AdaptiveBatch(self._name(key)))
-            rows = np.array(batching.map(ask, list(unseen.values())), "<f4")
-            if not np.isfinite(rows).all() or (question == "embed" and not rows.any(axis=1).all()):
-                raise ModelError(f"{self._name(key)} returned NaN or zeros. Check its weights.")
+            rows = np.asarray(ask(list(unseen.values())), "<f4")
             fresh = {each: row.tobytes() for each, row in zip(unseen, rows, strict=True)}
             self.cache.put(fresh)
             stored |= fresh
@@ -215,7 +234,8 @@ class Observer:
 
     def _shown(self, scene: Scene, face: Face) -> FaceInImage:
         shown = FaceInImage(scene.image, face)
-        shown.memo.update({self.fingerprints[n]: found for n, found in scene.detections.items()})
+        own = scene.detections.keys() & self.detector_names
+        shown.memo.update({self.fingerprints[name]: scene.detections[name] for name in own})
         return shown
 
     def _lineage(self) -> dict[str, list[str]]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from bench.attacks.registry import ATTACKS
 from bench.results.schema import LadderRecord, Result
 from bench.scoring.registry import BUILT_IN
 from methods.fluid.parameters import TRAITS
@@ -38,7 +39,11 @@ def caveat_of(run: Result) -> str | None:
 def objections(runs: Runs) -> dict[str, list[str]]:
     """For each run that earns no rank, the reasons."""
     scored = has_value(runs, "score")
-    attacks, recognisers = _required_attacks(runs), _required_recognisers(runs)
+    current = {n: run for n, run in runs.items() if run.ladder and not run.has_earlier_attacks}
+    attacks, recognisers = (
+        _required_attacks(current or runs),
+        _required_recognisers(current or runs),
+    )
 
     def against(run: Result) -> Iterator[str]:
         keys = MUST_BE_UNSEEN if scored else ("sid",)
@@ -53,6 +58,9 @@ def objections(runs: Runs) -> dict[str, list[str]]:
             return
         if has_value(runs, "realism") and value_of(run, "realism") is None:
             yield "has no realism"
+        if current and run.has_earlier_attacks:
+            yield "faced the weaker attacks of deidbench 0.1.0"
+            return
         yield from _easier(run.ladder, attacks, recognisers)
 
     return {name: found for name, run in runs.items() if (found := list(against(run)))}
@@ -63,7 +71,7 @@ def _easier(
 ) -> Iterator[str]:
     if skipped := [name for name in attacks if name not in ladder.attacks]:
         yield f"did not face {', '.join(skipped)}"
-    if other := [name for name, each in ladder.attacks.items() if each != attacks[name]]:
+    if other := [name for name, each in ladder.attacks.items() if each != attacks.get(name, each)]:
         yield f"faced {', '.join(other)} with other --attack-data or in another version"
     faced = set(ladder.recognisers.values())
     if lacking := sorted(name for each, name in recognisers.items() if each not in faced):
@@ -71,7 +79,7 @@ def _easier(
 
 
 def _required_attacks(runs: Runs) -> dict[str, str]:
-    """Every attack that any run faced, with the hash that it must have.
+    """The built-in attacks that any run faced, and the plug-ins that half did, with their hashes.
 
     An entrant chooses `--attack-data`, and poor data disarms an attack. So folds of the run's own
     people set the standard, or else the most data, however many runs used something else.
@@ -87,7 +95,8 @@ def _required_attacks(runs: Runs) -> dict[str, str]:
         )
         return best.attacks[name]
 
-    return {name: standard(name) for name in {n: 0 for each in ladders for n in each.attacks}}
+    faced = Counter(name for ladder in ladders for name in ladder.attacks)
+    return {n: standard(n) for n in faced if n in ATTACKS or 2 * faced[n] >= len(ladders)}
 
 
 def _required_recognisers(runs: Runs) -> dict[str, str]:

@@ -14,6 +14,7 @@ from bench.reporting.tables import (
     gallery_of,
     heading,
     material,
+    outdated,
 )
 from bench.results.schema import Metric
 from bench.util.table_formats import latex, listed
@@ -92,15 +93,16 @@ def paper_table(
     def shows(mark: str) -> bool:
         return any(mark in each for column in cells for each in column.values())
 
-    of_the_ladder = any(declared(runs, each).uses == "recognisers" for each in columns)
+    of_the_ladder = any(declared(runs, each).attacked for each in columns)
     sentences = [
         caption or _subject(runs),
         *(_attacker(runs, [n for n in order if n not in barred]) if of_the_ladder else ()),
+        *(outdated(runs) if of_the_ladder else ()),
         *["Arrows point to the better end."] * any(declared(runs, k).better for k in columns),
         *["Bold marks the best ranked method, controls aside."] * shows(r"\textbf"),
         *["Small figures reach the ends of the 95% interval."] * shows("^{+"),
         *["* From a model that the method has seen."] * shows("$^*$"),
-        *["† A control, which hides no one."] * bool(controls),
+        *["† A control, which tests the metrics."] * bool(controls),
         *_unranked({name: barred[name] for name in order if name in barred}),
     ]
     header = " & ".join(["Method", *(latex(heading(runs, each)) for each in columns)])

@@ -7,14 +7,15 @@ from dataclasses import replace
 from bench.reporting.eligibility import Runs, caveat_of, has_value, is_control, objections, value_of
 from bench.reporting.tables import declared, headline_table, score_table
 from bench.results.schema import Run
-from bench.scoring.paired_runs import paired
+from bench.scoring.paired_runs import paired, unpaired
 from bench.util.table_formats import Table
 
 UNRANKED = "unranked"
 TIES = (
-    "= marks a tie: the 95% interval of the paired difference from the first of that rank holds 0."
+    "A rank is 1 plus the number of entries that are clearly better, by the 95% interval of the "
+    "paired difference. = marks a shared rank."
 )
-CONTROLS = "A control hides no one: it is there to show whether the metrics can be fooled."
+CONTROLS = "A control is no method: it is there to show whether the metrics can be fooled."
 
 
 def ranked_by(runs: Runs) -> str:
@@ -31,22 +32,26 @@ def best_first(runs: Runs, key: str) -> list[str]:
 
 
 def ranks(runs: Mapping[str, Run], key: str) -> dict[str, str]:
-    """Best first. A run ties with the first of the rank above, unless it is clearly below it."""
-    order, barred = best_first(runs, key), objections(runs)
-    places: dict[str, int] = {}
-    leader = None
-    for name in (name for name in order if name not in barred):
-        if leader is not None and not _clearly_below(runs[name], runs[leader], key):
-            places[name] = places[leader]
-        else:
-            leader, places[name] = name, len(places) + 1
+    """Best first. A rank is 1 plus the number of ranked runs that are clearly better."""
+    barred = objections(runs)
+    order = [name for name in best_first(runs, key) if name not in barred]
+    places = {
+        name: 1 + sum(_clearly_below(runs[name], runs[other], key) for other in order[:above])
+        for above, name in enumerate(order)
+    }
     sharing = Counter(places.values())
-    ranked = {name: f"{place}{'=' * (sharing[place] > 1)}" for name, place in places.items()}
-    return ranked | {name: UNRANKED for name in order if name in barred}
+    ranked = {
+        name: f"{place}{'=' * (sharing[place] > 1)}"
+        for name, place in sorted(places.items(), key=lambda item: item[1])
+    }
+    return ranked | {name: UNRANKED for name in best_first(runs, key) if name in barred}
 
 
-def _clearly_below(run: Run, leader: Run, key: str) -> bool:
-    change = paired(leader, run, [key]).get(key)
+def _clearly_below(run: Run, other: Run, key: str) -> bool:
+    own, theirs = run.metrics[key], other.metrics[key]
+    if own.high is not None and theirs.low is not None and own.high < theirs.low:
+        return True
+    change = paired(other, run, [key]).get(key) or unpaired(theirs, own)
     interval = change.bounds(1) if change else None
     return interval is not None and interval[1] < 0
 

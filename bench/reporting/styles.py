@@ -27,7 +27,7 @@ def _cross(turn_deg: float) -> tuple[Point, ...]:
 SHAPES = (
     _star((0.72,), 16), _star((0.9,), 4, 45), _star((1,), 3), _star((0.95,), 4),
     _star((1,), 3, 180), _cross(0), _star((1.05, 0.45), 10), _cross(45), _star((1,), 3, 90),
-    _star((1,), 3, 270),
+    _star((1,), 3, 270), _star((1.1, 0.25), 6), _star((1.1, 0.25), 6, 180),
 )  # fmt: skip
 
 
@@ -50,7 +50,7 @@ REFERENCE = Style(GREY, (4, 4))
 
 
 def nth_style(index: int) -> Style:
-    """The first 20 differ in their markers alone, and the first 28 in their lines alone."""
+    """The first 24 differ in their markers alone, and the first 28 in their lines alone."""
     return Style(
         COLOURS[index % len(COLOURS)],
         DASHES[index % len(DASHES)],

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bench.attacks.ladder import CHANCE
 from bench.attacks.registry import ATTACKS as LADDER
 from bench.reporting.eligibility import Runs, has_value, value_of
 from bench.results.lineup import Lineup
@@ -11,10 +10,15 @@ from bench.results.schema import Metric, Result
 from bench.scoring.declaration import Declaration
 from bench.scoring.declared.gallery_attacks import CLEAN
 from bench.scoring.registry import BUILT_IN, OVER_GROUPS, declaration, declarations, labels
-from bench.util.table_formats import Table
+from bench.scoring.threats import ATTRIBUTES, CHANCE, CONTEXT, SOURCE, UNCHANGED
+from bench.util.table_formats import Table, listed
 
 HEADLINE = ("score", "privacy", "utility_graded", "realism")
-CONTEXT = "risk.context"
+ON_REQUEST = [name for name, each in BUILT_IN.items() if each.models]
+EARLIER = (
+    "faced the attacks of deidbench 0.1.0, which are far weaker than today's. Their privacy and "
+    "score are overstated, and don't show which method protects people."
+)
 ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 TABLE_1, ATTACKS, QUALITY = labels("paper"), labels("gallery"), labels("quality")
 SCORES = {name: BUILT_IN[name].label for name in (*TABLE_1, "overall_no_angles")}
@@ -76,9 +80,17 @@ def attackers(runs: Runs) -> list[str]:
     return list({name: 0 for run in runs.values() for name in Lineup.of(run).attackers})
 
 
+def outdated(runs: Runs) -> list[str]:
+    names = [name for name, run in runs.items() if run.has_earlier_attacks]
+    who = (
+        "These runs" if len(names) == len(runs) else f"The runs of {listed(names)}" if names else ""
+    )
+    return [f"{who} {EARLIER}"] * bool(names)
+
+
 def headline_table(runs: Runs) -> Table:
     columns = {key: heading(runs, key) for key in HEADLINE if has_value(runs, key)}
-    table = _table("Ranking", runs, columns, ["Brackets hold 95% intervals."])
+    table = _table("Ranking", runs, columns, ["Brackets hold 95% intervals.", *outdated(runs)])
     worst = (
         found.set_by.partition(".")[2].replace(".", ", ", 1)
         if (found := run.metrics.get("privacy")) and found.set_by
@@ -98,48 +110,61 @@ def material(run: Result) -> str:
 def gallery_of(run: Result) -> str:
     """What the attacker behind `risk` holds."""
     assert run.ladder
+    if run.ladder.lineup:
+        held = "the source" if run.ladder.gallery == "originals" else "another photo of the person"
+        stand_ins = run.ladder.stand_ins if run.ladder.gallery != "originals" else 0
+        rest = f", or the source for the {stand_ins:,} photos that have none" * bool(stand_ins)
+        return f"a line-up of {run.ladder.lineup} people with {held}{rest}"
     if run.ladder.gallery == "originals":
         return f"the {run.ladder.photos:,} originals"
     return f"other photos of each person ({run.ladder.photos:,} in all), and not the original"
 
 
 def ladder(runs: Runs) -> Iterator[Table]:
-    """Each attack's worst recogniser, between the unprotected photos and chance."""
-    tried = {name: run for name, run in runs.items() if run.ladder}
-    if not tried:
-        return
-    first = next(iter(tried.values()))
-    names = list({a: 0 for run in tried.values() if run.ladder for a in run.ladder.attacks})
+    """Today's attacks and earlier ones measure different things, so each have a table."""
+    for earlier in (False, True):
+        if tried := {
+            n: r for n, r in runs.items() if r.ladder and r.has_earlier_attacks == earlier
+        }:
+            yield from _attack_tables(tried, earlier)
+
+
+def _attack_tables(runs: Runs, earlier: bool) -> Iterator[Table]:
+    first = next(iter(runs.values()))
+    names = list({a: 0 for run in runs.values() if run.ladder for a in run.ladder.attacks})
     names = [*(a for a in LADDER if a in names), *(a for a in names if a not in LADDER)]
-    columns = {f"risk.{name}": name for name in names}
-    columns |= {CONTEXT: "context"} if has_value(tried, CONTEXT) else {}
-    table = _table("", tried, {key: f"{name} ↓" for key, name in columns.items()}, [])
+    keys = [*(f"risk.{name}" for name in names), UNCHANGED, SOURCE, CONTEXT]
+    columns = {key: key.removeprefix("risk.") for key in keys if has_value(runs, key)}
+    table = _table("", runs, {key: f"{name} ↓" for key, name in columns.items()}, [])
 
     def unprotected(key: str) -> str:
-        holders = [run for run in tried.values() if value_of(run, f"clean_{key}") is not None]
+        holders = [run for run in runs.values() if value_of(run, f"clean_{key}") is not None]
         if not holders:
             return ""
         best = max(holders, key=lambda run: value_of(run, f"clean_{key}") or 0)
         return cell(best.metrics[f"clean_{key}"]).replace("*", "")
 
-    rows = [
-        ["Unprotected", *map(unprotected, columns)],
-        *table.rows,
-        ["Chance", *[number(value_of(first, CHANCE))] * len(columns)],
-    ]
+    chance = [number(value_of(first, CHANCE)) * (key != UNCHANGED) for key in columns]
+    rows = [["Unprotected", *map(unprotected, columns)], *table.rows, ["Chance", *chance]]
+    share = "named by each attack's best recogniser" if earlier else "picked"
     notes = [
-        "The share of outputs whose person is named, by each attack's best recogniser. The "
-        f"attacker holds {gallery_of(first)}.",
+        f"The share of outputs whose person is {share}. The attacker holds {gallery_of(first)}.",
+        *[f"Predicted attributes alone give {number(value_of(first, ATTRIBUTES))}."]
+        * (not earlier),
         *["n/a: that attack was not run."] * any("n/a" in row[1:] for row in table.rows),
         *table.notes,
     ]
     meanings = [(name, f"It {LADDER[name].meaning}.") for name in names if name in LADDER]
-    meanings += [("context", BUILT_IN[CONTEXT].meaning)] * (CONTEXT in columns)
-    yield Table("The ladder of attacks", table.header, rows, notes, meanings)
-    held = {key: f"{a} ↓" for a in names if has_value(tried, key := f"risk_original.{a}")}
-    if held:
-        note = "The share named by each attack's best recogniser. Privacy leaves this out."
-        yield _table("If the attacker holds the original", tried, held, [note])
+    meanings += [(name, BUILT_IN[key].meaning) for key, name in columns.items() if key in BUILT_IN]
+    yield Table(
+        "The attacks" + " of deidbench 0.1.0" * earlier, table.header, rows, notes, meanings
+    )
+    if held := {key: f"{a} ↓" for a in names if has_value(runs, key := f"risk_original.{a}")}:
+        note = (
+            "From the face alone. The whole picture gives nearly every output away to someone who "
+            "holds its source."
+        )
+        yield _table("If the attacker holds the original", runs, held, [note])
 
 
 def score_table(runs: Runs) -> Table:

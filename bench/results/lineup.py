@@ -20,6 +20,7 @@ class Lineup:
     lineage: Mapping[str, Sequence[str]]
     plugins: Mapping[str, PluginRecord] = field(default_factory=dict)
     """The user's own metrics."""
+    has_earlier_attacks: bool = False
 
     @classmethod
     def of(cls, result: Result) -> Self:
@@ -34,4 +35,5 @@ class Lineup:
             recognisers,
             result.lineage,
             result.plugin_metrics,
+            result.has_earlier_attacks,
         )

@@ -52,6 +52,11 @@ class Sample(_Record):
             return "copies", self.copy_group
         return self.file if self.person is None else self.person
 
+    @property
+    def was_attacked(self) -> bool:
+        """Of the sources whose face no detector found, those with a face and an output are too."""
+        return self.status in IN_THE_FIGURES or bool(self.figures)
+
     def warned(self, warning: str) -> Self:
         return self.model_copy(update={"warnings": [*self.warnings, warning]})
 
@@ -188,17 +193,26 @@ class LadderRecord(_Record):
     """What the `risk` metrics rest on."""
 
     attacks: dict[str, str]
-    """For each that was tried, a hash of its rules and of its `--attack-data`."""
+    """For each that was tried, a hash of its rules and of `--attack-data`."""
     recognisers: dict[str, str]
     """Their fingerprints."""
     gallery: Literal["other photos", "originals"]
     """What the attacker behind `risk` holds."""
     photos: int
-    """In that gallery."""
+    """Those whose person was sought."""
     attack_data: int | None
-    """The pairs that the attacks learnt from; null if they used folds of the run's own people."""
-    least_similar: list[str]
-    """The metrics for which the least similar photo named more people than the most similar."""
+    """The pairs of `--attack-data` that the attacks learnt from, beside the run's own."""
+    lineup: int | None = None
+    """The people in a line-up. Null in a result of release 0.1.0, whose attacks were weaker, and
+    whose `risk` is the share named in the whole gallery."""
+    stand_ins: int | None = None
+    """The photos whose person has no other, and is sought by the source."""
+    learnt_from: int | None = None
+    """The people with two photos from whom `informed` learnt, on average over the folds."""
+    learning_curve: dict[int, float] = {}
+    """`risk.informed`, by the people that it learns from."""
+    least_similar: list[str] = []
+    """In a result of release 0.1.0: where the least similar photo named the most people."""
 
 
 class Group(_Record):
@@ -291,6 +305,13 @@ class Result(_Record):
     """Null in a result of release 0.1.0."""
     clips: Clips | None = None
     """Null if there were none. `counts` and the rows are of the photos."""
+    verdict: str | None = None
+    """What the run shows about privacy, in plain sentences. Null in a result of release 0.1.0."""
+
+    @property
+    def has_earlier_attacks(self) -> bool:
+        """Whether its `privacy` and `risk` are those of release 0.1.0."""
+        return self.ladder is not None and self.ladder.lineup is None
 
 
 class Run(Result):
@@ -308,3 +329,8 @@ class Run(Result):
     def counted(self) -> list[Sample]:
         """The samples that count in the metrics."""
         return [sample for sample in self.samples if sample.status in IN_THE_FIGURES]
+
+    @property
+    def attacked(self) -> list[Sample]:
+        """The samples that count in `privacy`."""
+        return [sample for sample in self.samples if sample.was_attacked]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from bench.results.lineup import Lineup
-from bench.results.schema import Metric, Sample
+from bench.results.schema import IN_THE_FIGURES, Metric, Sample
 from bench.scoring.aggregation import undefined
 from bench.scoring.declaration import Declaration
 from bench.scoring.registry import declarations, with_parts
@@ -16,11 +16,15 @@ def from_rows(
     lineup: Lineup,
     wanted: Callable[[Declaration], bool] = lambda _declared: True,
 ) -> dict[str, Metric]:
-    """From the samples that count in the metrics."""
-    rows, found = Rows(samples, lineup), dict[str, Metric]()
+    counted = [sample for sample in samples if sample.status in IN_THE_FIGURES]
+    rows, found = Rows(counted, lineup), dict[str, Metric]()
+    attacked = [sample for sample in samples if sample.was_attacked]
+    every_face = rows if len(attacked) == len(counted) else Rows(attacked, lineup)
     for declared in filter(wanted, declarations(lineup)):
         if declared.aggregation and not declared.unfilled(lineup):
-            found |= declared.aggregation.estimates(declared, rows)
+            found |= declared.aggregation.estimates(
+                declared, every_face if declared.every_face else rows
+            )
     return found
 
 

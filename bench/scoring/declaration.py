@@ -1,6 +1,6 @@
 """What is declared about a metric, and what its functions are given."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from PIL import Image
 
+from bench.attacks.attack import Attack, Example, Shown
 from bench.observation.detection import Scene
 from bench.observation.observer import Observation, Observer
 from bench.results.lineup import Lineup
@@ -34,6 +35,16 @@ class Pair:
     observer: Observer
 
 
+@dataclass(frozen=True, slots=True)
+class Target:
+    """What the attacks keep of a pair."""
+
+    source: Shown
+    output: Shown
+    whole: Observation
+    """What the suite's models say about the source's face, with its hair."""
+
+
 Keep = Callable[[Sequence[Pair]], Sequence[Any]]
 
 
@@ -46,17 +57,25 @@ class Evidence:
     kept: Mapping[Keep, Sequence[Any]]
     new_layout: bool
     observer: Observer
-    attacks: Sequence[str]
-    attack_data: Sequence[Any]
-    """What the ladder keeps of the pairs of `--attack-data`."""
-    memo: dict[Hashable, Any] = field(default_factory=dict)
-    """For work that several metrics share."""
+    attacked: Sequence[Sample]
+    """Also those whose face only the search found."""
+    targets: Mapping[str, Target]
+    """By file."""
+    copy_of: Mapping[str, str]
+    """For each later copy of a photo, the first one's file."""
+    further_attacks: Sequence[Attack]
+    attack_data: Sequence[Example]
+    attack_data_hash: str | None
+    can_be_replayed: Callable[[], bool]
+    """Whether anyone with the source and the result can make the same output again."""
 
 
 @dataclass
 class Findings:
     columns: dict[str, Floats] = field(default_factory=dict)
     """Further per-image values: one for each sample, or NaN."""
+    samples: Sequence[Sample] | None = None
+    """Those of the columns, if they are not the evidence's `samples`."""
     metrics: dict[str, Metric] = field(default_factory=dict)
     """Those that no row holds. One that the rows determine takes precedence."""
     records: dict[str, Any] = field(default_factory=dict)
@@ -82,6 +101,8 @@ class Declaration:
 
     roles: tuple[str, ...] = ()
     """The suite's roles that it needs. Without one of them it is null."""
+    optional_roles: tuple[str, ...] = ()
+    """Those that it uses where the suite fills them."""
     models: tuple[str, ...] = ()
     """Other models that it needs. It is then computed only when `--metric` names it."""
     uses: Literal["detectors", "panel", "recognisers"] | None = None
@@ -92,6 +113,11 @@ class Declaration:
     """The constants among a result's `rules` that it depends on."""
     version: int | str = 1
     """Raise it with any other change that can move its value."""
+
+    attacked: bool = False
+    """Whether it comes from the line-ups. Runs that faced other attacks may still share a table."""
+    every_face: bool = False
+    """Whether it also covers the sources whose face no detector found, as the attacks do."""
 
     per_image: Callable[[Pair], float | Mapping[str, float] | None] | None = None
     """Its column of `samples.csv`, or several columns by name."""

@@ -45,7 +45,7 @@ def by_group(
 def _metrics(samples: Sequence[Sample], lineup: Lineup) -> dict[str, Metric]:
     counted = [sample for sample in samples if sample.status in IN_THE_FIGURES]
     read = [*counted, *(sample for sample in samples if sample.status == "no_source_face")]
-    found = from_rows(counted, lineup, lambda declared: declared.by_group)
+    found = from_rows(samples, lineup, lambda declared: declared.by_group)
     for status, tried in (("no_source_face", read), ("no_output_face", counted)):
         failed = [sample.status == status for sample in tried]
         estimate = metrics.rate(failed, [sample.cluster for sample in tried])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import isclose
 
+from bench.attacks.registry import ATTACKS
 from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Result
 from bench.scoring.registry import OVER_GROUPS, declaration, with_parts
@@ -26,7 +27,7 @@ def _parts(key: str, result: Result) -> Iterator[tuple[str, object]]:
             yield f"the definition of {part}", declared.version
         for rule in declared.rules:
             yield f"the rule {rule}", result.rules.get(rule)
-        for role in declared.roles:
+        for role in (*declared.roles, *declared.optional_roles):
             yield f"the {role} model", fingerprints.get(lineup.roles.get(role, ""))
         for file in (f for name in declared.models for each in entry_of(name).files for f in each):
             yield f"the weights {file.name}", (w := result.weights.get(file.name)) and w.sha256
@@ -36,8 +37,10 @@ def _parts(key: str, result: Result) -> Iterator[tuple[str, object]]:
         if declared.uses == "panel" and name in behind:
             yield f"the weights of {name}", each.fingerprint
             yield f"the threshold of {name}", each.threshold_from or each.threshold
-    if declared.uses == "recognisers" and (ladder := result.ladder):
-        named = ladder.attacks.keys() & set(key.split(".")) if declared.per else ladder.attacks
+    if declared.attacked and (ladder := result.ladder):
+        named = ladder.attacks.keys() & set(key.split(".")) or ladder.attacks.keys()
+        if not declared.uses:  # no further attack moves it
+            named &= ATTACKS.keys()
         yield from ((f"the attack {name}", ladder.attacks[name]) for name in sorted(named))
         for name in sorted(behind & ladder.recognisers.keys()):
             yield f"the recogniser {name}", ladder.recognisers[name]

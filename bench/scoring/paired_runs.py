@@ -1,25 +1,26 @@
 """Two runs of the same images, metric by metric."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from operator import ne
 from pathlib import Path
 
 import numpy as np
 
-from bench.attacks.ladder import DISTINCTIVE
 from bench.data.discovery import pairing_key
 from bench.errors import UsageError
 from bench.results.figures import Columns
 from bench.results.lineup import Lineup
 from bench.results.run_folder import load_run
-from bench.results.schema import Result, Run, Sample
+from bench.results.schema import Metric, Result, Run, Sample
 from bench.scoring.fingerprints import what_differs_in
 from bench.scoring.registry import declaration
 from bench.scoring.rows import Rows
+from bench.scoring.threats import DISTINCTIVE
 from metrics.arrays import Floats
-from metrics.paired import Difference
+from metrics.paired import Bounds, Difference
 
 NOISE = 1e-3  # what another processor or batch size does to a value
 ANGLE_NOISE_DEG = 0.02  # between two processors, angles differed by up to 0.005 degrees
@@ -77,7 +78,7 @@ def require_same_measures(runs: Iterable[Run]) -> None:
 
 
 def _of_the_ladder(run: Run, key: str) -> bool:
-    return declaration(key, Lineup.of(run)).uses == "recognisers"
+    return declaration(key, Lineup.of(run)).attacked
 
 
 def _protocol_changes(first: Result, second: Result) -> list[str]:
@@ -106,7 +107,12 @@ def same_rows(first: Run, second: Run) -> bool:
     if first.clips != second.clips or ne(*statuses):
         return False
     old, new = (Columns([sample.figures for sample in run.samples]) for run in (first, second))
-    return not any(_moved(name, old[name], new[name]) for name in {*old.names} - remeasured)
+    if any(_moved(name, old[name], new[name]) for name in {*old.names} - remeasured):
+        return False
+    # A face that only the search found has no other columns.
+    alone = np.array([sample.status == "no_source_face" for sample in first.samples], bool)
+    attacks = (name for name in old.names if name.startswith("risk."))
+    return not any((np.abs(old[name] - new[name])[alone] > 0.5).any() for name in attacks)
 
 
 def _moved(name: str, old: Floats, new: Floats) -> bool:
@@ -115,8 +121,8 @@ def _moved(name: str, old: Floats, new: Floats) -> bool:
     return bool((np.abs(old - new) > noise).any())
 
 
-def _aligned(first: Run, second: Run) -> tuple[list[Sample], list[Sample]]:
-    ours, theirs = first.counted, second.counted
+def _aligned(first: Run, second: Run, every_face: bool) -> tuple[list[Sample], list[Sample]]:
+    ours, theirs = (run.attacked if every_face else run.counted for run in (first, second))
     if [sample.file for sample in ours] != [sample.file for sample in theirs]:
         others = {pairing_key(sample.file): sample for sample in theirs}
         ours = [sample for sample in ours if pairing_key(sample.file) in others]
@@ -133,15 +139,37 @@ def _aligned(first: Run, second: Run) -> tuple[list[Sample], list[Sample]]:
 
 def paired(first: Run, second: Run, names: Sequence[str]) -> dict[str, Difference]:
     """Second less first, for those of `names` that both runs' rows determine."""
-    sides = zip(_aligned(first, second), (first, second), strict=True)
-    (old, new), found = (Rows(samples, Lineup.of(run)) for samples, run in sides), {}
+
+    @cache
+    def rows(every_face: bool) -> list[Rows]:
+        sides = zip(_aligned(first, second, every_face), (first, second), strict=True)
+        return [Rows(samples, Lineup.of(run)) for samples, run in sides]
+
+    found = {}
     for name in names:
-        declared = declaration(name, old.lineup)
+        declared, other = (declaration(name, Lineup.of(run)) for run in (first, second))
+        old, new = rows(declared.every_face)
         filled = not (declared.unfilled(old.lineup) or declared.unfilled(new.lineup))
-        aggregation = declared.aggregation if filled and old.samples else None
+        aggregation = other.aggregation and declared.aggregation if filled and old.samples else None
         if aggregation and (change := aggregation.difference(declared, name, old, new)):
             found[name] = change
     return found
+
+
+def unpaired(old: Metric, new: Metric) -> Difference | None:
+    """For a metric that no row holds: the two intervals, added as if they were independent."""
+    if old.value is None or new.value is None:
+        return None
+    before, after = old.value, new.value
+
+    def bounds(growth: float) -> Bounds | None:
+        if old.low is None or old.high is None or new.low is None or new.high is None:
+            return None
+        down = math.hypot(after - new.low, old.high - before) / math.sqrt(growth)
+        up = math.hypot(new.high - after, before - old.low) / math.sqrt(growth)
+        return after - before - down, after - before + up
+
+    return Difference(after - before, new.n, bounds)
 
 
 def named_runs(folders: Sequence[Path]) -> dict[str, Run]:

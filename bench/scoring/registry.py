@@ -8,6 +8,7 @@ from math import inf
 from bench.results.lineup import Lineup
 from bench.results.schema import PluginRecord
 from bench.scoring.declaration import NOT_NEGATIVE, Declaration
+from bench.scoring.declared.retired import RETIRED
 
 MODULES = (  # in `declared/`, each with a list `METRICS`
     "paper_scores",
@@ -21,7 +22,6 @@ MODULES = (  # in `declared/`, each with a list `METRICS`
     "video",
     "graded_utility",
     "risk",
-    "context",
     "realism",
     "ranking",
 )
@@ -31,6 +31,15 @@ BUILT_IN: dict[str, Declaration] = {
     for each in import_module(f"bench.scoring.declared.{module}").METRICS
 }
 OVER_GROUPS = ("worst", "gap")
+_AS_STATED = {
+    name: replace(each, aggregation=None) if each.attacked else each
+    for name, each in BUILT_IN.items()
+}
+
+
+def _built_in(lineup: Lineup) -> dict[str, Declaration]:
+    """The rows of earlier attacks mean something else, so their metrics are taken as stated."""
+    return _AS_STATED if lineup.has_earlier_attacks else BUILT_IN
 
 
 def of_plugin(name: str, record: PluginRecord) -> Declaration:
@@ -49,7 +58,7 @@ def of_plugin(name: str, record: PluginRecord) -> Declaration:
 def declarations(lineup: Lineup) -> Iterator[Declaration]:
     """A stored plug-in keeps its name, even if a later release builds in a metric of that name."""
     plugins = {name: of_plugin(name, record) for name, record in lineup.plugins.items()}
-    yield from (BUILT_IN | plugins).values()
+    yield from (_built_in(lineup) | plugins).values()
 
 
 def declaration(key: str, lineup: Lineup) -> Declaration:
@@ -62,10 +71,10 @@ def declaration(key: str, lineup: Lineup) -> Declaration:
         over = replace(inner, name=f"{kind}.{inner.name}", aggregation=None)
         gap = replace(over, better="lower", range=NOT_NEGATIVE, is_share=False)
         return over if kind == "worst" else gap
-    name = key
-    while name and not (name in BUILT_IN and BUILT_IN[name].covers(key)):
+    name, known = key, _built_in(lineup)
+    while name and not (name in known and known[name].covers(key)):
         name = name.rpartition(".")[0]
-    return BUILT_IN.get(name) or _unknown(key)
+    return known.get(name) or RETIRED.get(kind) or _unknown(key)
 
 
 def with_parts(key: str, lineup: Lineup) -> dict[str, Declaration]:

@@ -12,10 +12,11 @@ from bench.observation.observer import Observer
 from bench.results.lineup import Lineup
 from bench.results.schema import Metric
 from bench.scoring.aggregate import from_rows, left_out
-from bench.scoring.declaration import Declaration, Evidence, Keep, Pair
+from bench.scoring.declaration import Declaration, Evidence, Keep, Pair, Target
 from bench.scoring.declared.agreement import ROLE_OF
 from bench.scoring.plugin_metrics import PluginMetric
 from bench.scoring.registry import BUILT_IN, of_plugin
+from bench.scoring.targets import targets
 from metrics.summary import ANGLES
 
 
@@ -63,6 +64,14 @@ class Scorer:
     def kept(self, pairs: Sequence[Pair]) -> dict[Keep, list[Any]]:
         return {keep: list(keep(pairs)) for keep in _distinct(self._declared, "keep") if pairs}
 
+    def undetected_values(self, pair: Pair) -> dict[str, float]:
+        """Of a pair whose face only the search found."""
+        functions = {each.name: each.per_image for each in self._declared if each.every_face}
+        return {name: float(cast(float, f(pair))) for name, f in functions.items() if f}
+
+    def targets(self, pairs: Sequence[Pair]) -> dict[str, Target]:
+        return targets(pairs) if pairs and any(each.attacked for each in self._declared) else {}
+
     def finish(self, evidence: Evidence) -> Scores:
         """It adds the columns that depend on the whole run to the samples."""
         beside_rows, records = left_out(self.lineup), dict[str, Any]()
@@ -70,13 +79,15 @@ class Scorer:
         for function in _distinct(self._declared, "per_run"):
             found = function(evidence)
             for name, column in found.columns.items():
-                for sample, value in zip(evidence.samples, column.tolist(), strict=True):
+                for sample, value in zip(
+                    found.samples or evidence.samples, column.tolist(), strict=True
+                ):
                     if not isnan(value):
                         cast(dict[str, float], sample.figures)[name] = value
             beside_rows |= {k: m for k, m in found.metrics.items() if k not in beside_rows}
             recovered |= found.recovered
             records |= found.records
-        metrics = from_rows(evidence.samples, self.lineup)
+        metrics = from_rows(evidence.attacked, self.lineup)
         metrics |= {key: each for key, each in beside_rows.items() if key not in metrics}
         return Scores(metrics, records, recovered)
 

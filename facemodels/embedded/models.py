@@ -1,7 +1,6 @@
 """The embedded networks with their preprocessing, behind the role protocols."""
 
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -126,19 +125,11 @@ class ThirdEmbeddedRecogniser(_Attacker[ResNet29]):
 
     def __init__(self, device: torch.device) -> None:
         super().__init__(self.NAME, ResNet29, device)
-        self._head = deepcopy(self._network.head)
         self._network.fuse()
 
     def embed(self, faces: Sequence[FaceInImage]) -> Rows:
-        return functional.normalize(self._network.head(self.features(faces))).cpu().numpy()
-
-    def features(self, faces: Sequence[FaceInImage]) -> Tensor:
-        """What the head reads, so that it can be fine-tuned on features that are computed once."""
-        return self._network.features(self._crops(faces, self.FRAME, self.SIZE))
-
-    def trainable_head(self) -> nn.Sequential:
-        """A copy of the layers from `features` to embeddings, which are not of unit length."""
-        return deepcopy(self._head).requires_grad_()
+        pixels = self._crops(faces, self.FRAME, self.SIZE)
+        return functional.normalize(self._network(pixels)).cpu().numpy()
 
 
 class EmbeddedJudge(Embedded[JudgeNetwork]):

@@ -1,9 +1,11 @@
 """Read one face with the mesh network."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
@@ -11,6 +13,7 @@ from facemodels.class_names import AGE_BANDS
 from facemodels.embedded.models import Embedded, load_tensors
 from facemodels.fused import fuse_blocks
 from facemodels.imaging.alignment import Placement, quick_crop
+from facemodels.imaging.faces import FaceInImage
 from facemodels.imaging.tensors import to_tensor
 from facemodels.mesh import planes
 from facemodels.mesh.layout import Layout
@@ -72,6 +75,14 @@ class KeyPointReader(Embedded[MeshNetwork]):
         years = looks[0, 1:].softmax(0) @ torch.tensor(list(AGE_BANDS.values()))
         keys = np.column_stack([found.real, found.imag])
         return Reading(keys, at, regions[0], float(looks[0, 0]), float(years), float(spread))
+
+    @torch.inference_mode()
+    def shape(self, faces: Sequence[FaceInImage]) -> NDArray[np.float32]:
+        pixels = to_tensor([face.aligned(FRAME, SIZE) for face in faces]).to(self._device)
+        places = expected_places(marginals(self._network(pixels).heatmaps)).cpu().numpy() @ [1, 1j]
+        crops = [face.placement(FRAME) for face in faces]
+        found = np.array([row * at.edge + at.corner for row, at in zip(places, crops, strict=True)])
+        return found.astype(np.complex64).view(np.float32)
 
 
 class EmbeddedMesh(KeyPointReader):

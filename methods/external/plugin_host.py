@@ -1,8 +1,9 @@
-"""Calls a plug-in metric or recogniser, and checks what it returns.
+"""Calls a plug-in metric, recogniser or attack, and checks what it returns.
 
 `worker.py` runs this file beside the user's code, so it imports nothing of deidbench.
 """
 
+import copy
 import hashlib
 import inspect
 import math
@@ -70,6 +71,23 @@ class PluginHost:
         if not math.isfinite(value):
             raise ValueError(f"it returned {value}")
         return float(value)
+
+    def keep_examples(self, examples: list[Any]) -> None:
+        self._examples = examples
+
+    def attack(self, probes: list[Any], gallery: list[Any]) -> NDArray[np.float32]:
+        returned = _as_array(self._plugin(*copy.deepcopy((self._examples, probes, gallery))))
+        if not isinstance(returned, np.ndarray | list):
+            raise TypeError(f"it returned {type(returned).__name__}, not a tensor or an array")
+        scores = np.asarray(returned, float)
+        if scores.shape != (wanted := (len(probes), len(gallery))):
+            raise ValueError(
+                f"it returned the shape {scores.shape}, not probes x gallery: {wanted}"
+            )
+        if not np.isfinite(scores).all():
+            raise ValueError("it returned NaN or infinity")
+        # Single precision would lose small differences between large scores.
+        return np.asarray(scores - scores.mean(axis=1, keepdims=True), np.float32)
 
     def embed(self, faces: NDArray[np.uint8]) -> NDArray[np.float32]:
         """From N x H x W x RGB."""

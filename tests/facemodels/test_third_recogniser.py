@@ -2,9 +2,7 @@
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image, ImageEnhance
-from torch.nn import functional
 
 from facemodels.imaging.faces import FaceInImage
 from facemodels.protocols import Attacker, Detector
@@ -66,15 +64,3 @@ def test_a_blank_picture_has_a_unit_embedding_that_matches_few(model, pairs, gal
     [blank] = model.embed([FaceInImage(Image.new("RGB", source.image.size, colour), source.face)])
     assert np.linalg.norm(blank) == pytest.approx(1)
     assert (1 - gallery @ blank <= model.operating_point().threshold).mean() < 0.1
-
-
-def test_a_copy_of_the_head_learns_and_the_model_stays_as_it_was(model, pairs, gallery):
-    faces, head = pairs[0][:4], model.trainable_head()
-    features = model.features(faces)
-    before = functional.normalize(head(features))
-    assert before.detach().numpy() == pytest.approx(gallery[:4], abs=1e-4)
-
-    before.sum().backward()
-    torch.optim.SGD(head.parameters(), lr=0.01).step()
-    assert not torch.allclose(functional.normalize(head(features)), before, atol=0.01)
-    assert model.embed(faces) == pytest.approx(gallery[:4], abs=1e-4)

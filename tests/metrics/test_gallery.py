@@ -3,7 +3,6 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from metrics import informed
 from metrics.gallery import Gallery
 from metrics.reidentification import all_distances
 
@@ -68,14 +67,3 @@ def test_100_000_embeddings_are_searched_in_bounded_memory():
     assert (len(ranks), threshold > 0) == (2000, True)
     assert np.mean(ranks == 1) > 0.95
     assert peak < 100e6  # the table of distances would take 800 MB
-
-
-def test_a_fixed_rotation_is_undone_and_noise_is_not():
-    clean, who = photos(200, 2)
-    rng, held = np.random.default_rng(1), who < 40
-    rotated = clean @ np.linalg.qr(rng.normal(size=(32, 32)))[0]
-    gallery = Gallery(clean[held], who[held].tolist())
-    for outputs, (least, most) in [(rotated, (0.95, 1)), (rng.normal(size=clean.shape), (0, 0.08))]:
-        mapped = informed.undone(outputs, clean, held)
-        assert np.mean(gallery.ranks(outputs[held]) == 1) < 0.08
-        assert least <= np.mean(gallery.ranks(mapped) == 1) <= most

@@ -39,3 +39,18 @@ def test_photos_of_one_person_count_once():
         for people in (None, np.repeat(range(6), 10).tolist())
     )
     assert together > 2.5 * apart
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_naming_the_runs_the_other_way_round_mirrors_the_interval(seed):
+    random = np.random.default_rng(seed)
+    one, other = ({k: 1.0 * (random.random(40) < random.random() / 3) for k in "ab"} for _ in "12")
+
+    def bounds(*sides):
+        found = differences(
+            *sides, ["a", "b"], [None] * 40, lambda m: {"x": np.maximum(*m.values())}
+        )
+        return found["x"].bounds(1)
+
+    low, high = bounds(one, other)
+    assert bounds(other, one) == pytest.approx((-high, -low))

@@ -133,3 +133,17 @@ def test_a_suite_file_gets_the_successors_of_what_it_names(caplog):
 def test_a_sweep_file_that_names_the_removed_generator_gets_the_upgrade_step(cli):
     done = cli("sweep", "sweep.toml", "--data", "photos", "--limit", 1, "--offline")
     assert (done.exit_code, "Use embedded-generator-2" in done.stderr) == (2, True), done.output
+
+
+def test_the_baseline_gates_what_it_can_and_says_how_to_gain_the_rest(cli):
+    fresh = bench.run("pixelate", "photos", out="fresh")
+    done = json.loads(cli("compare", "baseline", "fresh", "--json").stdout)
+    assert (done["verdict"], set(done["not_compared"])) == ("pass", {"privacy", "risk.unchanged"})
+    assert "bench baseline" in done["warnings"][0]
+    named = cli("compare", "baseline", "fresh", "--config", "gate.toml")
+    assert (named.exit_code, "bench baseline" in named.stderr) == (2, True)
+
+    assert (
+        cli("leaderboard", "--dir", "boards", "--add", fresh.folder, "--name", "new").exit_code == 0
+    )
+    assert "faced the weaker attacks of deidbench 0.1.0" in (BOARD / "README.md").read_text()

@@ -25,7 +25,7 @@ class Pair:
     """Data URLs, by their captions."""
     sid: float | None
     named_by: list[str]
-    """The attacks of the ladder that name its person."""
+    """The attacks that pick its person more often than not."""
     matched_by: list[str]
 
 
@@ -67,13 +67,18 @@ def most_recognisable(run: Run, data: Path | None, count: int) -> list[Pair]:
     """By how many attacks succeed, and then by the nearest attacker's distance."""
     points = run.reidentification.panel | run.reidentification.extra
     photos = source_photos(run, data)
-    attacks, recognisers = (run.ladder.attacks, run.ladder.recognisers) if run.ladder else ({}, {})
+    attacks = ["unchanged", *run.ladder.attacks] if run.ladder else []
 
     def matched_by(sample: Sample) -> list[str]:
         return [name for name in points if sample.figures[f"reid.{name}"]]
 
     def hits(sample: Sample, attack: str) -> int:
-        return sum(sample.figures.get(f"risk.{attack}.{name}") == 1 for name in recognisers)
+        own = (
+            share
+            for key, share in sample.figures.items()
+            if f"{key}.".startswith(f"risk.{attack}.")
+        )
+        return sum(share > 0.5 for share in own)
 
     def safety(sample: Sample) -> tuple[int, float]:
         ratios = (sample.figures[f"distance.{name}"] / p.threshold for name, p in points.items())

@@ -11,12 +11,12 @@ from bench.reporting.drawing import as_svg
 from bench.reporting.html_report.faces import most_recognisable
 from bench.reporting.plots import cmc_charts, tradeoff_charts
 from bench.reporting.ranking import standings
-from bench.reporting.verdict import gist, verdict
 from bench.reporting.video import video_table
 from bench.results.run_folder import write_atomically
 from bench.results.schema import Run
 from bench.scoring import attribute_means
 from bench.scoring.declared.attribute_shift import read_distributions
+from bench.scoring.verdict import gist, verdict
 
 SIGNATURE = b'<meta name="generator" content="deidbench">'
 AGE = "age_years"
@@ -68,7 +68,7 @@ def write_report(runs: Mapping[str, Run], out: Path, data: Path | None, faces: i
         run=next(iter(runs.values())),
         material=tables.material(next(iter(runs.values()))),
         contents=[],  # the sections enter themselves
-        verdicts={name: verdict(run) for name, run in runs.items()},
+        verdicts={name: [verdict(run)] for name, run in runs.items()},
         gists={name: gist(run) for name, run in runs.items()},
         leading=[*clips, ranking, *tables.ladder(runs)],
         tables=[*papers, *tables.further_tables(runs)],

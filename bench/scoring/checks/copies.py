@@ -17,20 +17,25 @@ CONTRADICTED = "the labels give copies of one photo different identities"
 
 def grouped(
     samples: Sequence[Sample], pairs: Sequence[Likeness], attackers: Mapping[str, OperatingPoint]
-) -> list[Sample]:
-    """With a `copy_group` for those that copies tie together beyond what the labels say."""
+) -> tuple[list[Sample], dict[str, str]]:
+    """With a `copy_group` for those that copies tie together beyond what the labels say.
+
+    Also gives, for each later copy's file, the first one's.
+    """
     links, people = scipy.cluster.hierarchy.DisjointSet(range(len(samples))), dict[int, int]()
     for row, sample in enumerate(samples):
         if sample.person is not None:
             links.merge(row, people.setdefault(sample.person, row))
-    warnings: dict[int, str] = {}
+    warnings, copy_of = dict[int, str](), dict[str, str]()
     for row, earlier in _copies(samples, pairs, attackers):
+        first = samples[earlier].file
+        copy_of.setdefault(samples[row].file, copy_of.get(first, first))
         one, other = samples[row].person, samples[earlier].person
         if one is None or one != other:
             links.merge(row, earlier)
             warnings[row] = COPIES if None in (one, other) else CONTRADICTED
     numbers = {root: n for n, root in enumerate(dict.fromkeys(links[row] for row in warnings))}
-    return [
+    marked = [
         (sample.warned(warnings[row]) if row in warnings else sample).model_copy(
             update={"copy_group": numbers[links[row]]}
         )
@@ -38,6 +43,7 @@ def grouped(
         else sample
         for row, sample in enumerate(samples)
     ]
+    return marked, copy_of
 
 
 def _copies(
@@ -48,9 +54,7 @@ def _copies(
     That holds for one that was compressed, scaled or mirrored.
     """
     first: dict[str | None, int] = {}
-    for row, sample in enumerate(samples):
-        if (earlier := first.setdefault(sample.source_hash, row)) != row:
-            yield row, earlier
+    equal = [(row, first.setdefault(each.source_hash, row)) for row, each in enumerate(samples)]
     rows = np.array(list(first.values()))
     upright = sketches([pairs[row].source for row in rows])
     for start in range(0, len(rows), AT_ONCE):
@@ -65,3 +69,4 @@ def _copies(
                     [apart] = all_distances([pairs[row].before[name]], faces, point.distance)
                     others = others[apart <= MUCH_NEARER * point.threshold]
             yield from ((row, other) for other in others.tolist())
+    yield from ((row, earlier) for row, earlier in equal if row != earlier)

@@ -7,12 +7,13 @@ import numpy as np
 from PIL import Image
 from scipy.spatial import KDTree
 
-from bench.scoring.checks import pixels
+from bench.scoring.checks import pixels, retouching
 from bench.scoring.checks.reshaping import warped_back
 from facemodels.imaging.faces import Face, Region, in_same_place
 from metrics.arrays import Floats
 
 RESHAPED = "the picture with its proportions and direction restored"
+RETOUCHED = "the picture with a faint pattern or a slight warp taken out"
 REARRANGED = "the picture with its pieces put back in order"
 
 SMALLEST_PX, SAMPLE_PX = 32, 192
@@ -37,6 +38,8 @@ def compare(
     warped = warped_back(source, output, face, found) if has_content else None
     if warped and (result := pixels.compare(*warped)).cover == "unchanged":
         return replace(result, seen_in=RESHAPED)
+    if in_place.cover != "empty" and retouching.is_among(source, face, output, [face, *found]):
+        return replace(in_place, cover="unchanged", seen_in=RETOUCHED)
     if any(_is_rearranged(source, output, region) for region in regions):
         return replace(in_place, cover="unchanged", seen_in=REARRANGED)
     is_faceless = in_place.cover == "other" and not in_same_place(face, found)

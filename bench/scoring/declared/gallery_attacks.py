@@ -1,24 +1,24 @@
-"""A run's attacks with other photos: verification, search, linking, and knowing the method."""
+"""Each recogniser alone, on the face with its hair, against all other photos of the run."""
 
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bench.observation.observer import Row
 from bench.results.schema import GalleryRecord
 from bench.scoring.aggregation import undefined
 from bench.scoring.declaration import Declaration, Evidence, Findings
-from metrics import informed
+from bench.scoring.population import photo_numbers
 from metrics.arrays import Floats
-from metrics.gallery import Gallery, placed
-from metrics.intervals import FEW_EVENTS, group_numbers
+from metrics.gallery import Gallery
+from metrics.intervals import FEW_EVENTS
+from metrics.people import Rows
 from metrics.reidentification import Distance
 
 FALSE_MATCH_RATES = {"verify_fmr1": 0.01, "verify_fmr01": 0.001}
 RANKS = {"rank1": 1, "rank5": 5}
 CMC_RANKS = 20
-ALL = slice(None)
 NO_OTHER_PHOTOS = "it needs two photos of one person, and another person: pass --labels"
 CLEAN = "clean_"
 """Before an attack's name: the same attack on the unprotected photos."""
@@ -29,16 +29,14 @@ ATTACKS = {
     "rank5": ("Rank-5", "has another photo of the person among its nearest five"),
     "link_rank1": ("Linked, rank-1", "is nearest to another output of the person"),
     "link_auc": ("Linked, AUC", "is nearer to the person's other outputs than two people are"),
-    "unmapped_rank1": ("Small gallery, rank-1", "is found in the informed attack's small gallery"),
-    "informed_rank1": ("Informed, rank-1", "is found after a learnt map of its embedding"),
 }
 
 
 def _attack(evidence: Evidence) -> Findings:
     samples, observed, records = evidence.samples, evidence.observed, {}
     # A photo without an identity takes no part: it might show the very person who is sought.
-    pairs = enumerate(zip(samples, observed, strict=True))
-    rows = [row for row, (sample, _) in pairs if sample.person is not None]
+    rows = [row for row, sample in enumerate(samples) if sample.person is not None]
+    photos = photo_numbers([samples[row] for row in rows], evidence.copy_of)
     people, found = np.array([samples[row].person for row in rows]), Findings()
     for name, point in evidence.observer.attackers.items():
         attacker = None
@@ -46,7 +44,7 @@ def _attack(evidence: Evidence) -> Findings:
             sources, outputs = (
                 np.array([observed[row][side][name] for row in rows]) for side in (0, 1)
             )
-            attacker = _Attacker(sources, outputs, people, point.distance)
+            attacker = _Attacker(sources, outputs, people, photos, point.distance)
         if attacker and (record := attacker.run()):
             records[name] = record
             for kind, column in attacker.columns.items():
@@ -62,10 +60,10 @@ def _attack(evidence: Evidence) -> Findings:
 
 class _Attacker:
     def __init__(
-        self, sources: Row, outputs: Row, people: NDArray[np.intp], distance: Distance
+        self, sources: Row, outputs: Row, people: Rows, photos: Rows, distance: Distance
     ) -> None:
         self._sources, self._outputs, self._people = sources, outputs, people
-        self._distance, self._photos = distance, np.unique(sources, axis=0, return_inverse=True)[1]
+        self._distance, self._photos = distance, photos
         self.columns: dict[str, Floats] = {}
         self.reasons: dict[str, str] = {}
 
@@ -74,7 +72,7 @@ class _Attacker:
         if (record := self._search()) is None:
             return None
         self._link_outputs()
-        return record.model_copy(update={"chance": record.chance | self._inform()})
+        return record
 
     def _search(self) -> GalleryRecord | None:
         clean = self._gallery(self._sources)
@@ -114,33 +112,10 @@ class _Attacker:
         self._add("link_rank1", links.probes, links.ranks(self._outputs) == 1)
         self._add("link_auc", links.probes, links.auc())
 
-    def _inform(self) -> dict[str, float]:
-        """Returns the chance levels.
+    def _gallery(self, embeddings: Row) -> Gallery:
+        return Gallery(embeddings, self._people.tolist(), self._distance, self._photos)
 
-        The gallery holds only the attacked fold, since the map favours those it was learnt on.
-        """
-        kinds, people = ("unmapped_rank1", "informed_rank1"), group_numbers(self._people.tolist())
-        if people.max() + 1 < informed.FEWEST_PEOPLE:
-            self.reasons |= dict.fromkeys(kinds, f"it needs {informed.FEWEST_PEOPLE} people")
-            return {}
-        sources, outputs = (placed(side, self._distance) for side in (self._sources, self._outputs))
-        chances = []
-        for held in informed.held_out(people):
-            rows = np.flatnonzero(held)
-            gallery = self._gallery(sources, rows)
-            mapped = informed.undone(outputs, sources, held)
-            unprotected = gallery.ranks(sources[held]) == 1
-            for kind, queries in zip(kinds, (outputs[held], mapped), strict=True):
-                self._add(kind, rows[gallery.probes], gallery.ranks(queries) == 1)
-                self._add(CLEAN + kind, rows[gallery.probes], unprotected)
-            chances += list(gallery.chance(1)) if len(gallery.probes) else []
-        return dict.fromkeys(kinds, float(np.mean(chances)))
-
-    def _gallery(self, embeddings: Floats | Row, rows: NDArray[np.intp] | slice = ALL) -> Gallery:
-        people = self._people[rows].tolist()
-        return Gallery(embeddings[rows], people, self._distance, self._photos[rows])
-
-    def _add(self, kind: str, rows: NDArray[np.intp], values: ArrayLike) -> None:
+    def _add(self, kind: str, rows: Rows, values: ArrayLike) -> None:
         if len(rows):
             self.columns.setdefault(kind, np.full(len(self._people), np.nan))[rows] = values
 

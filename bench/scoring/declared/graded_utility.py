@@ -39,7 +39,7 @@ def graded_utility(pair: Pair) -> float:
 METRICS = [
     Declaration(
         name="utility_graded",
-        label="Utility",
+        label="Graded utility",
         meaning="How well emotion, gender, ethnicity, age, pose and gaze are kept, on average. It "
         "counts half where no face is detected.",
         better="higher",

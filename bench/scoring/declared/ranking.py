@@ -1,17 +1,17 @@
-"""`privacy`, from the worst attack of the ladder, and `score`, which orders the leaderboards."""
+"""`privacy`, from the worst attack, and `score`, which orders the leaderboards."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from bench.attacks.ladder import CHANCE, ONE_PERSON
-from bench.results.schema import Metric
+from bench.results.schema import IN_THE_FIGURES, Metric
 from bench.scoring.aggregation import undefined
-from bench.scoring.declaration import Declaration, Evidence, Findings
+from bench.scoring.declaration import Declaration
 from bench.scoring.declared.realism import DISTANCE
-from bench.scoring.declared.risk import attack_columns
+from bench.scoring.declared.risk import whole_attacks, with_unchanged
 from bench.scoring.rows import Rows
+from bench.scoring.threats import CHANCE, UNCHANGED, attack_all
 from metrics import intervals
 from metrics.arrays import Floats
 from metrics.paired import Difference, differences
@@ -20,26 +20,35 @@ from metrics.realism import realism
 from metrics.resampling import resampled_means
 from metrics.summary import TOO_FEW, groups_of
 
-UTILITY, TRIED = "utility_graded", "tried"
-NO_SKILL = "no attacker names enough people from the unprotected photos: check the labels"
+UTILITY, TRIED, SCORED = "utility_graded", "tried", "scored"
+NO_SKILL = "no attacker picks enough people from the unprotected photos: check the labels"
 Means = Mapping[str, Floats]
 
 
 def _columns(rows: Rows) -> dict[str, Floats]:
-    """With 0 for an image that was not searched for, so that all columns are resampled together."""
-    found = {CHANCE: rows.column(CHANCE), TRIED: ~np.isnan(rows.column(CHANCE)) * 1.0}
-    for kind in ("risk", "clean_risk"):
-        found |= {f"{kind}.{key}": column for key, column in attack_columns(rows, kind).items()}
+    """With 0 for an image that has no value, so that all columns are resampled together."""
+    tried = ~np.isnan(rows.column(CHANCE))
+    scored = np.array([sample.status in IN_THE_FIGURES for sample in rows.samples])
+    found = {CHANCE: rows.column(CHANCE), TRIED: tried * 1.0, SCORED: scored * 1.0}
+    found |= with_unchanged(rows) | whole_attacks("clean_risk", rows)
+    found[UNCHANGED] = rows.column(UNCHANGED) * tried
     found |= {name: rows.column(name) for name in (UTILITY, DISTANCE) if name in rows.names}
     return {name: np.nan_to_num(column) for name, column in found.items()}
 
 
+def _unprotected(means: Means) -> Floats:
+    return np.asarray(np.max([m for key, m in means.items() if key.startswith("clean_")], axis=0))
+
+
 def _advantages(means: Means) -> dict[str, Floats]:
-    return {
-        key: advantage(risk, means[f"clean_{key}"], means[CHANCE], means[TRIED])
+    """A face that is still there has no privacy, however badly the attacks guess at the others."""
+    clean, tried = _unprotected(means), np.maximum(means[TRIED], 1e-12)
+    found = {
+        key: advantage(risk, clean, means[CHANCE], means[TRIED])
         for key, risk in means.items()
         if key.startswith("risk.")
     }
+    return found | {UNCHANGED: np.maximum(found[UNCHANGED], means[UNCHANGED] / tried)}
 
 
 def _formulas(means: Means, privacy: Floats | float | None = None) -> dict[str, Floats]:
@@ -47,8 +56,9 @@ def _formulas(means: Means, privacy: Floats | float | None = None) -> dict[str, 
         privacy = 1 - np.nan_to_num(list(_advantages(means).values())).max(axis=0)
     found = {"privacy": np.asarray(privacy)}
     if UTILITY in means:
-        looks = [realism(means[DISTANCE])] if DISTANCE in means else []
-        found["score"] = score(privacy, means[UTILITY], *looks)
+        scored = np.maximum(means[SCORED], 1e-12)
+        looks = [realism(means[DISTANCE] / scored)] if DISTANCE in means else []
+        found["score"] = score(privacy, means[UTILITY] / scored, *looks)
     return found
 
 
@@ -65,10 +75,10 @@ def _estimates(rows: Rows) -> dict[str, Metric]:
         samples = dict(zip(columns, resampled_means(totals, 0).T, strict=True))
         each = _advantages(samples)
         spread = np.column_stack([np.nan_to_num(each[key], nan=able[key]) for key in able])
-    # An attacker can show its advantage only on the people whom it would name unprotected.
-    trials = np.array([people * means[f"clean_{key}"] / means[TRIED] for key in able])
+    # An attacker can show its advantage only on the people whom it would pick unprotected.
+    trials = np.full(len(able), people * _unprotected(means) / means[TRIED])
     least, most = interval_of_maximum(np.array(list(able.values())), spread, trials, people)
-    values, worst = _formulas(means), max(able, key=able.__getitem__)
+    values, worst = _formulas(means), max(able, key=lambda key: (able[key], means[key]))
     found = {
         "privacy": Metric(
             value=float(values["privacy"]), low=1 - most, high=1 - least, n=int(tried.sum()),
@@ -113,10 +123,6 @@ class _FromTheWorstAttack:
         return differences(zeros | before, zeros | after, shares, old.people(), _formulas).get(key)
 
 
-def _null_without_a_search(evidence: Evidence) -> Findings:
-    return Findings(metrics=dict.fromkeys(("privacy", "score"), undefined(ONE_PERSON)))
-
-
 METRICS = [
     Declaration(
         name="score",
@@ -126,6 +132,9 @@ METRICS = [
         better="higher",
         roles=("emotion", "demographics", "pose", "gaze"),
         uses="recognisers",
+        attacked=True,
+        every_face=True,
+        version=2,
         parts=("privacy", UTILITY, "realism"),
         aggregation=_FromTheWorstAttack(),
         table=None,
@@ -133,13 +142,17 @@ METRICS = [
     Declaration(
         name="privacy",
         label="Privacy",
-        meaning="1 less the worst attack's advantage: 1 if no attack beats chance, and 0 if one "
-        "names as many people as it does from unprotected photos.",
+        meaning="An upper bound: 1 if `risk` is at chance, and 0 if it is as high as the best "
+        "attacker's on unprotected photos.",
         better="higher",
         uses="recognisers",
-        per_run=_null_without_a_search,
+        attacked=True,
+        every_face=True,
+        version=2,
+        per_run=attack_all,
         aggregation=_FromTheWorstAttack(),
         table=None,
+        gated=True,
         by_group=True,
     ),
 ]

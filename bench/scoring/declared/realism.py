@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from bench.attacks.ladder import searches_in
 from bench.observation.detection import Scene
 from bench.observation.observer import Row, View
 from bench.results.schema import Metric
@@ -14,6 +13,7 @@ from bench.scoring.declaration import UNBOUNDED, Declaration, Evidence, Findings
 from bench.scoring.rows import Rows
 from facemodels.imaging.alignment import PORTRAIT
 from facemodels.imaging.faces import Face, FaceInImage
+from metrics.intervals import group_numbers
 from metrics.paired import Difference, differences
 from metrics.realism import kernel_distances, realism
 
@@ -34,12 +34,13 @@ def _features(pairs: Sequence[Pair]) -> list[Row]:
 
 
 def _distances(evidence: Evidence) -> Findings:
-    if (searches := searches_in(evidence)) is None:
+    people = group_numbers([sample.cluster for sample in evidence.samples])
+    if not people.any():
         return Findings(
             metrics=dict.fromkeys((DISTANCE, "realism"), undefined("it needs two people"))
         )
     sources, outputs = np.swapaxes(evidence.kept[_features], 0, 1)
-    return Findings(columns={DISTANCE: kernel_distances(outputs, sources, searches.people.numbers)})
+    return Findings(columns={DISTANCE: kernel_distances(outputs, sources, people)})
 
 
 class _FromDistance:

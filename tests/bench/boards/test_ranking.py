@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from bench.reporting.ranking import ranks
 from bench.results.run_folder import load_run
-from tests.variants import variant, with_attack
+from tests.variants import variant, with_attack, without_attack
 
 
 @pytest.fixture
@@ -27,16 +28,17 @@ def unranked(table):
 
 
 def test_skipping_an_attack_buys_no_rank(runs, standings):
-    table = standings(runs["blur"], with_attack(runs["blur"], "honest"))
+    skipping = without_attack(runs["blur"], "blur", "reversal")
+    table = standings(skipping, with_attack(runs["blur"], "honest"))
     assert table["blur"]["Score ↑"] > table["honest"]["Score ↑"]
     assert [(name, row["Rank"], row["Pareto"]) for name, row in table.items()] == [
         ("honest", "1", "yes"),
         ("blur", "unranked", ""),
     ]
     assert table["blur"]["Note"] == "did not face reversal"
-    assert table["honest"]["Worst attack"].startswith("reversal, ")
+    assert table["honest"]["Worst attack"] == "reversal"
     page = next(Path("leaderboards").glob("*/README.md")).read_text()
-    assert "| reversal ↓ |" in page.split("## The ladder of attacks")[1]
+    assert "| reversal ↓ |" in page.split("## The attacks")[1]
 
 
 @pytest.mark.parametrize("standard", [None, 500], ids=["folds", "more data"])
@@ -77,6 +79,26 @@ def test_a_method_that_has_seen_any_recogniser_of_the_ladder_is_not_ranked(runs,
     assert "\\*" in table["tuned"]["Privacy ↑"]
 
 
+def test_one_entrants_own_attack_costs_the_others_no_rank(runs, standings):
+    rules = load_run(runs["blur"]).ladder.attacks["reversal"]
+    own = with_attack(runs["blur"], "own", "mine", rules)
+    assert unranked(standings(runs["blur"], runs["none"], own)) == {}
+
+
+def test_a_rank_counts_the_entries_that_are_clearly_better(root):
+    """b is not clearly below a, nor c below b, but c is clearly below a."""
+    run = load_run(root / "tests/stored/release-2/run")
+
+    def scoring(value):
+        metric = run.metrics["score"].model_copy(
+            update={"value": value, "low": value - 0.1, "high": value + 0.1}
+        )
+        return run.model_copy(update={"metrics": run.metrics | {"score": metric}})
+
+    runs = dict(zip("abcd", map(scoring, (0.8, 0.7, 0.6, 0.2)), strict=True))
+    assert ranks(runs, "score") == {"a": "1=", "b": "1=", "c": "2", "d": "4"}
+
+
 def test_a_released_board_ranks_by_overall_until_an_entry_has_a_score(runs, standings):
     def as_released(name, source):
         folder = variant(
@@ -95,7 +117,7 @@ def test_a_released_board_ranks_by_overall_until_an_entry_has_a_score(runs, stan
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda r: r["ladder"]["attacks"].update(reversal="x"), "disagree about clean_risk.rev"),
+        (lambda r: r["ladder"]["attacks"].update(parrot="x"), "disagree about risk.parrot"),
         (lambda r: r["metrics"]["privacy"].update(set_by="risk.x.y"), "privacy states set_by"),
         (lambda r: r["metrics"]["realism"].update(value=1), "realism is stated, and its rows"),
     ],

@@ -1,5 +1,9 @@
+"""A run's summary: one screen, which can't contradict itself."""
+
+import pytest
+
 from bench.reporting.console import run_summary
-from bench.results.run_folder import load_run
+from bench.results.run_folder import load_result, load_run
 from tests.variants import variant, with_attack
 
 
@@ -7,58 +11,57 @@ def opening(folder):
     return " ".join(run_summary(load_run(folder)).split("\n\n")[0].split())
 
 
-def test_it_says_who_names_how_many_and_what_was_not_tested(runs):
+def picking(runs, share):
+    """Every attack picks each person with this chance."""
+
+    def figures(old):
+        return old | {key: share for key in old if key.startswith("risk.")} | {"risk.unchanged": 0}
+
+    return variant(runs["blur"], "made up", figures)
+
+
+def test_it_says_how_many_are_picked_and_the_result_keeps_that(runs):
     said = opening(runs["none"])
-    assert said.startswith("People can still be recognised. At worst, the naive attack with embed")
-    assert "names the person in 12 of 12 outputs (100%" in said
-    assert f"Chance is {load_run(runs['none']).metrics['chance_risk'].value:.1%}" in said
-    assert "The attacker holds the 12 originals." in said
-    assert "Not tested: reversal and trained (add --attack all); parrot (it needs" in said
-    assert "hair, clothes and background (risk.context, in --suite standard)" in said
+    assert said.startswith("People can still be recognised. 12 of 12 outputs still show the source")
+    assert "for 100% of the outputs" in said
+    assert "the source stands in" in said
+    assert "Anyone who holds a source photo can tell which output was made from it." in said
+    assert load_result(runs["none"]).verdict == said
+
+
+def test_it_fits_a_screen_and_names_each_number_by_its_key(runs):
+    run = load_run(runs["blur"])
+    short, whole = run_summary(run), run_summary(run, verbose=True)
+    assert len(short.splitlines()) <= 26 < len(whole.splitlines())
+    assert max(map(len, short.splitlines()[:-1])) <= 100
+    for words in ("risk.source", "risk.context", "privacy (upper bound)", "utility_graded", "SID"):
+        assert words in short
+    assert ("Utility" in short, "leak_bits" in whole) == (False, True)
 
 
 def test_it_names_the_attack_that_set_privacy(runs):
-    folder = with_attack(runs["blur"], "undone")
-    assert "At worst, the reversal attack" in opening(folder)
-    assert "Not tested: trained" in opening(folder)
-    lines = [line.split()[:2] for line in run_summary(load_run(folder)).splitlines()]
-    assert ["reversal", "100%"] in lines
-    assert lines.index(["Method", "Score"]) < lines.index(["Method", "SID"])
+    said = opening(with_attack(picking(runs, 0.2), "undone", "mine"))
+    assert "The worst attack, mine, picks the person" in said
 
 
-def test_few_images_without_a_hit_are_no_proof_and_context_is_reported(runs):
-    def figures(old):
-        return {k: 0.0 if k.startswith("risk.") else v for k, v in old.items()} | {
-            "risk.context": 0.5
-        }
-
-    run = load_run(runs["blur"])
-    suite = run.suite.model_copy(update={"judges": run.suite.judges | {"features": "dinov2-small"}})
-    folder = variant(runs["blur"], "hidden", figures, suite=suite)
-    low = load_run(folder).metrics["privacy"].low
-    assert low < 0.8
-    assert f"beat chance here, but privacy may be as low as {low:.2f}." in opening(folder)
-    assert "hair, clothes and background name 50% (risk.context)" in opening(folder)
+@pytest.mark.parametrize(
+    ("share", "answer"),
+    [
+        (0.08, "No attack on the face is shown to beat chance, but the risk may be as high as"),
+        (0.25, "People may still be recognised: there are too few here to rule out luck."),
+        (0.75, "People can still be recognised."),
+    ],
+)
+def test_the_answer_agrees_with_the_figures(runs, share, answer):
+    assert opening(picking(runs, share)).startswith(answer)
 
 
-def test_a_leak_to_one_who_holds_the_original_is_not_called_chance(runs):
-    def figures(old):
-        missed = {key: 0.0 for key in old if key.startswith("risk.")}
-        return old | missed | {key.replace("risk.", "risk_original."): 1.0 for key in missed}
-
-    said = opening(variant(runs["blur"], "linkable", figures))
-    assert said.startswith("People can still be recognised by someone who holds the original")
-    assert "One who also holds the original names 100%." in said
+def test_the_source_never_gives_away_less_than_another_photo(runs):
+    folder = variant(runs["blur"], "odd", lambda old: old | {"risk.source": 0.0})
+    found = load_result(folder).metrics
+    assert found["risk.source"].value == found["risk"].value > 0
 
 
-def test_of_attacks_that_all_leave_no_privacy_it_names_the_one_that_finds_most(runs):
-    def figures(old):
-        return old | {key: 0.5 for key in old if "risk.naive." in key}
-
-    said = opening(variant(runs["none"], "open", figures))
-    assert "At worst, the normalised attack" in said
-    assert "12 of 12 outputs" in said
-
-
-def test_a_result_without_attacks_claims_nothing(root):
+def test_a_result_without_todays_attacks_claims_nothing(root):
     assert opening(root / "tests/stored/release-1/run").startswith("No attack was run")
+    assert "its privacy is overstated" in opening(root / "tests/stored/release-2/run")

@@ -23,9 +23,6 @@ def test_none_is_fully_exposed(attacked):
     for kind in ("verify_fmr1", "rank1", "rank5", "link_rank1", "link_auc"):
         assert run.metrics[f"{kind}.{A}"] == run.metrics[f"clean_{kind}.{A}"]
         assert run.metrics[f"{kind}.{A}"].value > 0.5
-    assert run.metrics[f"informed_rank1.{A}"].value == pytest.approx(
-        run.metrics[f"clean_informed_rank1.{A}"].value, abs=0.1
-    )
     gallery = run.galleries[A]
     assert (gallery.photos, gallery.people, gallery.impostor_pairs) == (60, 30, 1740)
     assert gallery.chance["rank1"] == pytest.approx(1 / 59)
@@ -36,7 +33,7 @@ def test_none_is_fully_exposed(attacked):
 
 def test_mask_is_near_chance(attacked):
     run = attacked["mask"]
-    for kind in ("rank1", "rank5", "link_rank1", "link_auc", "informed_rank1"):
+    for kind in ("rank1", "rank5", "link_rank1", "link_auc"):
         assert run.metrics[f"{kind}.{A}"].value < run.galleries[A].chance[kind] + 0.15
 
 
@@ -55,10 +52,7 @@ def test_a_method_that_fools_a_recogniser_in_a_fixed_way_is_caught(people, monke
     monkeypatch.setattr(EmbeddedRecogniser, "embed", fooled)
     run = bench.run(mark, people)  # no other test has marked photos, so the cache stays true
     assert run.metrics[f"reid.{A}"].value < 0.2
-    assert (
-        run.metrics[f"informed_rank1.{A}"].value > run.metrics[f"unmapped_rank1.{A}"].value + 0.15
-    )
-    assert run.metrics[f"informed_rank1.{A}"].value > 0.7
+    assert run.metrics["privacy"].value == 0
     assert run.metrics[f"link_auc.{A}"].value > 0.85
 
 

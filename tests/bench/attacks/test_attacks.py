@@ -1,7 +1,8 @@
-"""The ladder of attacks and the ranking, on LFW people with two photos each."""
+"""The built-in attacks under each threat, on LFW people with two photos each."""
 
 import csv
 import shutil
+import zlib
 
 import numpy as np
 import pytest
@@ -13,9 +14,9 @@ from bench.attacks.registry import ATTACKS
 PHOTOS = 24
 
 
-def values(run, prefix):
-    found = {key: m.value for key, m in run.metrics.items() if key.startswith(prefix)}
-    return {key: value for key, value in found.items() if key != "risk.context"}  # needs DINOv2
+def assert_at_chance(run):
+    """The interval of `risk` holds for all attacks at once."""
+    assert run.metrics["risk"].low <= run.metrics["chance_risk"].value <= run.metrics["risk"].high
 
 
 def photos_of(folder):
@@ -24,38 +25,56 @@ def photos_of(folder):
 
 @pytest.fixture(scope="module")
 def masked(people, tmp_path_factory):
-    return bench.run("mask", people, limit=PHOTOS, attacks="all", out=tmp_path_factory.mktemp("m"))
+    return bench.run("mask", people, limit=PHOTOS, out=tmp_path_factory.mktemp("m"))
 
 
 @pytest.fixture(scope="module")
 def shuffled(people, tmp_path_factory):
     out = tmp_path_factory.mktemp("shuffled")
-    return bench.run("block-shuffle", people, limit=PHOTOS, attacks="reversal", out=out)
+    return bench.run("block-shuffle", people, limit=PHOTOS, out=out)
 
 
 @pytest.mark.parametrize("control", ["none", "stretch", "negative"])
 def test_a_change_that_a_person_sees_through_earns_no_privacy(people, control):
-    run = bench.run(control, people, limit=PHOTOS, offline=True)
+    run = bench.run(control, people, limit=10, offline=True)
     assert run.complete
-    assert run.metrics["privacy"].value < 0.2
-    assert run.metrics["score"].value < 0.2
-    assert list(run.ladder.attacks) == ["naive", "normalised", "parrot"]
+    assert run.metrics["privacy"].value < 0.1
+    assert run.metrics["score"].value < 0.1
     assert run.ladder.gallery == "other photos"
 
 
-def test_a_mask_stays_at_chance_under_every_attack(masked):
+def test_a_mask_stays_at_chance_under_every_attack_and_is_traced_to_its_photo(masked):
     assert list(masked.ladder.attacks) == list(ATTACKS)
-    assert max(values(masked, "risk.").values()) < masked.metrics["chance_risk"].value + 0.17
+    assert_at_chance(masked)
+    assert masked.metrics["risk"].value < 1.5 / 12
     privacy = masked.metrics["privacy"]
     assert privacy.low < 0.9 < privacy.value <= privacy.high
-    assert masked.metrics[privacy.set_by].value is not None
-    assert min(values(masked, "eer.").values()) > 0.3
+    assert masked.metrics["leak_bits"].value == pytest.approx(0, abs=0.05)
+    assert masked.metrics["eer.informed"].value == pytest.approx(0.5, abs=0.05)
+    assert masked.metrics["risk.source"].value == 1
+    assert masked.metrics["risk.attributes"].value > 2 / 12
+
+
+def test_a_strangers_face_stays_at_chance(people):
+    assert_at_chance(bench.run("stranger", people, limit=PHOTOS))
+
+
+@pytest.mark.parametrize("seeded", [True, False])
+def test_a_new_picture_is_traced_only_if_it_can_be_replayed(originals, seeded):
+    fresh = np.random.default_rng(0)
+
+    def mosaic(image):
+        random = np.random.default_rng(zlib.crc32(image.tobytes())) if seeded else fresh
+        return Image.fromarray(random.integers(256, size=(8, 8, 3), dtype="u1")).resize((64, 64))
+
+    traced = bench.run(mosaic, originals, new_layout=True).metrics["risk.source"]
+    assert traced.value == 1 if seeded else traced.low <= 1 / 8
 
 
 def test_reversal_undoes_a_fixed_shuffle_and_keeps_the_faces_private(shuffled):
-    assert shuffled.metrics["risk.normalised"].value < 0.4
-    assert shuffled.metrics["privacy"].value < 0.2
-    assert shuffled.metrics["privacy"].set_by.startswith("risk.reversal.")
+    assert shuffled.metrics["risk.normalised"].value < 0.5
+    assert shuffled.metrics["risk.reversal"].value > 0.8
+    assert shuffled.metrics["privacy"].value < 0.1
     assert len(list(shuffled.folder.glob("records/**/reversed.png"))) == PHOTOS
     assert (shuffled.folder / "records").stat().st_mode & 0o077 == 0
 
@@ -69,18 +88,18 @@ def test_less_contrast_does_not_hide_a_rearrangement(people, contrasts):
         pale = ImageEnhance.Contrast(image).enhance(random.uniform(*contrasts))
         return Image.fromarray(np.asarray(pale)[rows])
 
-    run = bench.run(pale_and_shuffled, people, limit=PHOTOS, attacks="reversal")
+    run = bench.run(pale_and_shuffled, people, limit=PHOTOS)
     assert run.metrics["privacy"].value < 0.2
-    assert run.metrics["privacy"].set_by.startswith("risk.reversal.")
+    assert run.metrics["risk.reversal"].value > 0.75
 
 
 def test_shuffled_labels_give_chance_and_no_privacy_figure(people, tmp_path):
     files = [path.relative_to(people).as_posix() for path in photos_of(people)[:PHOTOS]]
     with (tmp_path / "labels.csv").open("w", newline="") as file:
-        wrong = ((name, f"p{row % (PHOTOS // 2)}") for row, name in enumerate(files))
+        wrong = zip(files, np.random.default_rng(0).permutation(PHOTOS) // 2 + 1, strict=True)
         csv.writer(file).writerows([("file", "identity"), *wrong])
-    run = bench.run("none", people, limit=PHOTOS, labels=tmp_path / "labels.csv", attacks="all")
-    assert max(values(run, "risk.").values()) < run.metrics["chance_risk"].value + 0.17
+    run = bench.run("blur", people, limit=PHOTOS, labels=tmp_path / "labels.csv", attacks="all")
+    assert_at_chance(run)
     assert run.metrics["privacy"].value is None
     assert "check the labels" in run.metrics["privacy"].reason
 
@@ -89,7 +108,9 @@ def test_without_identities_the_attacker_holds_the_originals(originals):
     run = bench.run("hue-shift", originals)
     assert run.ladder.gallery == "originals"
     assert run.metrics["risk.naive"].value == 1
-    assert "--labels" in run.metrics["risk.parrot"].reason
+    assert (run.ladder.stand_ins, run.ladder.lineup) == (8, 8)
+    for key in ("risk.parrot", "risk.trained", "risk.context"):
+        assert "--labels" in run.metrics[key].reason
 
 
 def test_a_decoy_does_not_hide_the_face_beside_it(originals, root):
@@ -111,9 +132,17 @@ def test_attack_data_leaves_out_the_people_who_are_attacked(people, tmp_path):
     others.mkdir()
     for number, path in enumerate([*photos_of(people)[:2], *photos_of(people)[12:22]]):
         shutil.copyfile(path, others / f"{number}.jpg")
-    run = bench.run("negative", people, limit=12, attacks="reversal", attack_data=others)
+    run = bench.run("negative", people, limit=12, attack_data=others)
     assert run.ladder.attack_data == 10
     assert run.metrics["risk.reversal"].value > 0.7
+
+
+def test_the_attacks_learn_from_attack_data_as_well_as_from_the_folds(people, masked, tmp_path):
+    for folder in sorted(people.iterdir())[12:18]:
+        shutil.copytree(folder, tmp_path / "others" / folder.name)
+    run = bench.run("mask", people, limit=PHOTOS, attack_data=tmp_path / "others")
+    assert (masked.ladder.learnt_from, run.ladder.learnt_from) == (10, 16)
+    assert run.ladder.learning_curve[16] == run.metrics["risk.informed"].value
 
 
 def test_attack_data_of_the_attacked_people_alone_is_refused(cli, people):
@@ -139,15 +168,16 @@ def test_seeing_a_teacher_is_seeing_its_student(originals, seen):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("dataset", [("celeba-hq", None), ("lfw", 300)], ids=lambda each: each[0])
-@pytest.mark.parametrize("control", ["stretch", "low-contrast", "noise", "hue-shift"])
-def test_the_default_suite_sees_through_the_controls_on_the_boards_photos(data, dataset, control):
-    run = bench.run(control, data / dataset[0], limit=dataset[1], offline=True)
-    assert run.metrics["privacy"].value < 0.2
+@pytest.mark.parametrize("control", ["stretch", "low-contrast", "noise", "hue-shift", "cloak"])
+def test_the_default_suite_sees_through_the_controls(data, control):
+    run = bench.run(control, data / "lfw-1000", limit=60, offline=True)
+    assert run.metrics["privacy"].value < 0.1
 
 
 @pytest.mark.slow
-def test_reversal_names_five_times_as_many_blurred_people_as_a_recogniser_alone(data):
-    found = bench.run("blur", data / "lfw", limit=300, attacks="reversal").metrics
-    assert found["risk.reversal"].value >= 5 * found["risk.naive"].value
-    assert found["risk.reversal"].low > found["chance_risk"].value
+def test_blur_is_far_from_private_and_the_attacker_gains_from_more_people(data):
+    run = bench.run("blur", data / "lfw-1000", limit=500)
+    assert run.metrics["risk"].low > 0.3
+    assert run.metrics["risk.informed"].value >= 3 * run.metrics["risk.naive"].value
+    curve = list(run.ladder.learning_curve.values())
+    assert curve[0] < curve[-1]

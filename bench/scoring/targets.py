@@ -1,0 +1,50 @@
+"""What the attacks keep of each pair."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from bench.attacks import features
+from bench.attacks.attack import Shown
+from bench.observation.observer import Observation
+from bench.scoring.declaration import Pair, Target
+from bench.scoring.subject import expected_faces
+from facemodels.imaging.faces import Face, in_same_place
+from facemodels.imaging.images import load_image
+
+MOST_FACES_TRIED = 16
+
+
+def _attacked_face(pair: Pair) -> Face:
+    """An attacker tries every face, so a decoy in the subject's place hides nothing."""
+    bystanders = [] if pair.new_layout else expected_faces(pair.source, pair.output.size)[1:]
+    known = [pair.look.face, *bystanders]
+    faces = [pair.look.face, *(f for f in pair.output.faces if not in_same_place(f, known))]
+    if len(faces) == 1:
+        return faces[0]
+    views = [features.plain_view(pair.output, face) for face in faces[:MOST_FACES_TRIED]]
+    views.append(features.plain_view(pair.source, pair.source.faces[0]))
+    rows = features.embedded(pair.observer, pair.observer.recognisers[-1], views)
+    return faces[int(np.linalg.norm(rows[:-1] - rows[-1], axis=1).argmin())]
+
+
+def _place(pair: Pair) -> Face:
+    """Where the source's face was, unless the method makes a new picture."""
+    return pair.look.face if pair.new_layout else expected_faces(pair.source, pair.output.size)[0]
+
+
+def targets(pairs: Sequence[Pair]) -> dict[str, Target]:
+    """By file."""
+    observer, sources = pairs[0].observer, [(p.source, p.source.faces[0]) for p in pairs]
+    faces, places = ([(p.output, find(p)) for p in pairs] for find in (_attacked_face, _place))
+    old = features.of_faces(observer, sources) | features.of_pictures(observer, sources)
+    new = features.of_faces(observer, faces, sources) | features.of_pictures(observer, places)
+    return {
+        pair.file: Target(
+            Shown(Observation(old, row), sources[row][1], partial(load_image, pair.paths[0])),
+            Shown(Observation(new, row), places[row][1], partial(load_image, pair.paths[1])),
+            pair.before,
+        )
+        for row, pair in enumerate(pairs)
+    }
