@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.models import resnet18
 
 from facemodels.class_names import AGE_BANDS, ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
 from facemodels.fused import FusedBlock, FusedConvolution, fold_norms
@@ -21,14 +20,46 @@ STRIDE = 16
 DEGREES_PER_UNIT = 20.0
 
 
+def _convolution(inputs: int, width: int, side: int, stride: int = 1) -> nn.Conv2d:
+    layer = nn.Conv2d(inputs, width, side, stride, side // 2, bias=False)
+    if not layer.weight.is_meta:  # there it would import PyTorch's compiler, for two seconds
+        nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")
+    return layer
+
+
+class _Block(nn.Module):
+    """One that widens its features halves their size."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.conv1, self.bn1 = (
+            _convolution(inputs, width, 3, width // inputs),
+            nn.BatchNorm2d(width),
+        )
+        self.conv2, self.bn2 = _convolution(width, width, 3), nn.BatchNorm2d(width)
+        self.downsample = None
+        if width > inputs:
+            self.downsample = nn.Sequential(
+                _convolution(inputs, width, 1, 2), nn.BatchNorm2d(width)
+            )
+
+    def forward(self, features: Tensor) -> Tensor:
+        out: Tensor = self.bn2(self.conv2(self.bn1(self.conv1(features)).relu_()))
+        out += self.downsample(features) if self.downsample else features
+        return out.relu_()
+
+
 class Trunk(nn.Module):
-    """ResNet-18 up to its third stage, under torchvision's parameter names."""
+    """ResNet-18 up to its third stage, under the names of torchvision, which is slow to import."""
 
     def __init__(self) -> None:
         super().__init__()
-        whole = resnet18()
-        self.conv1, self.bn1, self.maxpool = whole.conv1, whole.bn1, whole.maxpool
-        self.layer1, self.layer2, self.layer3 = whole.layer1, whole.layer2, whole.layer3
+        self.conv1, self.bn1 = _convolution(3, 64, 7, 2), nn.BatchNorm2d(64)
+        self.maxpool = nn.MaxPool2d(3, 2, 1)
+        self.layer1, self.layer2, self.layer3 = (
+            nn.Sequential(_Block(inputs, width), _Block(width, width))
+            for inputs, width in ((64, 64), (64, 128), (128, 256))
+        )
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         fine = self.layer1(self.maxpool(self.bn1(self.conv1(_standardised(pixels))).relu()))

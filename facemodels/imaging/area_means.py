@@ -1,8 +1,9 @@
 """Many regions of one image, each resized by averaging, from one table of running sums."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 Places = NDArray[np.int64]
 Pixels = NDArray[np.float32]
@@ -11,42 +12,47 @@ Pixels = NDArray[np.float32]
 class AreaMeans:
     """It gives what PyTorch's `area` interpolation does, as quickly for a region of any size."""
 
-    def __init__(self, image: Image.Image) -> None:
-        self.size = image.size
+    def __init__(self, rgb: NDArray[np.uint8]) -> None:
+        height, width, _ = rgb.shape
+        self.size = width, height
         # The sums may wrap around: a difference of four is right all the same.
-        sums = np.zeros((image.height + 1, image.width + 1, 3), np.uint32)
-        np.cumsum(np.asarray(image), axis=1, dtype=np.uint32, out=sums[1:, 1:])
-        self._sums = np.cumsum(sums, axis=0, out=sums)
+        self._sums = sums = np.zeros((height + 1, width + 1, 3), np.uint32)
+        sums[1:, 1:] = rgb
+        np.cumsum(sums, axis=1, out=sums)
+        for above, row in pairwise(sums):  # `cumsum` would walk each column, fifty times as slowly
+            row += above
 
-    def whole(self, width: int, height: int) -> Pixels:
-        """Height × width × RGB."""
-        top, bottom = _bins(np.array(0), np.array(self.size[1]), height)
-        left, right = _bins(np.array(0), np.array(self.size[0]), width)
-        bands = self._sums[bottom] - self._sums[top]
-        return _means(bands.take(right, 1) - bands.take(left, 1), bottom - top, right - left)
+    def part(self, size: tuple[int, int], columns: range, rows: range) -> Pixels:
+        """Rows × columns × RGB, of the whole image at `size`."""
+        top, bottom = (each[rows.start : rows.stop] for each in _bins(0, self.size[1], size[1]))
+        left, right = (e[columns.start : columns.stop] for e in _bins(0, self.size[0], size[0]))
+        bands = self._sums[bottom]
+        bands -= self._sums[top]
+        sums = bands.take(right, 1)
+        sums -= bands.take(left, 1)
+        return _means(sums, bottom - top, right - left)
 
     def squares(self, regions: Places, side: int) -> Pixels:
         """N × side × side × RGB, from each region's left, top, right and bottom."""
-        top, bottom = _bins(regions[:, 1], regions[:, 3], side)
-        left, right = _bins(regions[:, 0], regions[:, 2], side)
+        top, bottom = _bins(regions[:, 1:2], regions[:, 3:4], side)
+        left, right = _bins(regions[:, 0:1], regions[:, 2:3], side)
         pixels, stride = self._sums.reshape(-1, 3), self._sums.shape[1]
 
         def at(rows: Places, columns: Places) -> NDArray[np.uint32]:
-            return pixels.take(rows[:, :, None] * stride + columns[:, None], 0)
+            return np.asarray(pixels.take(rows[:, :, None] * stride + columns[:, None], 0))
 
         sums = at(bottom, right) - at(bottom, left) - at(top, right) + at(top, left)
         return _means(sums, bottom - top, right - left)
 
 
-def _bins(start: Places, end: Places, count: int) -> tuple[Places, Places]:
+def _bins(start: Places | int, end: Places | int, count: int) -> tuple[Places, Places]:
     """Where each of `count` bins begins and ends. Neighbours share a pixel that both reach into."""
-    edges = (end - start)[..., None] * np.arange(count + 1)
-    first = start[..., None]
-    return first + edges[..., :-1] // count, first - (-edges[..., 1:] // count)
+    edges = (end - start) * np.arange(count + 1)
+    return start + edges[..., :-1] // count, start - (-edges[..., 1:] // count)
 
 
 def _means(sums: NDArray[np.uint32], heights: Places, widths: Places) -> Pixels:
-    rows = sums.reshape(*sums.shape[:-2], -1).astype(np.float32)
+    rows = sums.reshape(*sums.shape[:-2], -1).view(np.int32).astype(np.float32)
     rows /= heights[..., None].astype(np.float32)
     rows /= widths.repeat(3, -1)[..., None, :].astype(np.float32)
     return rows.reshape(sums.shape)

@@ -4,13 +4,24 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
+from torch.nn import functional
 
 
 def to_tensor(images: Sequence[Image.Image]) -> Tensor:
     pixels = torch.from_numpy(np.stack([np.asarray(image) for image in images]))
     return pixels.permute(0, 3, 1, 2) / 127.5 - 1
+
+
+def resized(
+    rgb: NDArray[np.uint8], size: tuple[int, int], mode: str = "bicubic"
+) -> NDArray[np.uint8]:
+    """As Pillow's `resize` to within a level or two, and ten times as fast."""
+    pixels = torch.from_numpy(rgb)[None].permute(0, 3, 1, 2)
+    small = functional.interpolate(pixels, size[::-1], mode=mode, antialias=True)
+    return small[0].permute(1, 2, 0).contiguous().numpy()
 
 
 def to_images(batch: Tensor) -> list[Image.Image]:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from facemodels.hog import hog_detector
 from facemodels.imaging.faces import Face, in_same_place
 from facemodels.mtcnn import Cascade
 from facemodels.search.found import Found
@@ -27,8 +28,8 @@ class BuiltIn:
     reach = Reach(tile_px=2112, largest_face_px=SMALL_VIEW_PX - 2 * BORDER_PX, most_zoom=1)
 
     def __init__(self, device: torch.device) -> None:
-        self._mtcnn = Cascade(device, channels_last=True)
-        self._hog = dlib.get_frontal_face_detector()
+        self._mtcnn = Cascade(device)
+        self._hog = hog_detector()
         self.fingerprint = hash_values(version("facenet-pytorch"), dlib.__version__)
 
     def candidates(self, image: Image.Image, quickly: bool = False) -> list[Found]:

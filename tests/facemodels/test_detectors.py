@@ -29,3 +29,15 @@ def test_a_face_that_fills_its_crop_is_found(detector, photos):
 @pytest.mark.parametrize("size", [(1, 1), (19, 300), (5000, 2), (200, 200)])
 def test_a_blank_image_of_any_shape_has_no_face(detector, size):
     assert detector.detect(Image.new("RGB", size, "grey")) == []
+
+
+@pytest.mark.parametrize("side", [90, 140, 220, 340])
+def test_a_small_face_beside_a_large_one_is_found(detector, photos, side):
+    picture, portrait = (
+        load_image(photos / "a.png").resize((1024, 1024)),
+        load_image(photos / "b.png"),
+    )
+    [alone] = detector.detect(portrait)
+    picture.paste(portrait.resize((side, side)), (10, 20))
+    expected = alone.scaled(side / portrait.width, side / portrait.width).shifted(10, 20)
+    assert max(map(expected.overlap, detector.detect(picture))) > 0.5

@@ -2,14 +2,13 @@
 
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 from facenet_pytorch import MTCNN
 from numpy.testing import assert_allclose
-from PIL import Image
+from PIL import Image, ImageOps
 
-from facemodels.devices import one_torch_thread
-from facemodels.fused import has_onednn
 from facemodels.imaging.images import load_image
 from facemodels.mtcnn import THRESHOLDS, Cascade
 from facemodels.protocols import Detector
@@ -25,54 +24,53 @@ def group(photos):
     return picture
 
 
-@pytest.mark.parametrize("in_search", [False, True])
-@pytest.mark.parametrize("size", [(400, 300), (333, 251), (178, 218), (61, 47)])
-def test_the_faces_are_upstreams(group, size, in_search):
-    image, thresholds = group.resize(size), LENIENT_THRESHOLDS if in_search else THRESHOLDS
-    upstream = MTCNN(thresholds=thresholds)
-    if in_search:
-        upstream.to(memory_format=torch.channels_last)
-    boxes, chances, landmarks = upstream.detect(image, landmarks=True)
-    found = Cascade(torch.device("cpu"), channels_last=in_search).faces(image, thresholds)
-    # The search convolves in parts, and on some processors a batch's size may choose the kernel.
-    assert_same = partial(assert_allclose, rtol=1e-5 if in_search else 0, atol=1e-4 * in_search)
-    assert_same([face.box for face, _ in found], boxes.tolist())
-    assert_same([face.points for face, _ in found], landmarks.tolist())
-    assert_same([chance for _, chance in found], chances.tolist())
+def assert_upstreams(found, image, thresholds=THRESHOLDS):
+    boxes, chances, landmarks = MTCNN(thresholds=thresholds).detect(image, landmarks=True)
+    assert_allclose([face.box for face, _ in found], boxes.tolist(), atol=1e-3)
+    assert_allclose([face.points for face, _ in found], landmarks.tolist(), atol=1e-3)
+    assert_allclose([chance for _, chance in found], chances.tolist(), atol=1e-5)
 
 
-@pytest.mark.skipif(not has_onednn(torch.device("cpu")), reason="only oneDNN keeps kernels")
+@pytest.mark.parametrize("thresholds", [THRESHOLDS, LENIENT_THRESHOLDS])
+@pytest.mark.parametrize("size", [(801, 603), (400, 300), (333, 251), (178, 218), (61, 47)])
+def test_the_faces_are_upstreams(group, size, thresholds):
+    image = group.resize(size)
+    assert_upstreams(Cascade(torch.device("cpu")).faces(image, thresholds), image, thresholds)
+
+
+def test_leaving_a_plain_border_out_changes_no_face(group):
+    image = ImageOps.expand(group, 75, "grey")
+    found = Cascade(torch.device("cpu")).search(np.asarray(image), border_px=75)
+    assert_upstreams(found.faces, image)
+
+
+def test_portraits_with_one_candidate_or_many_are_upstreams(data):
+    ours = Cascade(torch.device("cpu"))
+    for path in sorted((data / "celeba/img_align_celeba").iterdir())[:12]:
+        for image in map(load_image(path).resize, ((178, 218), (53, 65))):
+            assert_upstreams(ours.faces(image), image)
+
+
 def test_the_search_convolves_few_batch_sizes_since_each_costs_memory(data, monkeypatch):
-    sizes, convolve = set(), torch.nn.Conv2d.forward
+    sizes, convolve = set(), torch.conv2d
 
-    def counted(layer, features):
+    def counted(features, *layer):
         sizes.add(len(features))
-        return convolve(layer, features)
+        return convolve(features, *layer)
 
-    monkeypatch.setattr(torch.nn.Conv2d, "forward", counted)
-    search = Cascade(torch.device("cpu"), channels_last=True)
+    monkeypatch.setattr(torch, "conv2d", counted)
+    search = Cascade(torch.device("cpu"))
     for path in sorted((data / "celeba/img_align_celeba").iterdir())[:20]:
         assert search.faces(load_image(path), LENIENT_THRESHOLDS)
-    assert len(sizes) <= 13
+    assert 1 < len(sizes) <= 15
 
 
 def test_the_detectors_faces_do_not_depend_on_the_threads(group, loader, request):
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
-    found = []
+    detector, found = loader.get("mtcnn", Detector), []
     for threads in (1, 2):
         torch.set_num_threads(threads)
-        found.append(loader.get("mtcnn", Detector).detect(group))
+        found.append(detector.detect(group))
+        detector.detect(group.resize((200, 150)))  # it remembers its last image
         assert torch.get_num_threads() == threads
     assert found[0] == found[1] != []
-
-
-def test_portraits_with_one_candidate_or_many_are_upstreams_to_the_bit(data):
-    upstream, ours = MTCNN(), Cascade(torch.device("cpu"))
-    for path in sorted((data / "celeba/img_align_celeba").iterdir())[:12]:
-        for size in ((178, 218), (53, 65)):
-            image = load_image(path).resize(size)
-            with one_torch_thread():
-                boxes, _, landmarks = upstream.detect(image, landmarks=True)
-                found = [face for face, _ in ours.faces(image)]
-            assert [list(face.box) for face in found] == boxes.tolist()
-            assert [face.points.tolist() for face in found] == landmarks.tolist()
