@@ -75,7 +75,7 @@ def levelled(scores: Scores, is_known: NDArray[np.bool_]) -> Scores:
     if not (is_known.any() and len(new)):
         return scores
     known, found = scores[is_known], scores.copy()
-    ranks = np.lexsort([np.random.default_rng(0).random(len(known)), known]).argsort()
+    ranks = np.lexsort(np.stack([np.random.default_rng(0).random(len(known)), known])).argsort()
     places = (ranks + 0.5) / len(known) * (len(new) + 1) - 1
     found[is_known] = np.interp(places, np.arange(len(new)), np.sort(new))
     return found

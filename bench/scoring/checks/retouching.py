@@ -71,7 +71,9 @@ def _shift(old: Floats, new: Floats) -> Floats:
     near = np.roll(products, MOST_SHIFT_PX, (0, 1))[
         : 2 * MOST_SHIFT_PX + 1, : 2 * MOST_SHIFT_PX + 1
     ]
-    return np.array(np.unravel_index(near.argmax(), near.shape), float) - MOST_SHIFT_PX
+    return np.asarray(
+        np.subtract(np.unravel_index(near.argmax(), near.shape), MOST_SHIFT_PX), float
+    )
 
 
 def _at(plane: Floats, places: Floats) -> Floats:
