@@ -4,6 +4,7 @@ Eager PyTorch lays the weights out again at every call, and makes a pass over th
 each normalisation, sum and ReLU. The operators here are those that `torch.compile` emits.
 """
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import Any
@@ -12,7 +13,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-SHAPES_KEPT = 2  # each holds a copy of the weights
+from facemodels.precision import may_be_rough
+
+SHAPES_KEPT = 3  # each holds a copy of the weights
+ROUGH_BATCH = 8
 
 
 def has_onednn(device: torch.device) -> bool:
@@ -20,9 +24,58 @@ def has_onednn(device: torch.device) -> bool:
     return device.type == "cpu" and on_x86 and bool(torch.backends.mkldnn.is_available())  # type: ignore[no-untyped-call, unused-ignore]
 
 
-def _laid_out(weight: Tensor, geometry: tuple[object, ...], shape: torch.Size) -> Any:
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether this is a CPU on which bfloat16 is twice as fast. On others it is far slower."""
+    wide = has_onednn(device) and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return wide and torch.cpu._is_avx512_bf16_supported()
+
+
+def run(layers: Callable[[Tensor], Tensor], pixels: Tensor) -> Tensor:
+    """Fused layers, in bfloat16 where that is allowed and quicker. They give float32 either way."""
+    if not (may_be_rough() and has_bfloat16(pixels.device)):
+        return layers(pixels)
+    # Another batch size may choose a kernel that sums otherwise, and bfloat16 would magnify that.
+    filled = torch.cat([pixels, pixels[:1].expand(-len(pixels) % ROUGH_BATCH, -1, -1, -1)])
+    parts = filled.to(torch.bfloat16, memory_format=torch.channels_last).split(ROUGH_BATCH)
+    return torch.cat([layers(part) for part in parts])[: len(pixels)].float()
+
+
+def max_pooled(features: Tensor, window: int, before: int = 0, after: int = 0) -> Tensor:
+    """With a stride of 2. Windows may reach that many places past the edges.
+
+    With channels last it is several times as fast as PyTorch's own, which also finds the indices.
+    """
+    for axis in (2, 3):
+        lines, length = features.movedim(axis, 0), features.shape[axis]
+        count = (before + length + after - window) // 2 + 1
+        pooled = lines[: 2 * count : 2].clone()
+        for offset in (each for each in range(-before, window - before) if each):
+            further = lines[offset % 2 if offset < 0 else offset :: 2]
+            within = pooled[int(offset < 0) :][: len(further)]
+            torch.maximum(within, further[: len(within)], out=within)
+        features = pooled.movedim(0, axis)
+    return features
+
+
+class MaxPool(nn.Module):
+    """Of 3 × 3 places, with a stride of 2."""
+
+    def __init__(self, padding: int) -> None:
+        super().__init__()
+        self._padding = padding
+
+    def forward(self, features: Tensor) -> Tensor:
+        if features.requires_grad or features.is_cuda:
+            return torch.max_pool2d(features, 3, 2, self._padding)
+        return max_pooled(features, 3, self._padding, self._padding)
+
+
+def _laid_out(
+    weight: Tensor, bias: Tensor, geometry: tuple[object, ...], shape: torch.Size, kind: torch.dtype
+) -> tuple[Any, Tensor]:
     """For inputs of exactly that shape. In another's layout a call can be fifty times as slow."""
-    return torch.ops.mkldnn._reorder_convolution_weight(weight, *geometry, shape)
+    laid_out = torch.ops.mkldnn._reorder_convolution_weight(weight.to(kind), *geometry, shape)
+    return laid_out, bias.to(kind)
 
 
 class FusedConvolution(nn.Module):
@@ -35,7 +88,7 @@ class FusedConvolution(nn.Module):
         self._geometry = [padding] * 2, [stride] * 2, [1, 1], 1
         self._fusing = has_onednn(weight.device)
         self._laid_out_for = lru_cache(SHAPES_KEPT)(
-            partial(_laid_out, self._weight, self._geometry)
+            partial(_laid_out, self._weight, self._bias, self._geometry)
         )
 
     @classmethod
@@ -55,7 +108,7 @@ class FusedConvolution(nn.Module):
             return torch.as_tensor(_WithGradient.apply(self, features, shortcut))  # type: ignore[no-untyped-call, unused-ignore]
         convolve, last = torch.ops.mkldnn._convolution_pointwise, "relu" if self._relu else "none"
         features = features.contiguous(memory_format=torch.channels_last)
-        layer = self._laid_out_for(features.shape), self._bias, *self._geometry
+        layer = *self._laid_out_for(features.shape, features.dtype), *self._geometry
         if shortcut is None:
             out = convolve(features, *layer, last, [], "")
         else:

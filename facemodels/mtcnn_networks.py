@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from facemodels.fused import max_pooled
 from facemodels.imaging.area_means import Pixels
 
 
@@ -39,19 +40,7 @@ class _Network:
 
 
 def _pooled(features: Tensor, window: int) -> Tensor:
-    """With a stride of 2. The last window may reach past the edge."""
-    for axis in (1, 2):
-        lines, length = features.movedim(axis, 0), features.shape[axis]
-        whole = (length - window) // 2 + 1
-        count = whole + (length - window) % 2
-        features = features.new_empty((*features.shape[:axis], count, *features.shape[axis + 1 :]))
-        pooled, paired = features.movedim(axis, 0), min(count, length // 2)
-        torch.maximum(lines[: 2 * paired : 2], lines[1 : 2 * paired : 2], out=pooled[:paired])
-        if paired < count:
-            pooled[-1] = lines[-1]
-        if window == 3:
-            torch.maximum(pooled[:whole], lines[2::2], out=pooled[:whole])
-    return features
+    return max_pooled(features.permute(0, 3, 1, 2), window, after=1).permute(0, 2, 3, 1)
 
 
 class Proposal(_Network):

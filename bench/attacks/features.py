@@ -54,7 +54,7 @@ def _restored_view(observer: Observer, scene: Scene, face: Face, source: Subject
 
 def embedded(observer: Observer, recogniser: str, views: Sequence[View]) -> Row:
     """Scaled so that Euclidean distances rank pairs as the recogniser's own distance does."""
-    rows = placed(observer.see(recogniser, views), observer.distance(recogniser))
+    rows = placed(observer.see(recogniser, views, rough=True), observer.distance(recogniser))
     return rows.astype(np.float32)
 
 
@@ -77,9 +77,9 @@ def of_faces(
     }
     judge, mesh = observer.model(JUDGE, AttributeClassifier), observer.model(MESH, ShapeReader)
     answers = {
-        "demographics": observer.answers(JUDGE, judge, "demographics", plain),
-        "attributes": observer.answers(JUDGE, judge, "attributes", plain),
-        "shape": observer.answers(MESH, mesh, "shape", plain),
+        "demographics": observer.answers(JUDGE, judge, "demographics", plain, rough=True),
+        "attributes": observer.answers(JUDGE, judge, "attributes", plain, rough=True),
+        "shape": observer.answers(MESH, mesh, "shape", plain, rough=True),
         "gradients": observer.remembered(f"gradients {VERSION}", _gradients, plain),
         "colours": observer.remembered(f"colours {VERSION}", _colours, plain),
     }
@@ -97,7 +97,7 @@ def of_pictures(observer: Observer, subjects: Sequence[Subject]) -> dict[str, Ro
     answers = {
         "sketch": observer.remembered(f"sketch {VERSION}", _sketches, whole),
         "context.colours": observer.remembered(f"layout {VERSION}", _layouts, faceless),
-        "context.attributes": observer.answers(JUDGE, judge, "attributes", faceless),
+        "context.attributes": observer.answers(JUDGE, judge, "attributes", faceless, rough=True),
     }
     if ENCODER in observer.judges:
         squares = [View(("square", each.digest), partial(_square, each)) for each in faceless]

@@ -25,6 +25,7 @@ from facemodels.imaging.faces import Face, FaceInImage
 from facemodels.imaging.images import load_image
 from facemodels.lineage import origins
 from facemodels.loader import ModelLoader, Role
+from facemodels.precision import rough_answers
 from facemodels.registry import MODELS
 from facemodels.util.adaptive_batch import AdaptiveBatch
 from facemodels.util.fingerprint import hash_values
@@ -192,9 +193,9 @@ class Observer:
             key = self._roles[key]  # raises, and names the role
         return self.see(key, [self._view(*subject) for subject in subjects])
 
-    def see(self, key: str, views: Sequence[View]) -> list[Row]:
+    def see(self, key: str, views: Sequence[View], rough: bool = False) -> list[Row]:
         question = QUESTIONS[key if key in self.judge_names else "sid"][1]
-        return self.answers(self._name(key), self.judges[key], question, views)
+        return self.answers(self._name(key), self.judges[key], question, views, rough)
 
     def answers(
         self,
@@ -202,17 +203,23 @@ class Observer:
         judge: LazyModel[Any] | PluginRecogniser,
         question: str,
         views: Sequence[View],
+        rough: bool = False,
     ) -> list[Row]:
-        """`question` is the model's method that gives a row for each face."""
+        """`question` is the model's method that gives a row for each face.
+
+        `rough` allows a lower precision. Such answers are kept apart from the others.
+        """
 
         def ask(faces: Sequence[FaceInImage]) -> Row:
             batching = self._batching.setdefault(name, AdaptiveBatch(name))
-            rows = np.array(batching.map(getattr(judge.model, question), faces), "<f4")
+            method = getattr(judge.model, question)
+            with rough_answers(rough):
+                rows = np.array(batching.map(method, faces), "<f4")
             if not np.isfinite(rows).all() or (question == "embed" and not rows.any(axis=1).all()):
                 raise ModelError(f"{name} returned NaN or zeros. Check its weights.")
             return rows
 
-        return self.remembered(hash_values(judge.cache_key, question), ask, views)
+        return self.remembered(hash_values(judge.cache_key, question, rough), ask, views)
 
     def remembered(
         self, asked: str, ask: Callable[[Sequence[FaceInImage]], Row], views: Sequence[View]

@@ -28,6 +28,7 @@ from facemodels.errors import ModelError
 from facemodels.imaging.alignment import EYES, FACE, HEAD, INNER, Frame
 from facemodels.imaging.faces import FaceInImage
 from facemodels.imaging.tensors import to_tensor
+from facemodels.precision import may_be_rough
 from facemodels.protocols import OperatingPoint
 from facemodels.util.config_files import load_settings
 from facemodels.util.fingerprint import hash_file, hash_values
@@ -104,11 +105,13 @@ class EmbeddedRecogniser(_Attacker[RecogniserNetwork]):
 
     def __init__(self, device: torch.device) -> None:
         super().__init__(self.NAME, lambda: RecogniserNetwork(self.SIZE), device)
-        self._network.add_module("trunk", FusedTrunk(self._network.trunk))
+        self._trunk = FusedTrunk(self._network.trunk)
+        self._network.add_module("trunk", self._trunk)
 
     def embed(self, faces: Sequence[FaceInImage]) -> Rows:
         pixels = self._crops(faces, self.FRAME, self.SIZE)
-        plain, mirrored = self._network(_with_mirror_images(pixels)).chunk(2)
+        features = self._trunk.last_stage(_with_mirror_images(pixels))
+        plain, mirrored = functional.normalize(self._network.identity(features)).chunk(2)
         return functional.normalize(plain + mirrored).cpu().numpy()
 
 
@@ -137,7 +140,8 @@ class EmbeddedJudge(Embedded[JudgeNetwork]):
 
     def __init__(self, device: torch.device) -> None:
         super().__init__("judge", JudgeNetwork, device)
-        self._network.add_module("trunk", FusedTrunk(self._network.trunk))
+        self._trunk = FusedTrunk(self._network.trunk)
+        self._network.add_module("trunk", self._trunk)
 
     def demographics(self, faces: Sequence[FaceInImage]) -> Rows:
         logits = self._ask(self._network.demographics, self._features(faces, FACE))
@@ -169,10 +173,10 @@ class EmbeddedJudge(Embedded[JudgeNetwork]):
 
     def _features(self, faces: Sequence[FaceInImage], frame: Frame, grey: bool = False) -> Tensor:
         """For each face, the trunk's view of the crop and of its mirror image."""
-        key = (self.fingerprint, frame, grey)
+        key = (self.fingerprint, frame, grey, may_be_rough())
         if new := [face for face in faces if key not in face.memo]:
             pixels = self._crops(new, frame, grey=grey)
-            views = self._network.trunk(_with_mirror_images(pixels))[-1].chunk(2)
+            views = self._trunk.last_stage(_with_mirror_images(pixels)).chunk(2)
             for face, both in zip(new, torch.stack(views, dim=1), strict=True):
                 face.memo[key] = both
         return torch.stack([face.memo[key] for face in faces])

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from facemodels.class_names import AGE_BANDS, ATTRIBUTES, EMOTIONS, ETHNICITIES, GENDERS
-from facemodels.fused import FusedBlock, FusedConvolution, fold_norms
+from facemodels.fused import FusedBlock, FusedConvolution, MaxPool, fold_norms, run
 
 INPUT_SIZE = 64
 EMBEDDING_SIZE = 128
@@ -78,7 +78,7 @@ class FusedTrunk(nn.Module):
 
     def __init__(self, trunk: Trunk) -> None:
         super().__init__()
-        self.stem = nn.Sequential(FusedConvolution.of(trunk.conv1, trunk.bn1), trunk.maxpool)
+        self.stem = nn.Sequential(FusedConvolution.of(trunk.conv1, trunk.bn1), MaxPool(1))
         self.fine, self.middle, self.coarse = (
             nn.Sequential(*map(_fused_block, layer))
             for layer in (trunk.layer1, trunk.layer2, trunk.layer3)
@@ -88,6 +88,10 @@ class FusedTrunk(nn.Module):
         fine = self.fine(self.stem(_standardised(pixels)))
         middle = self.middle(fine)
         return fine, middle, self.coarse(middle)
+
+    def last_stage(self, pixels: Tensor) -> Tensor:
+        layers = nn.Sequential(self.stem, self.fine, self.middle, self.coarse)
+        return run(layers, _standardised(pixels))
 
 
 def _standardised(pixels: Tensor) -> Tensor:

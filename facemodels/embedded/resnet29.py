@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from facemodels.embedded.networks import EMBEDDING_SIZE
-from facemodels.fused import FusedBlock, FusedConvolution
+from facemodels.fused import FusedBlock, FusedConvolution, MaxPool, run
 from facemodels.imaging.alignment import Frame
 
 CHIP = Frame(top=80, side=106)  # where dlib cuts its chip: the median over CelebA training photos
@@ -42,19 +42,33 @@ class Block(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         residual: Tensor = self.second(self.first(features).relu_())
-        if self._halves:
-            # dlib adds tensors of different shapes as if zeros filled the smaller out.
-            features = functional.avg_pool2d(features, 2)
-            side = features.shape[-1] - residual.shape[-1]
-            channels = residual.shape[1] - features.shape[1]
-            features = functional.pad(features, (0, 0, 0, 0, 0, channels))
-            residual = functional.pad(residual, (0, side, 0, side))
-        return (residual + features).relu_()
+        return halved_sum(features, residual) if self._halves else (residual + features).relu_()
 
     def fused(self) -> nn.Module:
-        if self._halves:
-            return self
-        return FusedBlock(FusedConvolution.of(self.first), FusedConvolution.of(self.second), None)
+        first, second = (
+            FusedConvolution.of(self.first),
+            FusedConvolution.of(self.second, relu=not self._halves),
+        )
+        return fused_block(first, second)
+
+
+def halved_sum(features: Tensor, residual: Tensor) -> Tensor:
+    """dlib adds tensors of different shapes as if zeros filled the smaller out."""
+    features = functional.avg_pool2d(features, 2)
+    side = features.shape[-1] - residual.shape[-1]
+    channels = residual.shape[1] - features.shape[1]
+    features = functional.pad(features, (0, 0, 0, 0, 0, channels))
+    return (functional.pad(residual, (0, side, 0, side)) + features).relu_()
+
+
+class _HalvingBlock(nn.Sequential):
+    def forward(self, features: Tensor) -> Tensor:
+        return halved_sum(features, self[1](self[0](features)))
+
+
+def fused_block(first: FusedConvolution, second: FusedConvolution) -> nn.Module:
+    """`second` has a ReLU unless the block halves the size."""
+    return FusedBlock(first, second, None) if first.stride == 1 else _HalvingBlock(first, second)
 
 
 def _stage(inputs: int, width: int, blocks: int, halves: bool = True) -> nn.Sequential:
@@ -63,10 +77,7 @@ def _stage(inputs: int, width: int, blocks: int, halves: bool = True) -> nn.Sequ
 
 
 class ResNet29(nn.Module):
-    """`head(features(pixels))`, so that the head can be fine-tuned on features computed once.
-
-    It has no batch normalisation and no dropout: training and evaluation modes are the same.
-    """
+    """It has no batch normalisation and no dropout: training and evaluation modes are the same."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -93,13 +104,11 @@ class ResNet29(nn.Module):
             for place, layer in enumerate(stage):
                 if isinstance(layer, Block):
                     stage[place] = layer.fused()
-
-    def features(self, pixels: Tensor) -> Tensor:
-        """N x 128 x 8 x 8, from RGB crops of `CHIP_SIZE` in [-1, 1]."""
-        features: Tensor = self.trunk(self.stem(self.levels(pixels)))
-        return features
+        self.add_module("stem", FusedConvolution.of(self.stem))  # a ReLU may come before pooling
+        self.trunk[0], self.trunk[1] = MaxPool(0), nn.Identity()
 
     def forward(self, pixels: Tensor) -> Tensor:
-        """Embeddings, not yet of unit length."""
-        embeddings: Tensor = self.head(self.features(pixels))
+        """Embeddings, not yet of unit length, of RGB crops of `CHIP_SIZE` in [-1, 1]."""
+        coarsest = run(nn.Sequential(self.stem, self.trunk, self.head[:2]), self.levels(pixels))
+        embeddings: Tensor = self.head[2:](coarsest)
         return embeddings

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 def to_tensor(images: Sequence[Image.Image]) -> Tensor:
     pixels = torch.from_numpy(np.stack([np.asarray(image) for image in images]))
-    return pixels.permute(0, 3, 1, 2) / 127.5 - 1
+    return pixels.float().div_(127.5).sub_(1).permute(0, 3, 1, 2)
 
 
 def resized(

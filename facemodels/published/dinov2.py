@@ -1,6 +1,7 @@
 """DINOv2-small (Oquab et al., 2023), from the file that its publisher keeps on the hub."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
+from facemodels.fused import has_bfloat16
 from facemodels.imaging.faces import FaceInImage
 from facemodels.imaging.tensors import to_tensor
 from facemodels.published.framing import PREPROCESSING_VERSION, imagenet_standardised
@@ -17,61 +19,112 @@ from facemodels.store.lookup import Weights
 from facemodels.util.fingerprint import hash_values
 
 PATCH, WIDTH, HEADS, LAYERS = 14, 384, 6, 12
+AT_ONCE = 4
+
+
+class _Linear:
+    def __init__(self, weight: Tensor, bias: Tensor, kind: torch.dtype) -> None:
+        self._weight, self._bias = weight.to(kind), bias.to(kind)
+
+    def __call__(self, values: Tensor) -> Tensor:
+        if self._weight.dtype == torch.bfloat16:
+            return functional.linear(values.bfloat16(), self._weight, self._bias)
+        # As a convolution it runs in oneDNN, which is twice as fast as MKL on AMD processors.
+        tokens = values.unsqueeze(2).permute(0, 3, 1, 2)
+        return functional.conv2d(tokens, self._weight[..., None, None], self._bias).squeeze(3).mT
+
+
+class _Block:
+    """The sum that runs through the blocks stays in float32."""
+
+    def __init__(self, tensors: dict[str, Tensor], name: str, kind: torch.dtype) -> None:
+        def layer(part: str) -> tuple[Tensor, Tensor]:
+            return _layer(tensors, f"{name}.{part}")
+
+        def scaled(part: str, number: int) -> _Linear:
+            (weight, bias), scale = layer(part), tensors[f"{name}.layer_scale{number}.lambda1"]
+            return _Linear(weight * scale[:, None], bias * scale, kind)
+
+        parts = (layer(f"attention.attention.{part}") for part in ("query", "key", "value"))
+        weights, biases = zip(*parts, strict=True)
+        self._norms = layer("norm1"), layer("norm2")
+        self._heads = _Linear(torch.cat(weights), torch.cat(biases), kind)
+        self._attended, self._narrowed = scaled("attention.output.dense", 1), scaled("mlp.fc2", 2)
+        self._widened = _Linear(*layer("mlp.fc1"), kind)
+
+    def __call__(self, tokens: Tensor, count: int | None) -> Tensor:
+        """Of the first `count` tokens, or of all."""
+        heads = self._heads(_normed(tokens, self._norms[0])).unflatten(2, (3, HEADS, -1))
+        query, key, value = heads.permute(2, 0, 3, 1, 4)
+        mixed = functional.scaled_dot_product_attention(query[:, :, :count], key, value)
+        tokens = self._attended(mixed.transpose(1, 2).flatten(2)).float().add_(tokens[:, :count])
+        hidden = functional.gelu(self._widened(_normed(tokens, self._norms[1])))
+        return self._narrowed(hidden).float().add_(tokens)
 
 
 class Dinov2:
     """It runs the stored tensors directly, so that the core install needs no `transformers`."""
 
     def __init__(self, device: torch.device, weights: Weights) -> None:
-        self._device = device
+        self._device, self._rough = device, has_bfloat16(device)
+        kind = torch.bfloat16 if self._rough else torch.float32
         with loading(weights.path, "DINOv2-small"):
-            self._tensors = load_file(weights.path, str(device))
+            tensors = load_file(weights.path, str(device))
+            weight, bias = _layer(tensors, "embeddings.patch_embeddings.projection")
+            self._patches = _Linear(weight.flatten(1), bias, torch.float32)
+            self._first = tensors["embeddings.cls_token"]
+            self._positions = cache(partial(_positions, tensors["embeddings.position_embeddings"]))
+            self._blocks = [_Block(tensors, f"encoder.layer.{n}", kind) for n in range(LAYERS)]
+            self._norm = _layer(tensors, "layernorm")
             self.class_tokens(torch.zeros(1, 3, PATCH, PATCH, device=device))
         self.fingerprint = hash_values(weights.sha256, PREPROCESSING_VERSION)
 
     def encode(self, pictures: Sequence[FaceInImage]) -> NDArray[np.float32]:
+        return self.layers(pictures, ())[0].cpu().numpy()
+
+    def layers(
+        self, pictures: Sequence[FaceInImage], after: Sequence[int]
+    ) -> tuple[Tensor, list[Tensor]]:
+        """The class features, and the patches' tokens after each of those blocks, from 1."""
         pixels = to_tensor([each.image for each in pictures]).to(self._device)
-        return self.class_tokens(imagenet_standardised(pixels)).cpu().numpy()
+        return self._tokens(imagenet_standardised(pixels), after)
 
     def class_tokens(self, pixels: Tensor) -> Tensor:
-        weight, bias = self._layer("embeddings.patch_embeddings.projection")
-        patches = functional.conv2d(pixels, weight, bias, stride=PATCH)
-        first = self._tensors["embeddings.cls_token"].expand(len(pixels), -1, -1)
-        tokens = torch.cat([first, patches.flatten(2).mT], 1) + self._positions(patches.shape[2:])
-        for layer in range(LAYERS):
-            tokens = self._block(f"encoder.layer.{layer}", tokens)
-        return self._norm("layernorm", tokens[:, 0])
+        return self._tokens(pixels, ())[0]
 
-    def _positions(self, grid: Sequence[int]) -> Tensor:
-        stored = self._tensors["embeddings.position_embeddings"]
-        side = round((stored.shape[1] - 1) ** 0.5)
-        square = stored[:, 1:].mT.unflatten(2, (side, side))
-        resized = functional.interpolate(square, tuple(grid), mode="bicubic")
-        return torch.cat([stored[:, :1], resized.flatten(2).mT], 1)
+    def _tokens(self, pixels: Tensor, after: Sequence[int]) -> tuple[Tensor, list[Tensor]]:
+        count = len(pixels)
+        if self._rough:
+            # Another batch size may choose a kernel that sums otherwise, which bfloat16 magnifies.
+            pixels = torch.cat([pixels, pixels[:1].expand(-count % AT_ONCE, -1, -1, -1)])
+        parts = [
+            self._pass(each, after) for each in pixels.split(AT_ONCE if self._rough else count)
+        ]
+        first, *patches = (torch.cat(each)[:count] for each in zip(*parts, strict=True))
+        return first, patches
 
-    def _block(self, name: str, tokens: Tensor) -> Tensor:
-        normed = self._norm(f"{name}.norm1", tokens)
-        query, key, value = (
-            self._linear(f"{name}.attention.attention.{part}", normed)
-            .unflatten(2, (HEADS, -1))
-            .transpose(1, 2)
-            for part in ("query", "key", "value")
-        )
-        mixed = functional.scaled_dot_product_attention(query, key, value).transpose(1, 2)
-        attended = self._linear(f"{name}.attention.output.dense", mixed.flatten(2))
-        tokens = tokens + attended * self._tensors[f"{name}.layer_scale1.lambda1"]
-        hidden = self._linear(f"{name}.mlp.fc1", self._norm(f"{name}.norm2", tokens))
-        change = self._linear(f"{name}.mlp.fc2", functional.gelu(hidden))
-        return tokens + change * self._tensors[f"{name}.layer_scale2.lambda1"]
+    def _pass(self, pixels: Tensor, after: Sequence[int]) -> list[Tensor]:
+        grid = pixels.unfold(2, PATCH, PATCH).unfold(3, PATCH, PATCH).permute(0, 2, 3, 1, 4, 5)
+        patches = self._patches(grid.flatten(3).flatten(1, 2))
+        tokens = torch.cat([self._first.expand(len(pixels), -1, -1), patches], 1)
+        tokens, kept = tokens + self._positions(grid.shape[1:3]), {}
+        for number, block in enumerate(self._blocks, 1):
+            tokens = block(tokens, 1 if number == LAYERS and number not in after else None)
+            if number in after:
+                kept[number] = tokens[:, 1:]
+        return [_normed(tokens[:, 0], self._norm), *(kept[number] for number in after)]
 
-    def _layer(self, name: str) -> tuple[Tensor, Tensor]:
-        return self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"]
 
-    def _linear(self, name: str, values: Tensor) -> Tensor:
-        # As a convolution it runs in oneDNN, which is twice as fast as MKL on AMD processors.
-        weight, bias = self._layer(name)
-        tokens = values.unsqueeze(2).permute(0, 3, 1, 2)
-        return functional.conv2d(tokens, weight[..., None, None], bias).squeeze(3).mT
+def _positions(stored: Tensor, grid: Sequence[int]) -> Tensor:
+    side = round((stored.shape[1] - 1) ** 0.5)
+    square = stored[:, 1:].mT.unflatten(2, (side, side))
+    resized = functional.interpolate(square, tuple(grid), mode="bicubic")
+    return torch.cat([stored[:, :1], resized.flatten(2).mT], 1)
 
-    def _norm(self, name: str, values: Tensor) -> Tensor:
-        return functional.layer_norm(values, (WIDTH,), *self._layer(name), eps=1e-6)
+
+def _layer(tensors: dict[str, Tensor], name: str) -> tuple[Tensor, Tensor]:
+    return tensors[f"{name}.weight"], tensors[f"{name}.bias"]
+
+
+def _normed(values: Tensor, norm: tuple[Tensor, Tensor]) -> Tensor:
+    return functional.layer_norm(values, (WIDTH,), *norm, eps=1e-6)

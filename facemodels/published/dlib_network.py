@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn import functional
+from torch import Tensor, nn
 
-from facemodels.fused import FusedConvolution
+from facemodels.embedded.resnet29 import fused_block
+from facemodels.fused import FusedConvolution, MaxPool, run
 
 MEAN_RGB, SCALE = (122.782, 117.001, 104.298), 256
 BLOCKS = 14
@@ -62,10 +62,10 @@ class _Reader:
 class DlibNetwork:
     def __init__(self, path: Path) -> None:
         reader = _Reader(path.read_bytes())
-        self._first = reader.convolution(relu=True)
-        self._blocks = [
-            (reader.convolution(relu=True), reader.convolution(relu=False)) for _ in range(BLOCKS)
-        ]
+        self._layers = nn.Sequential(reader.convolution(relu=True), MaxPool(0))
+        for _ in range(BLOCKS):
+            first = reader.convolution(relu=True)
+            self._layers.append(fused_block(first, reader.convolution(relu=first.stride == 1)))
         reader.next_layer(b"fc_2")
         outputs, inputs = reader.numbers(2)
         self._projection = reader.tensor().reshape(inputs, outputs)
@@ -73,22 +73,10 @@ class DlibNetwork:
     @torch.inference_mode()
     def embed(self, chips: NDArray[np.uint8]) -> NDArray[np.float32]:
         """From N × 150 × 150 × RGB."""
-        x = ((torch.tensor(chips) - torch.tensor(MEAN_RGB)) / SCALE).permute(0, 3, 1, 2)
+        rows = torch.tensor(chips).flatten(2).float()
+        rows.sub_(torch.tensor(MEAN_RGB).repeat(chips.shape[2])).div_(SCALE)
+        x = rows.view(chips.shape).permute(0, 3, 1, 2)
         return self.forward(x).numpy()
 
     def forward(self, x: Tensor) -> Tensor:
-        x = functional.max_pool2d(self._first(x), 3, 2)
-        for first, second in self._blocks:
-            skipped = x if first.stride == 1 else functional.avg_pool2d(x, 2)
-            x = _padded_sum(second(first(x)), skipped).relu()
-        return x.mean(dim=(2, 3)) @ self._projection
-
-
-def _padded_sum(first: Tensor, second: Tensor) -> Tensor:
-    """dlib adds tensors of different shapes as if zeros filled the smaller."""
-    if first.shape == second.shape:
-        return first + second
-    total = first.new_zeros(tuple(map(max, first.shape, second.shape)))
-    for each in (first, second):
-        total[tuple(map(slice, each.shape))] += each
-    return total
+        return run(self._layers, x).mean(dim=(2, 3)) @ self._projection

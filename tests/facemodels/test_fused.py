@@ -6,10 +6,11 @@ import torch
 from facemodels.embedded.models import load_tensors
 from facemodels.embedded.networks import INPUT_SIZE, FusedTrunk, JudgeNetwork
 from facemodels.embedded.resnet29 import CHIP_SIZE, ResNet29
-from facemodels.fused import fuse_blocks
+from facemodels.fused import fuse_blocks, max_pooled
 from facemodels.imaging.images import load_image
 from facemodels.imaging.tensors import to_tensor
 from facemodels.mesh.network import SIZE, MeshNetwork
+from facemodels.precision import rough_answers
 
 BATCHES = (3, 1, 2, 3)  # more shapes than are kept, and then the first again
 
@@ -67,3 +68,22 @@ def test_the_mesh_network_gives_the_same_answer(photos):
     assert not any(isinstance(each, torch.nn.BatchNorm2d) for each in network.modules())
     for found, wanted in zip(network(pixels), expected, strict=True):
         assert_same_but_for_rounding(found, wanted)
+
+
+@pytest.mark.parametrize("size", [(8, 8), (9, 7), (4, 5)])
+@pytest.mark.parametrize(
+    ("window", "padding", "ceil_mode"), [(3, 1, False), (3, 0, False), (3, 0, True), (2, 0, True)]
+)
+def test_pooling_gives_pytorchs_maxima(size, window, padding, ceil_mode):
+    features = torch.randn(2, 5, *size, generator=torch.Generator().manual_seed(0))
+    expected = torch.max_pool2d(features, window, 2, padding, ceil_mode=ceil_mode)
+    assert max_pooled(features, window, padding, padding + ceil_mode).equal(expected)
+
+
+def test_rough_answers_are_near_the_others_and_do_not_depend_on_the_batch(photos):
+    network, pixels = trained(ResNet29(), "recogniser-3"), faces(photos, CHIP_SIZE)
+    network.fuse()
+    with rough_answers():
+        rough, alone = network(pixels), network(pixels[2:])
+    assert torch.cosine_similarity(rough, network(pixels)).min() > 0.999
+    assert_same_but_for_rounding(alone, rough[2:])
