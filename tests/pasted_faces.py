@@ -39,6 +39,12 @@ class Pasted:
         apart = (self.face_px + other.face_px) / FACE_HEIGHT / 2
         return any(abs(self.at(frame) - other.at(frame)) < apart for frame in shared)
 
+    def paste_on(self, images):
+        head = _head(self)
+        for frame in self.frames:
+            corner = self.at(frame) - complex(*head.size) / 2
+            images[frame].paste(head, (round(corner.real), round(corner.imag)), head)
+
     def is_covered(self, images):
         """Its eyes, nose and mouth are black in each of its frames."""
         return all(
@@ -71,10 +77,7 @@ def paste_faces(background, portraits, path, seed, count, length):
         if not any(map(new.meets, pasted)):
             pasted.append(new)
     for each in pasted[:count]:
-        head = _head(each)
-        for frame in each.frames:
-            corner = each.at(frame) - complex(*head.size) / 2
-            images[frame].paste(head, (round(corner.real), round(corner.imag)), head)
+        each.paste_on(images)
     save_clip(path, images, times_ms=[index * 1000 // RATE for index in range(len(images))])
     return pasted[:count], pasted[count:]
 

@@ -19,6 +19,7 @@ from bench.scoring.clip_comparison import compare_clips
 from bench.util.progress import progress_display
 from facemodels.errors import ImageError
 from facemodels.protocols import Finder
+from facemodels.video.formats import output_name
 from facemodels.video.reading import Clip
 from facemodels.video.tracking import track_faces
 from methods.base import FollowsFaces
@@ -59,7 +60,8 @@ def score_clips(dataset: Dataset, setup: Setup, folder: Path) -> Clips | None:
     visible = setup.session.options.progress
     with progress_display(outputs.record.name, len(dataset.clips), visible, "clips") as show:
         for file, path in dataset.clips.items():
-            records.append(_scored(file, path, setup, name, folder / CLIPS / file))
+            target = folder / CLIPS / output_name(file, path)
+            records.append(_scored(file, path, setup, name, target))
             show(len(records))
     return Clips(
         hash=dataset.clips_hash(),

@@ -9,7 +9,7 @@ from bench.data.discovery import all_files
 from bench.data.media_kinds import kind_of
 from bench.errors import UsageError
 from bench.release.report import FileReport
-from facemodels.video.formats import count_video_tracks, is_clip, output_name
+from facemodels.video.formats import count_video_tracks, has_motion_video, is_clip, output_name
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,10 @@ def take_inventory(source: Path, output: Path) -> Inventory:
                 continue
             target = target.with_name(output_name(target.name, path))
             notes.append(f"{file} is written as MP4, since its own container is not: {target.name}")
-        others += _further_tracks(file, path)
+        if is_clip(path):
+            others += _further_tracks(file, path)
+        elif has_motion_video(path):
+            notes.append(f"{file} is a motion photo: its picture is written, and not its video")
         jobs.append(Job(file, path, target))
     if not jobs:
         why = f" {others[0].file}: {others[0].reason}." if others else ""
@@ -103,6 +106,6 @@ def _passed_over(file: str, path: Path, is_alone: bool) -> FileReport | None:
 
 
 def _further_tracks(file: str, path: Path) -> list[FileReport]:
-    count = count_video_tracks(path) if is_clip(path) else 0
+    count = count_video_tracks(path)
     reason = "only a file's first video track is written; save this one as a file of its own"
     return [_left(f"{file}, video track {number}", reason) for number in range(2, count + 1)]

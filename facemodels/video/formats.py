@@ -1,5 +1,6 @@
 """Which files are clips, by their content, and the container and name of each one's output."""
 
+import mmap
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,7 @@ DEMUXERS = ",".join(
     if not name.endswith("_pipe")
 )
 SIGNATURE = re.compile(rb"....(ftyp|moov|mdat)|\x1a\x45\xdf\xa3|RIFF....AVI |FLV\x01", re.DOTALL)
+MOTION_VIDEO = re.compile(rb"ftyp(mp4[12]|iso[m2-6]|qt  )")
 TEXT = re.compile(rb"[^\0-\x08\x0e-\x1a]*")
 SOURCE_CODE_SUFFIXES = (".ts", ".mts")
 STILLS = Disposition.attached_pic | Disposition.timed_thumbnails
@@ -46,7 +48,7 @@ def opened(path: Path) -> Iterator[InputContainer]:
             container.flags &= ~GUESSED_TIMES
             yield container
     except av.FFmpegError as error:
-        if isinstance(error, OSError):
+        if isinstance(error, OSError) and _start(path) is None:  # demuxers call damage EIO too
             raise ImageError(str(error.strerror)) from None
         require_whole(path)
         raise ImageError("it is damaged, unfinished, or no video") from None
@@ -93,6 +95,14 @@ def is_clip(path: Path) -> bool:
             return bool(video_tracks(container))
     except ImageError:
         return suffix not in SUFFIXES and bool(SIGNATURE.match(start))
+
+
+def has_motion_video(photo: Path) -> bool:
+    """Whether a phone has put a short video behind the picture."""
+    if not _start(photo):
+        return False
+    with photo.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return bool(MOTION_VIDEO.search(data, 8))
 
 
 def muxer_of(path: Path) -> str | None:

@@ -108,6 +108,28 @@ def test_a_cut_off_clip_gets_a_clear_error_and_no_output(data, cli, name):
     assert not list(Path("out").iterdir())
 
 
+def test_a_container_that_is_not_written_becomes_an_mp4_that_pairs(heads, cli):
+    Path("event").mkdir()
+    save_clip("event/a.wmv", [scene(heads[0], 0)] * 2, codec="wmv2")
+    save_clip("event/a.mp4", [scene(heads[1], 90)] * 2)
+    Path("event/code.ts").write_text("export {};\n")
+    done = cli("apply", "event", "out")
+    assert (done.exit_code, "a.wmv is written as MP4" in done.stdout) == (0, True)
+    assert all(face_of(frame, 0).max() < 20 for frame in frames_of("out/a.wmv.mp4"))
+    audit = cli("audit", "event", "out", "--json", "--attacker", "embedded-recogniser")
+    assert json.loads(audit.stdout)["outputs"] == {"a.mp4": "a.mp4", "a.wmv": "a.wmv.mp4"}
+    assert "end b.wmv in .mp4" in cli("apply", "event/a.wmv", "b.wmv").output
+
+
+def test_a_motion_photos_video_is_left_out_with_a_warning(heads):
+    heads[0].save("a.jpg")
+    video = Path(save_clip("a.mp4", [heads[0]] * 2)).read_bytes()
+    assert not bench.apply("a.jpg", "plain").warnings
+    Path("a.jpg").write_bytes(Path("a.jpg").read_bytes() + video)
+    assert "motion photo" in bench.apply("a.jpg", "out").warnings[0]
+    assert b"ftyp" not in Path("out/a.jpg").read_bytes()
+
+
 @pytest.mark.slow
 def test_the_audit_takes_no_passing_hand_for_a_missed_face(data, cli):
     Path("event").mkdir()

@@ -37,40 +37,43 @@ def is_black(image, box):
     return np.asarray(image.crop(box)).max() < 30
 
 
-def pasted_and_left(data, portraits, cli, seeds, count, length):
-    """How many faces there were, those left uncovered, and how many decoys are covered."""
-    left, decoys_covered = [], 0
-    for seed in seeds:
-        background, folder = data / "clips" / BACKGROUNDS[seed % len(BACKGROUNDS)], Path(str(seed))
-        (source := folder / "in").mkdir(parents=True)
-        pasted, decoys = paste_faces(background, portraits, source / "a.mp4", seed, count, length)
-        bench.apply(source, folder / "out")
-        images = [frame.image for frame in Clip(folder / "out/a.mp4").frames()]
-        decoys_covered += sum(each.is_covered(images) for each in decoys)
-        if uncovered := [each for each in pasted if not each.is_covered(images)]:
-            audit = json.loads(cli("audit", source, folder / "out", "--json").stdout)
-            assert audit["verdict"] != "pass", uncovered
-            left += uncovered
-    return count * len(seeds), left, decoys_covered
-
-
-def test_pasted_faces_are_covered(data, portraits, cli, audit_weights, monkeypatch):
+@pytest.fixture
+def trial(data, portraits, cli, audit_weights, monkeypatch):
+    """Returns the faces left uncovered, and how many of as many decoys are covered."""
     monkeypatch.setenv("BENCH_WEIGHTS", str(audit_weights))
-    total, left, by_chance = pasted_and_left(data, portraits, cli, [0, 1], count=7, length=24)
-    assert not left
-    assert by_chance < total / 2
+
+    def run(seed, count, length, uncovers_one):
+        background = data / "clips" / BACKGROUNDS[seed % len(BACKGROUNDS)]
+        (source := Path(f"in-{seed}")).mkdir()
+        pasted, decoys = paste_faces(background, portraits, source / "a.mp4", seed, count, length)
+        bench.apply(source, output := Path(f"out-{seed}"))
+        images = [frame.image for frame in Clip(output / "a.mp4").frames()]
+        left = [each for each in pasted if not each.is_covered(images)]
+        by_chance = sum(each.is_covered(images) for each in decoys)
+        if uncovers_one and not left:  # so that the audit is tried although apply missed none
+            min(pasted, key=lambda each: (len(each.frames), each.face_px)).paste_on(images)
+            save_clip(output / "a.mp4", images, times_ms=range(0, 40 * len(images), 40))
+        if uncovers_one or left:
+            files = json.loads(cli("audit", source, output, "--json").stdout)["files"]
+            assert files["recognisable"] or files["doubtful"], (seed, left)
+        return left, by_chance
+
+    return run
+
+
+def test_pasted_faces_are_covered_and_one_that_is_left_does_not_pass(trial):
+    left, by_chance = trial(0, count=10, length=24, uncovers_one=True)
+    assert (left, by_chance < 5) == ([], True)
 
 
 @pytest.mark.slow
-def test_99_in_100_pasted_faces_are_covered(
-    data, portraits, cli, audit_weights, monkeypatch, capsys
-):
-    monkeypatch.setenv("BENCH_WEIGHTS", str(audit_weights))
-    total, left, by_chance = pasted_and_left(data, portraits, cli, range(100, 150), 8, length=45)
+def test_99_in_100_pasted_faces_are_covered(trial, capsys):
+    trials = [trial(seed, 8, length=32, uncovers_one=seed % 4 == 0) for seed in range(100, 150)]
+    left, by_chance = [each for own, _ in trials for each in own], sum(n for _, n in trials)
     with capsys.disabled():
-        print(f"\nOf {total} faces, {len(left)} are left: {left}. {by_chance} decoys are covered.")
-    assert len(left) <= total / 100
-    assert by_chance < total / 3
+        print(f"\nOf 400 faces, {len(left)} are left: {left}. {by_chance} decoys are covered.")
+    assert len(left) <= 4
+    assert by_chance < 400 / 3
 
 
 @pytest.mark.parametrize("turn", [30, 135, 250])
