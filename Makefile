@@ -40,11 +40,11 @@ test-floors:
 	$(INSTALL_IN_FLOORS) hypothesis psutil pytest
 	$(TEST_FLOORS) tests/metrics tests/bench/cli tests/bench/data/test_labels.py \
 		tests/facemodels/imaging tests/facemodels/store tests/facemodels/test_d*.py \
-		tests/facemodels/video tests/bench/audit/containers tests/bench/*/test_clean_files.py \
+		tests/facemodels/video tests/bench/*/test_clean_files.py \
 		tests/release/test_format_1.py -k 'not published_schema'
 	$(INSTALL_FLOORS) --all-extras
 	$(TEST_FLOORS) tests/facemodels/test_generators.py tests/facemodels/test_published_models.py \
-		tests/bench/execution/test_ray_cluster.py
+		tests/bench/execution/test_ray_cluster.py tests/bench/audit/containers
 
 speed: .venv/all-installed
 	$(BIN)/pytest tests/speed -m speed --benchmark-columns=min,max,rounds --benchmark-time-unit=s $(ARGS)

@@ -5,7 +5,6 @@ import zlib
 from fractions import Fraction
 
 import av
-import cv2
 import numpy as np
 import tifffile
 from PIL import Image, ImageCms
@@ -83,6 +82,8 @@ def jpeg_sampled_4x2(spare=b""):
 
 def clean_files():
     """By name. Those of clips begin with `clip`."""
+    import cv2  # the other helpers also serve an install without extras
+
     turned, pixels = Image.Exif(), np.asarray(PICTURE)
     turned[274], turned[271], turned[272] = 6, "Canon", "Canon EOS 5D Mark IV"
     tagged = {"icc_profile": SRGB, "exif": turned.tobytes(), "dpi": (300, 300)}

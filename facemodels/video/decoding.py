@@ -15,9 +15,9 @@ from PIL import Image, ImageSequence
 
 from facemodels.errors import ImageError
 from facemodels.imaging.images import load_alpha, to_rgb
-from facemodels.video.crops import Crop, container_crop
 from facemodels.video.formats import opened, require_whole, video_tracks
 from facemodels.video.geometry import Geometry, Orientation
+from facemodels.video.headers import Crop, header_of
 
 Packet: TypeAlias = "av.Packet[Any]"  # generic in its stubs alone
 Stored = tuple[av.VideoFrame, Geometry]
@@ -28,7 +28,6 @@ USUAL_RATE, MILLISECOND = Fraction(25), Fraction(1, 1000)
 # FFmpeg's own decoders of these drop the transparency, which Matroska stores beside each frame.
 ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 RESIZED_ANYWHERE = ("vp9", "av1")  # the others change their size only at a key frame
-PARITIES = {2: "tff", 3: "bff", 4: "tff", 5: "bff"}  # by FFmpeg's field order
 SHORTEST_DELAY_MS, DEFAULT_DELAY_MS = 11, 100  # as browsers play an animation
 
 
@@ -57,7 +56,7 @@ class Video:
         with opened(self._path) as container:
             require_whole(self._path)
             stream, times, count = _track(container), array("q"), 0
-            codec, field_order = stream.codec_context.codec, stream.codec_context.field_order
+            codec = stream.codec_context.codec
             has_one_size = codec.intra_only and codec.name != "mjpeg"
             has_one_size |= codec.canonical_name in ("gif", "apng")
             decoder, is_flagged = _Decoder(self._path, container), False
@@ -79,8 +78,8 @@ class Video:
             stated = stream.average_rate or stream.guessed_rate
             rate = _rate(times if len(times) > 0.9 * count else (), time_base, stated)
             deinterlacing = "mode=send_field:deint=interlaced" if is_flagged else None
-            if not is_flagged and field_order in PARITIES:  # only the container says so
-                deinterlacing = f"mode=send_field:parity={PARITIES[field_order]}"
+            if not is_flagged and decoder.header.parity:  # only the container says so
+                deinterlacing = f"mode=send_field:parity={decoder.header.parity}"
             return Survey(
                 codec.canonical_name, time_base, rate, count, tuple(geometries),
                 bool(container.streams.audio), deinterlacing,
@@ -107,10 +106,10 @@ class _Decoder:
     def __init__(self, path: Path, container: InputContainer, threads: bool = False) -> None:
         stream, demuxer = _track(container), container.format.name.partition(",")[0]
         context, self._has_no_times = stream.codec_context, demuxer == "avi"
-        self._crop = container_crop(path, demuxer, container.streams.video.index(stream))
+        self.header = header_of(path, demuxer, container.streams.video.index(stream))
         # The container's pixel shape overrules the stream's, which alone can change on the way.
         shape = stream.sample_aspect_ratio
-        is_own = shape != context.sample_aspect_ratio and self._crop.trusts_pixel_shape
+        is_own = shape != context.sample_aspect_ratio and self.header.trusts_pixel_shape
         self._shape, self._orientation = shape if is_own else None, Orientation()
         self._context = context
         context.thread_type = "AUTO" if threads else "SLICE"
@@ -138,7 +137,7 @@ class _Decoder:
             self._orientation = self._orientation.after(frame)
             shape = self._shape or self._context.sample_aspect_ratio or Fraction(1)
             size = frame.width, frame.height
-            pictures.append((frame, Geometry(size, self._crop, shape, self._orientation)))
+            pictures.append((frame, Geometry(size, self.header.crop, shape, self._orientation)))
         return pictures
 
 

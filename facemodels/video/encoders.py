@@ -41,7 +41,8 @@ class Encoder:
             return cls(name, pixel_format, dict(OPTIONS[name]))
         name = _name(source, muxer)
         options = OPTIONS[name] | _light_levels(source.first, name)
-        if muxer == "avi":  # it has no times by which to put frames back in order
+        # AVI has no times by which to reorder frames, and x265 garbles those of one or two.
+        if muxer == "avi" or source.expected_frames <= 2:
             options["bf"] = "0"
         if name == "libsvtav1":
             os.environ.setdefault("SVT_LOG", "1")  # errors only

@@ -9,7 +9,7 @@ from av.sidedata.sidedata import Type as SideData
 
 from facemodels.errors import ImageError
 from facemodels.imaging.faces import Face, Region, Size
-from facemodels.video.crops import Crop
+from facemodels.video.headers import Crop
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from facemodels.imaging.images import load_alpha, load_image
-from tests.media_files import PICTURE, saved, with_chunk
+from tests.media_files import PICTURE, patched, saved, with_chunk
 
 TO_BT2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]])
 PQ, HLG = 16, 18
@@ -30,8 +30,8 @@ def coded(transfer, gain=1):
 def save(path, levels, transfer):
     if path.suffix == ".avif":
         samples = (levels * 1023).round().astype(np.uint16)
-        tags = {"primaries": 9, "transfer": transfer, "matrix": 9}
-        path.write_bytes(imagecodecs.avif_encode(samples, 95, speed=9, bitspersample=10, **tags))
+        avif = imagecodecs.avif_encode(samples, 95, speed=9, bitspersample=10)
+        path.write_bytes(patched(avif, b"colrnclx", 8, bytes([0, 9, 0, transfer])))
     elif path.suffix == ".heic":
         samples = (levels * 65535).round().astype(np.uint16)
         pillow_heif.from_bytes("RGB;16", PICTURE.size, samples.tobytes()).save(

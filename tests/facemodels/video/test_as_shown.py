@@ -134,7 +134,7 @@ def test_each_frame_keeps_its_shape_and_its_detail(name, codec, tmp_path):
 
 
 @pytest.mark.parametrize("top_first", [True, False])
-@pytest.mark.parametrize("flagged_by", ["stream", "container"])
+@pytest.mark.parametrize("flagged_by", ["stream", "a.mkv", "a.mov"])
 def test_each_field_is_a_frame_without_combing(top_first, flagged_by, tmp_path):
     moments = np.zeros((8, 64, 96, 3), np.uint8)
     for number, moment in enumerate(moments):
@@ -144,8 +144,11 @@ def test_each_field_is_a_frame_without_combing(top_first, flagged_by, tmp_path):
     if flagged_by == "stream":
         how = {"settings": {"x264-params": "tff=1" if top_first else "bff=1"}}
     else:
-        how = {"codec": "libvpx-vp9", "settings": {"field_order": "tt" if top_first else "bb"}}
-    path = save_clip(tmp_path / "a.mkv", [*map(Image.fromarray, woven)], fields=top_first, **how)
+        codec, pixels = ("libvpx-vp9", "yuv420p") if flagged_by == "a.mkv" else ("png", "rgb24")
+        settings = {"field_order": "tt" if top_first else "bb"}
+        how = {"codec": codec, "pixels": pixels, "settings": settings}
+    name = "a.mkv" if flagged_by == "stream" else flagged_by
+    path = save_clip(tmp_path / name, [*map(Image.fromarray, woven)], fields=top_first, **how)
     for clip in (Clip(path), rewritten(path)):
         assert [round(frame.time_s * 20, 2) for frame in clip.frames()] == list(range(8))
         assert max(map(distance, images_of(clip), moments)) < 6
@@ -167,7 +170,7 @@ def test_static_hdr_metadata_is_kept(name, tmp_path):
         display = "G(0.265,0.69)B(0.15,0.06)R(0.68,0.32)WP(0.3127,0.329)L(1000,0.005)"
         settings = {"svtav1-params": f"mastering-display={display}:content-light=900,400"}
         how = {"codec": "libsvtav1", "settings": settings}
-    images, turn = [picture((96, 48 if "narrow" in name else 64))] * 2, 90 * ("narrow" in name)
+    images, turn = [picture((96, 48 if "narrow" in name else 64))] * 4, 90 * ("narrow" in name)
     path = save_clip(
         tmp_path / name, images, pixels="yuv420p10le", colour=colour, rotation=turn, **how
     )
