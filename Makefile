@@ -44,7 +44,7 @@ test-floors:
 		tests/release/test_format_1.py -k 'not published_schema'
 	$(INSTALL_FLOORS) --all-extras
 	$(TEST_FLOORS) tests/facemodels/test_generators.py tests/facemodels/test_published_models.py \
-		tests/bench/execution/test_ray_cluster.py tests/bench/audit/containers
+		tests/bench/engines/test_ray_cluster.py tests/bench/audit/containers
 
 speed: .venv/all-installed
 	$(BIN)/pytest tests/speed -m speed --benchmark-columns=min,max,rounds --benchmark-time-unit=s $(ARGS)

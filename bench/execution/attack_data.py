@@ -16,7 +16,7 @@ from bench.execution.batching import process_all
 from bench.execution.output_sources import FolderOutputs, MethodOutputs
 from bench.execution.pipeline import Outcome
 from bench.execution.screening import screen
-from bench.execution.setup import Setup
+from bench.execution.setup import Plan, Setup
 from bench.observation.observer import Observer
 from bench.results.run_folder import claim
 from bench.scoring.declaration import Target
@@ -35,7 +35,7 @@ class AttackData:
     """Of the sources and who is in them."""
 
 
-def prepared(setup: Setup, attacked: Dataset) -> tuple[Dataset, Setup] | None:
+def prepared(plan: Plan, setup: Setup, attacked: Dataset) -> tuple[Dataset, Plan, Setup] | None:
     """The photos, less the people who are attacked, and what gives their outputs."""
     if (given := setup.session.options.attack_data) is None:
         return None
@@ -49,18 +49,24 @@ def prepared(setup: Setup, attacked: Dataset) -> tuple[Dataset, Setup] | None:
     dataset = load_dataset(originals if paired else Path(given), None, None)
     if paired:
         made = FolderOutputs(pair(dataset, outputs).outputs, setup.outputs.record, {})
-        setup = replace(setup, outputs=made)
+        plan, setup = Plan.of_files(made), replace(setup, outputs=made)
     taken = {item.identity.casefold() for item in attacked.items if item.identity}
     others = [item for item in dataset.items if (item.identity or "").casefold() not in taken]
     _require_enough(len(others), given)
-    return replace(dataset, items=others), setup
+    return replace(dataset, items=others), plan, setup
 
 
-def learnt_from(dataset: Dataset, setup: Setup, attacked: Outcome, within: Path) -> AttackData:
+def learnt_from(
+    dataset: Dataset, plan: Plan, setup: Setup, attacked: Outcome, within: Path
+) -> AttackData:
     """Their outputs are kept in the run's folder, so that a repeated command resumes."""
     recipe, people = setup.recipe() | {"images": dataset.content_hash()}, dataset.people()
     with claim(within / f"attack-data-{hash_values(recipe)[:8]}", recipe) as folder:
-        outcome = process_all(setup.pipeline(folder, people), dataset.items, setup.session, None)
+        pipeline, assignment = (
+            setup.pipeline(folder, people),
+            setup.assignment(plan, folder, people),
+        )
+        outcome = process_all(pipeline, dataset.items, setup.session, assignment)
     outcome = screen(outcome, setup.outputs, setup.observer)
     samples = [sample for sample in outcome.samples if sample.was_attacked]
     targets = [outcome.targets[sample.file] for sample in samples]

@@ -1,16 +1,18 @@
 """Take a dataset through the pipeline, a batch at a time."""
 
 import re
+import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from bench.data.datasets import Item
+from bench.engines import local_pool, map_batches
 from bench.errors import UsageError
-from bench.execution import ray_engine
-from bench.execution.local_engine import LocalEngine
+from bench.execution.output_sources import Failure, SavedOutputs
 from bench.execution.pipeline import Outcome, Pipeline
 from bench.execution.session import Session
-from bench.execution.setup import Assignment
+from bench.execution.setup import Assignment, Plan
 from bench.results.schema import Sample
 from bench.results.timing import load_timing, save_timing
 from bench.util.progress import progress_display
@@ -18,6 +20,9 @@ from facemodels.imaging.images import count_pixels
 
 PIXELS_AT_ONCE = 64_000_000
 EARLY_IMAGES = 8
+LEAST_S_PER_NEW_IMAGE = 0.02
+Batches = Sequence[list[Item]]
+Outcomes = Generator[Outcome, None, None]
 
 
 def batches(items: Sequence[Item], size: int) -> Iterator[list[Item]]:
@@ -34,44 +39,16 @@ def batches(items: Sequence[Item], size: int) -> Iterator[list[Item]]:
     yield batch
 
 
-def _on_ray(
-    parts: Sequence[list[Item]],
-    session: Session,
-    assignment: Assignment,
-    show: Callable[[float], None],
-) -> Generator[Outcome, None, None]:
-    on_gpus, done = session.loader.device_name != "cpu", 0
-    pool = ray_engine.Pool(session.options.workers, on_gpus, session.suite.worker_memory_gb)
-    with closing(ray_engine.map_batches(assignment.open, parts, pool)) as outcomes:
-        for outcome in outcomes:
-            show(done := done + len(outcome.samples))
-            yield outcome
-
-
-def _can_share_cores(session: Session) -> bool:
-    """A plug-in may keep state, or start threads of its own."""
-    return session.loader.device_name == "cpu" and not session.has_plugins
-
-
 def process_all(
-    pipeline: Pipeline, items: Sequence[Item], session: Session, assignment: Assignment | None
+    pipeline: Pipeline, items: Sequence[Item], session: Session, assignment: Assignment
 ) -> Outcome:
-    """`assignment` makes the same pipeline in another process. Without one, this process works."""
+    """`assignment` makes the same pipeline in another process."""
     whole, options = Outcome(timing=load_timing(pipeline.folder.path)), session.options
     parts = list(batches(items, pipeline.outputs.batch_size or pipeline.batch_size))
     pipeline.prepare(items)
-    with progress_display(
-        pipeline.outputs.record.name, len(items), session.options.progress
-    ) as show:
-        if assignment and options.engine == "ray":
-            outcomes = _on_ray(parts, session, assignment, show)
-        else:
-            outcomes = LocalEngine(pipeline, show, len(items)).outcomes(
-                parts,
-                assignment if _can_share_cores(session) else None,
-                session.suite.worker_memory_gb,
-            )
-        with closing(outcomes):
+    with progress_display(pipeline.outputs.record.name, len(items), options.progress) as show:
+        spread = _Spread(session, lambda left: show(len(items) - left))
+        with closing(spread.outcomes(pipeline, parts, assignment)) as outcomes:
             for outcome in outcomes:
                 whole.add(outcome)
                 if outcome.timing.images:
@@ -79,6 +56,89 @@ def process_all(
                 if not (options.keep_going or whole.observed) and len(whole.samples) < len(items):
                     _stop_if_all_fail_alike(whole.samples)
     return whole
+
+
+class _Spread:
+    """What of a run is given to the engine, and when."""
+
+    def __init__(self, session: Session, show_left: Callable[[float], None]) -> None:
+        self._session, self._show_left = session, show_left
+
+    def outcomes(self, pipeline: Pipeline, parts: Batches, assignment: Assignment) -> Outcomes:
+        session = self._session
+        if session.options.engine == "local" and (
+            session.has_plugins or not assignment.plan.is_light
+        ):
+            return self._after_a_trial(pipeline, parts, assignment)
+        paths = (pipeline.folder.image_path(item.file) for part in parts for item in part)
+        expected_s = LEAST_S_PER_NEW_IMAGE * sum(not path.is_file() for path in paths)
+        return self._mapped(pipeline, parts, assignment, expected_s)
+
+    def _mapped(
+        self,
+        pipeline: Pipeline,
+        parts: Batches,
+        assignment: Assignment | None,
+        expected_s: float = 0,
+        weight: float = 1,
+    ) -> Outcomes:
+        """`weight` is the share of an image's time that is left for this."""
+        left = sum(map(len, parts))
+
+        def work(batch: list[Item]) -> Outcome:
+            return pipeline.process(
+                batch, lambda share: self._show_left(weight * (left - 0.95 * share * len(batch)))
+            )
+
+        opener, pool = assignment.open if assignment else None, self._session.pool()
+        outcomes = map_batches(work, opener, parts, pool, expected_s, pipeline.read_ahead)
+        with closing(outcomes):
+            for outcome in outcomes:
+                left -= len(outcome.samples)
+                self._show_left(weight * left)
+                yield outcome
+
+    def _after_a_trial(
+        self, pipeline: Pipeline, parts: Batches, assignment: Assignment
+    ) -> Outcomes:
+        """Alone, until it is known that the outputs can be scored, and what that takes."""
+        pace, any_scored, began = local_pool.Pace(), False, time.perf_counter()
+        with closing(self._mapped(pipeline, parts, None)) as outcomes:
+            for number, outcome in enumerate(outcomes, 1):
+                spent_s, making_s = time.perf_counter() - began, outcome.timing.seconds
+                yield outcome
+                pace.note(spent_s - making_s)
+                began, any_scored = time.perf_counter(), any_scored or bool(outcome.observed)
+                left_s = pace.batch_s * len(rest := parts[number:])
+                is_repaid = any_scored and local_pool.workers_repaid(left_s)
+                if is_repaid and local_pool.most_workers(self._session.pool()):
+                    break
+            else:
+                return
+        weight = 1.0
+        if not assignment.plan.is_light:
+            failures = yield from self._make_all(pipeline, rest, making_s / spent_s)
+            saved = SavedOutputs(pipeline.outputs, failures)
+            pipeline, weight = replace(pipeline, outputs=saved), 1 - making_s / spent_s
+            assignment = replace(assignment, plan=Plan.of_files(saved))
+        yield from self._mapped(pipeline, rest, assignment, left_s, weight)
+
+    def _make_all(
+        self, pipeline: Pipeline, parts: Batches, weight: float
+    ) -> Generator[Outcome, None, dict[str, Failure]]:
+        """First and alone: a method may need all the cores and memory, and it is timed."""
+        failures, made, count = dict[str, Failure](), 0, sum(map(len, parts))
+        for batch in parts:
+
+            def show_share(share: float, made: int = made, size: int = len(batch)) -> None:
+                self._show_left(count - weight * (made + share * size))
+
+            outcome = pipeline.make(batch, show_share)
+            failures |= {s.file: Failure(s.status, s.reason or "") for s in outcome.samples}
+            show_share(1)
+            made += len(batch)
+            yield Outcome(timing=outcome.timing)
+        return failures
 
 
 def _stop_if_all_fail_alike(samples: Sequence[Sample]) -> None:

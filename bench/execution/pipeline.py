@@ -74,15 +74,22 @@ class Pipeline:
     scorer: Scorer
     batch_size: int
     undetected: Undetected
+    _upcoming: list[Item] = field(default_factory=list, init=False)
 
     @cached_property
     def _files(self) -> PictureFiles:
         return PictureFiles(self.observer.cache)
 
-    def process(
-        self, items: Sequence[Item], progress: Progress = _unseen, upcoming: Sequence[Item] = ()
-    ) -> Outcome:
-        return self._within_memory(lambda part: self._process(part, progress, upcoming), items)
+    def read_ahead(self, upcoming: Sequence[Item]) -> None:
+        """Call it as a batch begins, with the one after it."""
+        self._upcoming.extend(upcoming)
+
+    def process(self, items: Sequence[Item], progress: Progress = _unseen) -> Outcome:
+        coming = {item: self.folder.image_path(item.file) for item in self._upcoming}
+        self._upcoming.clear()
+        self._files.advance(path for item in coming for path in (item.path, coming[item]))
+        self.outputs.expect([item for item, path in coming.items() if not path.is_file()])
+        return self._within_memory(lambda part: self._process(part, progress), items)
 
     def make(self, items: Sequence[Item], progress: Progress) -> Outcome:
         """Only save the outputs that are missing. The samples are those that failed."""
@@ -116,13 +123,7 @@ class Pipeline:
         samples = [self._failed(item, why, None) for item, why in failures.items()]
         return Outcome(samples, timing=self.outputs.take_timing())
 
-    def _process(
-        self, items: Sequence[Item], progress: Progress, upcoming: Sequence[Item]
-    ) -> Outcome:
-        coming = {item: self.folder.image_path(item.file) for item in upcoming}
-        self._files.advance(path for item in upcoming for path in (item.path, coming[item]))
-        self.outputs.expect([item for item, path in coming.items() if not path.is_file()])
-
+    def _process(self, items: Sequence[Item], progress: Progress) -> Outcome:
         failures: dict[Item, Failure] = {}
         sources = self._read_sources(items, failures)
         saved = self._saved_outputs(sources, failures, progress)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +22,7 @@ from bench.execution.repeats import Repeats
 from bench.execution.replays import can_be_replayed
 from bench.execution.screening import screen
 from bench.execution.session import Session
-from bench.execution.setup import Assignment, Plan, Setup
+from bench.execution.setup import Plan, Setup
 from bench.results.run_folder import RECOVERED, SET_ASIDE, RunFolder, file_name, load_result
 from bench.results.samples_csv import samples_csv
 from bench.results.schema import Run
@@ -47,7 +46,7 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
         "images": dataset.content_hash(),
         "identities": hash_values(identities),
     }
-    to_learn_from = attack_data.prepared(setup, dataset)
+    to_learn_from = attack_data.prepared(plan, setup, dataset)
     default = Path("runs") / f"{file_name(setup.outputs.record.name)}-{hash_values(recipe)[:8]}"
     with (
         _further_attacks(session) as further_attacks,
@@ -57,9 +56,7 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
         repeats = Repeats(dataset, setup, command, folder.path)
         if earlier := repeats.earlier():
             return earlier
-        assignment = Assignment(
-            plan, replace(session.options, attacks=()), setup.settings(), folder, people
-        )
+        assignment = setup.assignment(plan, folder, people)
         outcome = Outcome()
         if dataset.items:
             outcome = process_all(

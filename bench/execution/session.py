@@ -8,6 +8,7 @@ from pathlib import Path
 from bench import defaults
 from bench.attacks.registry import further_attacks
 from bench.data.datasets import Dataset, load_dataset
+from bench.engines import Pool
 from bench.errors import as_usage_errors
 from bench.execution.options import Options, PathLike, as_path
 from bench.observation.cache import Cache
@@ -16,6 +17,7 @@ from bench.scoring.plugin_metrics import sort_metrics
 from bench.scoring.registry import BUILT_IN
 from bench.suites.extra_attackers import parse_attackers
 from bench.suites.suite import load_suite
+from bench.util import resources
 from facemodels.loader import ModelLoader
 from facemodels.requirements import Needs
 from methods.base import Context
@@ -31,10 +33,21 @@ class Session:
         self.wanted, self.plugin_metrics = sort_metrics(options.metrics)
         self.further_attacks = further_attacks(options.attacks)
         self.loader = ModelLoader(options.device, options.offline, options.allow_mismatched_weights)
+        self._free_at_first_gb = resources.free_memory_gb()
 
     @property
     def has_plugins(self) -> bool:
         return bool(self.plugin_metrics) or any(not isinstance(e.model, str) for e in self.extras)
+
+    def pool(self, shares_cores: bool = True) -> Pool:
+        """The workers of `--engine`. A plug-in that is a Python object stays in its process."""
+        options, memory_gb = self.options, self.suite.worker_memory_gb
+        if self.has_plugins and options.engine == "local":  # nobody has said how large they are
+            memory_gb = max(memory_gb, self._free_at_first_gb - resources.free_memory_gb())
+        plugins = (*self.plugin_metrics, *(each.model for each in self.extras))
+        shares_cores = shares_cores and not any(map(callable, plugins))
+        on_gpus = self.loader.device_name != "cpu"
+        return Pool(options.engine, options.workers, on_gpus, memory_gb, shares_cores)
 
     def dataset(
         self, root: PathLike | None, without: Path | None = None, takes_clips: bool = False

@@ -3,7 +3,7 @@
 import platform
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, version
 
@@ -98,6 +98,10 @@ class Setup:
         size = self.session.batch_size
         undetected = Undetected(self.session.suite.models.finder, self.observer)
         return Pipeline(self.observer, self.outputs, folder, people, self.scorer, size, undetected)
+
+    def assignment(self, plan: Plan, folder: RunFolder, people: People) -> "Assignment":
+        options = replace(self.session.options, attacks=())
+        return Assignment(plan, options, self.settings(), folder, people)
 
 
 @contextmanager

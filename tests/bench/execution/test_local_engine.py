@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 import bench
-from bench.execution import local_engine, local_pool
+from bench.engines import local_pool
 from bench.util import resources
 from facemodels.imaging.images import hash_pixels, load_image
 
@@ -27,13 +27,13 @@ def folder(originals, tmp_path):
 
 @pytest.fixture
 def two_cores(monkeypatch):
-    """Call it, and one worker starts after two batches. It gives the batches that it took."""
+    """Call it, and one worker starts as early as it may. It gives the batches that it took."""
     taken, take = [], local_pool._Board.take
     take_own = local_pool._Board.take_unless_finished
 
     def after_the_worker(board, awaited):
-        deadline = time.monotonic() + 100
-        while not taken and time.monotonic() < deadline:
+        deadline = time.monotonic() + 200
+        while not taken and workers() and time.monotonic() < deadline:
             time.sleep(0.05)
         return take_own(board, awaited)
 
@@ -46,7 +46,7 @@ def two_cores(monkeypatch):
 
         monkeypatch.setattr(resources, "cores", lambda: 2)
         monkeypatch.setattr(resources, "free_memory_gb", lambda: 8)
-        monkeypatch.setattr(local_engine, "WORKER_START_S", 1e-6)
+        monkeypatch.setattr(local_pool, "WORKER_START_S", 1e-6)
         monkeypatch.setattr(local_pool._Board, "take", noting)
         monkeypatch.setattr(local_pool._Board, "take_unless_finished", after_the_worker)
         return taken
@@ -90,6 +90,17 @@ def test_a_method_of_ones_own_sees_each_photo_once_and_in_this_process(folder, t
     assert_same(shared, alone)
     assert shared.samples[2].reason == "ValueError: not this one"
     assert calls == expected
+    assert taken
+    assert "worker" not in caplog.text
+
+
+def test_a_plug_in_metric_from_a_file_runs_in_the_workers_too(folder, two_cores, caplog):
+    Path("red.py").write_text("def red(source, output):\n    return output.getpixel((9, 9))[0]\n")
+    options = {"batch_size": 1, "metrics": "red.py:red"}
+    alone = bench.run("pixelate", folder, out="alone", **options)
+    taken = two_cores()
+    assert_same(bench.run("pixelate", folder, out="shared", **options), alone)
+    assert alone.metrics["red"].n == 6
     assert taken
     assert "worker" not in caplog.text
 

@@ -87,7 +87,7 @@ def test_a_worker_refuses_another_runs_folder_at_the_same_path(photos, monkeypat
         with opener():
             yield
 
-    monkeypatch.setattr("bench.execution.ray_engine.map_batches", on_another_machine)
+    monkeypatch.setattr("bench.engines.ray_pool.map_batches", on_another_machine)
     with pytest.raises(bench.UsageError, match="can't see this run"):
         bench.run("blur", photos, out="run", **RAY)
 

@@ -1,4 +1,4 @@
-"""Share batches between this process and workers on the machine's other cores.
+"""`--engine local`: one process, joined by workers as soon as the work left repays their start.
 
 `multiprocessing` would fork a process that has threads, or run the caller's script again.
 """
@@ -10,16 +10,19 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from typing import Any, Generic
 
-from bench.execution.ray_engine import Batch, Opener, Result
-from bench.util.resources import ONE_THREAD
+from bench.engines.pool import Batch, Opener, Pool, Result
+from bench.util import resources
 from facemodels.devices import one_thread
 
 log = logging.getLogger("deidbench")
 
+WORKER_START_S = 4.0
+WORKER_MEMORY_GB = 1.5
 START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
@@ -52,33 +55,70 @@ class _Board(Generic[Result]):
             return None if awaited in self.results else self.waiting.pop()
 
 
+class Pace:
+    """How long a batch takes: the quicker of the last two, since one may have loaded the models."""
+
+    def __init__(self) -> None:
+        self._last_s = self.batch_s = 0.0
+
+    def note(self, seconds: float) -> None:
+        self.batch_s, self._last_s = min(self._last_s, seconds), seconds
+
+
+def most_workers(pool: Pool) -> int:
+    """This process works too, and may have yet to load its models."""
+    if pool.on_gpus or not pool.shares_cores:
+        return 0
+    fitting = resources.free_memory_gb() / max(pool.memory_gb, WORKER_MEMORY_GB)
+    return max(min(resources.cores(), int(fitting)) - 1, 0)
+
+
+def workers_repaid(left_s: float) -> int:
+    return max(int(left_s / WORKER_START_S) - 1, 0)
+
+
 def map_batches(
     work: Callable[[Batch], Result],
-    opener: Opener[Batch, Result],
+    opener: Opener[Batch, Result] | None,
     batches: Sequence[Batch],
-    workers: int,
+    pool: Pool,
+    expected_s: float,
+    read_ahead: Callable[[Batch], None],
 ) -> Generator[Result, None, None]:
-    """In the batches' order. `opener` gives a worker what `work` is here, and must be picklable.
-
-    A worker that fails leaves its batch to the others, so any error is raised by `work` itself.
-    """
-    board, opening = _Board[Result](len(batches)), pickle.dumps(opener)
+    """A worker that fails leaves its batch to the others, so any error is raised by `work`."""
+    board, pace, started = _Board[Result](len(batches)), Pace(), 0
+    most = most_workers(pool) if opener else 0
     with ExitStack() as running:
-        for _ in range(workers):
-            try:
-                process = _start()
-            except OSError as error:
-                log.warning("A worker can't be started (%s): going on without it", error)
-                break
-            feeder = threading.Thread(target=_feed, args=(process, opening, batches, board))
-            running.callback(_stop, process, feeder)
-            feeder.start()
-        running.callback(setattr, board, "closed", True)
-        for awaited in range(len(batches)):
-            while (number := board.take_unless_finished(awaited)) is not None:
-                with one_thread():
-                    board.finish(number, work(batches[number]))
-            yield board.results.pop(awaited)
+        try:
+            for awaited in range(len(batches)):
+                while (number := board.take_unless_finished(awaited)) is not None:
+                    waiting = len(board.waiting)
+                    left_s = max(expected_s, pace.batch_s * (waiting + 1))
+                    while started < min(most, waiting, workers_repaid(left_s)):
+                        started += 1
+                        _add_worker(pickle.dumps(opener), batches, board, running)
+                    if waiting and not started:
+                        read_ahead(batches[number + 1])
+                    began = time.perf_counter()
+                    with one_thread() if started else nullcontext():
+                        board.finish(number, work(batches[number]))
+                    pace.note(time.perf_counter() - began)
+                yield board.results.pop(awaited)
+        finally:
+            board.closed = True
+
+
+def _add_worker(
+    opening: bytes, batches: Sequence[Any], board: _Board[Any], running: ExitStack
+) -> None:
+    try:
+        process = _start()
+    except OSError as error:
+        log.warning("A worker can't be started (%s): going on without it", error)
+        return
+    feeder = threading.Thread(target=_feed, args=(process, opening, batches, board))
+    running.callback(_stop, process, feeder)
+    feeder.start()
 
 
 def _start() -> "subprocess.Popen[bytes]":
@@ -86,7 +126,7 @@ def _start() -> "subprocess.Popen[bytes]":
         [sys.executable, "-c", START, *map(str, sys.path)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | ONE_THREAD,
+        env=os.environ | resources.ONE_THREAD,
         start_new_session=True,  # Ctrl-C is for the command, which then stops its workers
     )
 

@@ -11,14 +11,15 @@ from pathlib import Path
 import pytest
 
 import bench
-from bench.execution.ray_cluster import LOOPBACK_ONLY, loopback_node
-from bench.execution.ray_engine import Pool, fit_pool
+from bench.engines import Pool
+from bench.engines.ray_cluster import LOOPBACK_ONLY, loopback_node
+from bench.engines.ray_pool import fit_pool
 
 PROGRAM = """
 import json, os
 from contextlib import closing, contextmanager
 import psutil, ray  # the program has imported Ray before we could set any variable
-from bench.execution.ray_engine import Pool, map_batches
+from bench.engines.ray_pool import Pool, map_batches
 from bench.observation.cache import Cache
 
 @contextmanager
