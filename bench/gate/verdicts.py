@@ -22,12 +22,13 @@ from bench.scoring.paired_runs import (
     unpaired,
     what_differs,
 )
-from bench.scoring.registry import declaration
+from bench.scoring.registry import BUILT_IN, declaration
 from bench.util.table_formats import Table, listed
 from metrics.intervals import FEWEST_GROUPS, exact_interval, is_rare
 from metrics.paired import Bounds, Difference, growth_to_settle
 
 Verdict = Literal["pass", "fail", "inconclusive"]
+OF_PRIVACY = [name for name in USUAL if BUILT_IN[name].every_face]
 RENEW = (
     "Run the baseline's method again with this release and the candidate's options, and save that "
     "run with `bench baseline`."
@@ -99,11 +100,16 @@ def compare(baseline: Run, candidate: Run, rules: Rules, shared_images: bool = F
         raise UsageError(f"The baseline {baseline.folder} is incomplete. Repeat its run.")
     if not candidate.complete:
         return Outcome(verdict="fail", summary="The candidate run is incomplete.", checks=[])
-    shared, skipped = _shared(_gated(rules.gate, baseline, candidate), rules, baseline, candidate)
-    warnings += _how_to_gain(skipped, baseline, candidate)
+    unguarded = [name for name in OF_PRIVACY if _cannot_guard(name, rules, baseline, candidate)]
+    gated = _gated([name for name in rules.gate if name not in unguarded], baseline, candidate)
+    shared, skipped = _shared(gated, rules, baseline, candidate)
+    if gainable := [name for name in unguarded if value_of(candidate, name) is not None]:
+        warnings.append(
+            f"This baseline faced other attacks, and can't guard {listed(gainable)}. {RENEW}"
+        )
     checks = [*_changes(shared, baseline, candidate, rules), *_limits(baseline, candidate, rules)]
     outcome = _outcome(checks, baseline, candidate)
-    return outcome.model_copy(update={"not_compared": skipped, "warnings": warnings})
+    return outcome.model_copy(update={"not_compared": [*skipped, *unguarded], "warnings": warnings})
 
 
 def _outcome(checks: list[Check], baseline: Run, candidate: Run) -> Outcome:
@@ -148,13 +154,9 @@ def _shared(
     lineup, shared, skipped = Lineup.of(baseline), [], []
     for key in keys:
         absent = key not in baseline.metrics or bool(declaration(key, lineup).unfilled(lineup))
-        named = key in rules.tolerance or (key in rules.gate and not set(USUAL) <= {*rules.gate})
         if key in USUAL and key in baseline.metrics:
             absent = absent or baseline.metrics[key].reason == OF_THE_WHOLE_RUN
-            absent = absent or (
-                declaration(key, lineup).attacked and _is_spent(key, baseline, candidate)
-            )
-        if absent and not named and (key in USUAL or key not in rules.gate):
+        if absent and not _is_named(key, rules) and (key in USUAL or key not in rules.gate):
             skipped.append(key)
         else:
             _require_same_measure(key, baseline, candidate)
@@ -167,24 +169,20 @@ def _shared(
     return shared, skipped
 
 
-def _is_spent(key: str, baseline: Run, candidate: Run) -> bool:
-    """Whether the baseline has no such value, or faced fewer or earlier attacks."""
-    old, new = baseline.ladder, candidate.ladder
-    if baseline.metrics[key].value is None or old is None or baseline.has_earlier_attacks:
+def _is_named(key: str, rules: Rules) -> bool:
+    return key in rules.tolerance or (key in rules.gate and not set(USUAL) <= {*rules.gate})
+
+
+def _cannot_guard(name: str, rules: Rules, baseline: Run, candidate: Run) -> bool:
+    """Whether a default check is passed over: for lack of a value, or for weaker attacks."""
+    if name not in rules.gate or _is_named(name, rules):
+        return False
+    is_of_an_earlier_release = None in (baseline.verdict, candidate.verdict)
+    if is_of_an_earlier_release or value_of(baseline, name) is None:
         return True
-    faced = [{*each.attacks.items(), *each.recognisers.values()} for each in (old, new) if each]
-    return faced[0] < faced[-1]
-
-
-def _how_to_gain(skipped: list[str], baseline: Run, candidate: Run) -> list[str]:
-    lineup = Lineup.of(candidate)
-    keys = [
-        key
-        for key in skipped
-        if declaration(key, lineup).every_face and value_of(candidate, key) is not None
-    ]
-    said = f"{listed(keys)} can't be guarded by this baseline, which faced other attacks. {RENEW}"
-    return [said] if keys else []
+    ladders = filter(None, (baseline.ladder, candidate.ladder))
+    faced = [{*each.attacks.items(), *each.recognisers.values()} for each in ladders]
+    return BUILT_IN[name].attacked and faced[0] < faced[-1]
 
 
 def _changes(keys: list[str], baseline: Run, candidate: Run, rules: Rules) -> Iterator[Check]:

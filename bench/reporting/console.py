@@ -1,6 +1,6 @@
 """What a finished run prints: one screen, and the details on request."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from textwrap import fill
 
 from tabulate import tabulate
@@ -46,20 +46,34 @@ def _threats(run: Run) -> Iterator[str]:
     attacks = (f"{name} {_share(run.metrics[f'risk.{name}'])}" for name in run.ladder.attacks)
     rest = (f"{key} {_share(run.metrics[key])}" for key in (UNCHANGED, ATTRIBUTES))
     yield "\n".join([
-        tabulate(rows, header, disable_numparse=True),
+        tabulate(rows, header, "plain", disable_numparse=True),
         _wrapped(f"By attack: {', '.join(attacks)}. For scale: {', '.join(rest)}."),
     ])  # fmt: skip
 
 
-def _scores(run: Run, titles: Mapping[str, str]) -> str:
-    scores = [run.metrics[key] for key in titles]
+def _headline(run: Run) -> Iterator[str]:
+    if scores := {key: run.metrics[key] for key in HEADLINE if value_of(run, key) is not None}:
+        ends = (
+            "" if m.low is None else f"{m.low:.2f}-{number(m.high, 2)}" for m in scores.values()
+        )
+        rows = [["", *(number(m.value) + "*" * m.seen for m in scores.values())], ["95%", *ends]]
+        header = ["", *(key + " (upper bound)" * (key == "privacy") for key in scores)]
+        yield tabulate(rows, header, "plain", disable_numparse=True, stralign="right")
+
+
+def _papers_row(run: Run) -> str:
+    scores = [run.metrics[key] for key in TABLE_1]
     rows = [
         [run.method.name, *(number(each.value) + "*" * each.seen for each in scores)],
-        ["95%", *("" if e.low is None else f"{e.low:.2f}-{number(e.high, 2)}" for e in scores)],
+        ["  95% from", *(number(each.low) for each in scores)],
+        ["  95% to", *(number(each.high) for each in scores)],
     ]
-    alignment = ["left", *["right"] * len(titles)]
     return tabulate(
-        rows, ["", *titles.values()], "plain", disable_numparse=True, colalign=alignment
+        rows,
+        ["Method", *TABLE_1.values()],
+        disable_numparse=True,
+        preserve_whitespace=True,
+        colalign=["left", *["right"] * len(scores)],
     )
 
 
@@ -74,13 +88,13 @@ def _asked_for(run: Run) -> Iterator[str]:
 def _counts(run: Run) -> Iterator[str]:
     counts = run.counts.model_dump(exclude={"total", "unchanged"})
     said = ", ".join(f"{n} {status}" for status, n in counts.items() if n)
-    said = f"Higher is better. Of {run.counts.total} images of {run.dataset.name}: {said}."
+    images = f"{len(run.counted)} of {run.counts.total} images of {run.dataset.name}"
+    yield one_line(f"Higher is better. Metrics over {images}: {said}.")
     if (faces := run.other_faces) and faces.found:
-        said += (
-            f" The metrics cover one face in each photo. {faces.untouched} of {faces.found} other "
+        yield (
+            f"The metrics cover one face in each photo. {faces.untouched} of {faces.found} other "
             "faces are untouched, or nearly."
         )
-    yield _wrapped(said)
     for why in dict.fromkeys(run.metrics[key].reason for key in TABLE_1):
         yield from [f"n/a: {why}."] * bool(why)
 
@@ -101,15 +115,13 @@ def run_summary(run: Run, verbose: bool = False) -> str:
     clips = [video_table({run.method.name: run}).text()] if run.clips else []
     if clips and not run.samples:
         return f"{clips[0]}\n\nSaved in {run.folder}"
-    headline = {key: key for key in HEADLINE if key in run.metrics}
-    headline |= {"privacy": "privacy (upper bound)"} if value_of(run, "privacy") is not None else {}
-    own = [_scores(run, headline)] if headline else []
     more = "" if verbose else " --verbose prints every metric."
     blocks = [
         _wrapped(verdict(run)),
         *_threats(run),
-        *own,
-        "\n".join([_scores(run, TABLE_1), *_asked_for(run), *_counts(run)]),
+        *_headline(run),
+        _papers_row(run),
+        "\n".join([*_counts(run), *_asked_for(run)]),
         *clips,
         *(details.blocks(run) if verbose and run.counted else ()),
         *details.groups(run),

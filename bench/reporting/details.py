@@ -132,7 +132,7 @@ def _lineups(run: Run) -> Iterator[str]:
     yield "\n".join([
         tabulate(rows, header, disable_numparse=True),
         "; ".join(f"{key} {tables.cell(run.metrics[key])}" for key in (BITS, TMR)) + ".",
-        f"risk.informed, by the people with two photos that it learnt from: {curve}.",
+        f"informed without reversal, by the people that it learns from: {curve}.",
         *(f"{key} is n/a: {run.metrics[key].reason}." for key in untried),
     ])  # fmt: skip
 

@@ -210,7 +210,7 @@ class LadderRecord(_Record):
     learnt_from: int | None = None
     """The people with two photos from whom `informed` learnt, on average over the folds."""
     learning_curve: dict[int, float] = {}
-    """`risk.informed`, by the people that it learns from."""
+    """`risk.informed` without `reversal`, by the people that it learns from."""
     least_similar: list[str] = []
     """In a result of release 0.1.0: where the least similar photo named the most people."""
 

@@ -1,6 +1,6 @@
 """Run each threat's attacks on a run's outputs, and turn their scores into per-image values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import ceil
 
@@ -13,7 +13,8 @@ from bench.attacks.engine import Engine, Opinions
 from bench.attacks.informed import INFORMED
 from bench.attacks.lineups import draw
 from bench.attacks.registry import ATTACKS
-from bench.attacks.reversal import Reversal
+from bench.attacks.reversal import REVERSAL, Reversal
+from bench.attacks.trained import TRAINED
 from bench.results.schema import LadderRecord, Metric
 from bench.scoring.aggregation import undefined
 from bench.scoring.checks import unchanged
@@ -29,7 +30,7 @@ VERSION = 1  # of the line-ups and of the weighing
 CHANCE, DISTINCTIVE, UNCHANGED = "chance_risk", "distinctive", "risk.unchanged"
 SOURCE, CONTEXT, ATTRIBUTES = "risk.source", "risk.context", "risk.attributes"
 BITS, TMR, FALSE_MATCH_RATE = "leak_bits", "tmr_fmr01", 0.001
-CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2)
+CURVE_SHARES, FEWEST_IN_A_CURVE = (1 / 2, 1 / 4, 1 / 8), 25
 ONE_PERSON = "a line-up needs photos of two people"
 NO_INTERVAL = "a measure of two distributions of pairs is given without an interval"
 FEW_IMPOSTORS = "a false-match rate of 0.1% needs 10,000 pairs of different people"
@@ -54,6 +55,10 @@ def attack_all(evidence: Evidence) -> Findings:
     return Findings(metrics=dict.fromkeys(keys, undefined(ONE_PERSON)))
 
 
+def _all_of(heard: Iterable[Opinions]) -> list[Scores]:
+    return [scores for opinions in heard for scores in opinions.values()]
+
+
 class _Threats:
     def __init__(self, evidence: Evidence, people: People, engine: Engine) -> None:
         self._evidence, self._people, self._engine = evidence, people, engine
@@ -76,7 +81,7 @@ class _Threats:
 
     def _person(self) -> dict[int, float]:
         """Returns the learning curve."""
-        engine, heard, weighed = self._engine, list[Scores](), dict[str, Scores]()
+        engine, heard, weighed = self._engine, dict[str, Opinions](), dict[str, Scores]()
         for attack in (*self._evidence.further_attacks, *ATTACKS.values()):
             learn = attack.start(self._observer)
             try:
@@ -85,13 +90,13 @@ class _Threats:
                 for ending in ("", *(f".{name}" for name in self._observer.recognisers)):
                     self._found.metrics[f"risk.{attack.name}{ending}"] = undefined(str(error))
                 continue
-            others = heard if attack is INFORMED else []
+            others = _all_of(heard.values()) if attack is INFORMED else []
             weighed[attack.name] = engine.weighed(attack, [*others, *opinions.values()])
             for name, scores in self._apart(attack, weighed[attack.name], opinions).items():
                 self._add(f"risk.{name}", lineups.picked(scores[self._counts]))
                 self._linkability(name, scores)
-            if attack.name in ATTACKS and attack is not INFORMED:
-                heard += opinions.values()
+            if attack.name in ATTACKS:
+                heard[attack.name] = opinions
             if isinstance(learn, Reversal):
                 pairs = zip(self._evidence.attacked, engine.examples, strict=True)
                 self._found.recovered = {
@@ -120,17 +125,18 @@ class _Threats:
             self._add(TMR, max(known, key=np.mean))
         self._found.metrics[TMR] = undefined(FEW_IMPOSTORS)
 
-    def _curve(self, heard: list[Scores]) -> dict[int, float]:
-        """By the people that `informed` learns from. The other attacks stay as they are."""
-        engine, learn, curve = self._engine, INFORMED.start(self._observer), dict[int, float]()
-        for share in CURVE_SHARES:
-            if (people := self._taught_by(share)) >= lineups.SIZE / 2:
-                scores = engine.weighed(
-                    INFORMED, [*heard, *engine.opinions(INFORMED, learn, share).values()]
-                )
-                curve[people] = float(lineups.picked(scores[self._counts]).mean())
-        risk = float(np.nanmean(self._found.columns[f"risk.{INFORMED.name}"]))
-        return curve | {self._taught_by(1): risk}
+    def _curve(self, heard: dict[str, Opinions]) -> dict[int, float]:
+        """By the people that `informed` learns from, without `reversal`, which is slow to learn."""
+        engine, curve = self._engine, dict[int, float]()
+        heard = {name: each for name, each in heard.items() if name != REVERSAL.name}
+        for share in (1, *CURVE_SHARES):
+            if (people := self._taught_by(share)) < FEWEST_IN_A_CURVE and share < 1:
+                break
+            for attack in (TRAINED, INFORMED) if share < 1 else ():
+                heard[attack.name] = engine.opinions(attack, attack.start(self._observer), share)
+            scores = engine.weighed(INFORMED, _all_of(heard.values()))
+            curve[people] = float(lineups.picked(scores[self._counts]).mean())
+        return dict(sorted(curve.items()))
 
     def _taught_by(self, share: float) -> int:
         """The people with two photos that a fold learns from, on average."""

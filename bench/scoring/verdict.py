@@ -20,7 +20,7 @@ NEAR_CHANCE, TRACED = 0.05, 0.9
 def percent(share: float | None) -> str:
     if share is None:
         return "n/a"
-    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 0.9995 else f"{share:.0%}"
 
 
 def _value(run: Result, key: str) -> float:

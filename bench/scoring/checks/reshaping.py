@@ -3,12 +3,12 @@
 A recogniser may miss such a face. The audit holds the original, so it can look for the pixels.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage, optimize
+from scipy import ndimage
 
 from bench.scoring.checks.pixels import INNER_SHARE, TINY
 from facemodels.imaging.faces import Face
@@ -16,7 +16,7 @@ from metrics.arrays import Floats
 
 FACE_PX, COARSE_POINTS, FINE_POINTS = 32, 8, 20
 STRETCHES, TURNS_DEG, SHIFTS = 1.15 ** np.arange(-5, 11), range(0, 360, 15), (-0.07, 0, 0.07)
-GUESSES_REFINED, MOST_STEPS = 3, 8
+GUESSES_REFINED, MOST_STEPS, NUDGE = 3, 9, 1e-5
 SAME_SHADING = 0.9  # a correlation, under which the pixels aren't worth comparing
 NEAREST_FOUND = 4
 
@@ -42,18 +42,37 @@ def warped_back(
     wanted, unit = old.at(own, FINE_POINTS), sides.min()
 
     def errors(numbers: Floats) -> Floats:
-        shown = new.at(unit * numbers.reshape(2, 3), FINE_POINTS)
-        return np.asarray(shown * np.sign(shown @ wanted) - wanted)
+        shown = new.at(unit * numbers.reshape(*numbers.shape[:-1], 2, 3), FINE_POINTS)
+        return np.asarray(shown * np.sign(shown @ wanted)[..., None] - wanted)
 
     starts = guesses[np.argsort(-coarse)[:GUESSES_REFINED]]
-    fits = (optimize.least_squares(errors, g.ravel() / unit, max_nfev=MOST_STEPS) for g in starts)
-    best = min(fits, key=lambda fit: float(fit.cost))
-    if 1 - best.cost < SAME_SHADING:
+    best, cost = _least_squares(errors, starts.reshape(-1, 6) / unit)
+    if 1 - cost < SAME_SHADING:
         return None
-    warp, part = unit * best.x.reshape(2, 3), source.crop(box)
+    warp, part = unit * best.reshape(2, 3), source.crop(box)
     matrix = np.column_stack([warp[:, :2] / sides, warp @ [-0.5, -0.5, 1]]).ravel().tolist()
     back = output.transform(part.size, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)
     return part, back, Face((0, 0, *part.size))
+
+
+def _least_squares(errors: Callable[[Floats], Floats], starts: Floats) -> tuple[Floats, float]:
+    """Levenberg and Marquardt's steps from all starts at once, which SciPy takes one by one."""
+    nudges, damping = NUDGE * np.eye(7, 6, -1), np.full(len(starts), 1e-3)
+    best, tried, found = starts, starts, None
+    for _ in range(MOST_STEPS):
+        near = errors(tried[:, None] + nudges)
+        found = near if found is None else found
+        better = np.square(near[:, 0]).sum(axis=1) <= np.square(found[:, 0]).sum(axis=1)
+        best, found = (
+            np.where(better[:, None], tried, best),
+            np.where(better[:, None, None], near, found),
+        )
+        damping, slopes = damping * np.where(better, 0.3, 10), (found[:, 1:] - found[:, :1]) / NUDGE
+        curvature = slopes @ slopes.swapaxes(1, 2) + damping[:, None, None] * np.eye(6)
+        tried = best - np.linalg.solve(curvature, slopes @ found[:, 0, :, None])[..., 0]
+    assert found is not None
+    costs = np.square(found[:, 0]).sum(axis=1) / 2
+    return best[costs.argmin()], float(costs.min())
 
 
 def _guesses(own: Floats, middle: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from scipy import fft, ndimage
 
@@ -21,65 +22,69 @@ LIKE_FEATURES, FAINT_CHANGE = 0.82, 0.65
 MOST_FACES = 8
 _GRID = np.mgrid[:SIDE, :SIDE]
 _INNER = np.hypot((_GRID[1] / SIDE - 0.5) / 0.27, (_GRID[0] / SIDE - 0.51) / 0.33) < 1
+_LOWER = _INNER & (_GRID[0] > 0.52 * SIDE)  # from the nose's tip down
+_POOLING = np.eye(SIDE // 4).repeat(4, axis=1) / 4
+_WIDENING = ndimage.zoom(np.eye(SIDE // 4), (4, 1), order=1, mode="nearest", grid_mode=True)
 
 
 def is_among(source: Image.Image, face: Face, output: Image.Image, faces: Sequence[Face]) -> bool:
     """Whether one of these `faces` of the output is the source's, or its mirror image."""
-    wanted, shown = _grey(source, face), (_grey(output, each) for each in faces[:MOST_FACES])
-    found = (likeness(wanted, either) for each in shown for either in (each, each[:, ::-1]))
-    return any(
-        alike >= (LIKE_FEATURES if change <= FAINT_CHANGE else SAME_FEATURES)
-        for alike, change in found
+    wanted, greys = _grey(source, face), [_grey(output, each) for each in faces[:MOST_FACES]]
+    old, bands = _band(wanted), [_band(each) for each in greys]
+    views = [
+        (g[:, ::way], b[:, ::way]) for g, b in zip(greys, bands, strict=True) for way in (1, -1)
+    ]
+    shifts = [_shift(old, band) for _, band in views]
+    if not shifts or (best := max(shifts, key=lambda each: each[0]))[0] < WORTH_ALIGNING:
+        return False
+    shown, new = next(view for view, each in zip(views, shifts, strict=True) if each is best)
+    places = _flow(old, new, _GRID + best[1][:, None, None])
+    rest = ndimage.gaussian_filter(wanted - _at(shown, places), 1)[_INNER]
+    largest = np.quantile(np.abs(rest - np.median(rest)), 0.99) / max(wanted[_INNER].std(), 1)
+    least, moved = LIKE_FEATURES if largest <= FAINT_CHANGE else SAME_FEATURES, _at(new, places)
+    # Sunglasses that a method kept would outweigh the nose and the mouth.
+    return (
+        _correlation(old, moved, _INNER) >= least
+        and _correlation(old, moved, _LOWER) >= LIKE_FEATURES
     )
 
 
 def _grey(image: Image.Image, face: Face) -> Floats:
-    return np.asarray(
-        quick_crop(image, Placement.fit(face.points, PORTRAIT), SIDE).convert("F"), float
-    )
-
-
-def likeness(wanted: Floats, shown: Floats) -> tuple[float, float]:
-    """The features' correlation, and the largest change as a share of the face's contrast.
-
-    A smooth flow first brings the two together.
-    """
-    old, new = _band(wanted), _band(shown)
-    places = _GRID + _shift(old, new)[:, None, None]
-    if _correlation(old, _at(new, places)) < WORTH_ALIGNING:
-        return 0, np.inf
-    slopes = np.array(np.gradient(old))
-    for window in FLOW_WINDOWS_PX:  # Lucas and Kanade's steps, on a coarser grid
-        terms = np.array([*slopes**2, slopes[0] * slopes[1], *(slopes * (old - _at(new, places)))])
-        coarse = terms.reshape(-1, SIDE // 4, 4, SIDE // 4, 4).mean(axis=(2, 4))
-        yy, xx, xy, y, x = ndimage.gaussian_filter(coarse, (0, window / 4, window / 4), truncate=2)
-        yy, xx = yy + FLOW_DAMPING, xx + FLOW_DAMPING
-        steps = np.array([xx * y - xy * x, yy * x - xy * y]) / (yy * xx - xy**2)
-        places = places + [_at(step, (_GRID - 1.5) / 4) for step in steps]
-    rest = ndimage.gaussian_filter(wanted - _at(shown, places), 1)[_INNER]
-    largest = np.quantile(np.abs(rest - np.median(rest)), 0.99) / max(wanted[_INNER].std(), 1)
-    return _correlation(old, _at(new, places)), float(largest)
+    cut = quick_crop(image, Placement.fit(face.points, PORTRAIT), SIDE)
+    return np.asarray(cut.convert("F"), float)
 
 
 def _band(grey: Floats) -> Floats:
-    fine, coarse = (ndimage.gaussian_filter(grey, sigma) for sigma in BAND_PX)
+    fine, coarse = (ndimage.gaussian_filter(grey, sigma, truncate=3) for sigma in BAND_PX)
     return np.asarray((fine - coarse) / max((fine - coarse)[_INNER].std(), 0.05))
 
 
-def _shift(old: Floats, new: Floats) -> Floats:
-    products = fft.irfft2(fft.rfft2(new) * fft.rfft2(old * _INNER).conj())
-    near = np.roll(products, MOST_SHIFT_PX, (0, 1))[
-        : 2 * MOST_SHIFT_PX + 1, : 2 * MOST_SHIFT_PX + 1
-    ]
-    return np.asarray(
-        np.subtract(np.unravel_index(near.argmax(), near.shape), MOST_SHIFT_PX), float
-    )
+def _shift(old: Floats, new: Floats) -> tuple[float, Floats]:
+    """About the highest correlation, and the shift down and across that gives it."""
+    products = fft.irfft2(fft.rfft2(new) * fft.rfft2(old * _INNER).conj()) / _INNER.sum()
+    reach = 2 * MOST_SHIFT_PX + 1
+    near = np.roll(products, MOST_SHIFT_PX, (0, 1))[:reach, :reach]
+    place = np.subtract(np.unravel_index(near.argmax(), near.shape), MOST_SHIFT_PX)
+    return float(near.max()), np.asarray(place, float)
+
+
+def _flow(old: Floats, new: Floats, places: Floats) -> Floats:
+    """Where each place of `old` lies in `new`, by Lucas and Kanade's steps on a coarser grid."""
+    slopes = np.array(np.gradient(old))
+    for window in FLOW_WINDOWS_PX:
+        terms = np.array([*slopes**2, slopes[0] * slopes[1], *(slopes * (old - _at(new, places)))])
+        coarse = _POOLING @ terms @ _POOLING.T
+        yy, xx, xy, y, x = ndimage.gaussian_filter(coarse, (0, window / 4, window / 4), truncate=2)
+        yy, xx = yy + FLOW_DAMPING, xx + FLOW_DAMPING
+        steps = np.array([xx * y - xy * x, yy * x - xy * y]) / (yy * xx - xy**2)
+        places = places + _WIDENING @ steps @ _WIDENING.T
+    return places
 
 
 def _at(plane: Floats, places: Floats) -> Floats:
     return np.asarray(ndimage.map_coordinates(plane, places, order=1, mode="nearest"))
 
 
-def _correlation(first: Floats, second: Floats) -> float:
-    one, other = (each[_INNER] - each[_INNER].mean() for each in (first, second))
+def _correlation(first: Floats, second: Floats, where: NDArray[np.bool_]) -> float:
+    one, other = (each[where] - each[where].mean() for each in (first, second))
     return float(one @ other / max(np.linalg.norm(one) * np.linalg.norm(other), 1e-6))

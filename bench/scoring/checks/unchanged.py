@@ -2,26 +2,52 @@
 
 from math import isclose
 
-from bench.observation.cache import Cache
+import numpy as np
+
+from bench.attacks import features
 from bench.observation.detection import Scene
+from bench.observation.observer import Observer, View
 from bench.scoring.checks import disguises, retouching
-from facemodels.imaging.faces import Face
+from facemodels.class_names import ATTRIBUTES
+from facemodels.imaging.faces import Face, FaceInImage
+from facemodels.protocols import AttributeClassifier
 from facemodels.util.fingerprint import hash_values
 
-VERSION = 1  # part of the cache's keys and of the fingerprints: raise it with any change of a check
+VERSION = 2  # part of the cache's keys and of the fingerprints: raise it with any change of a check
 LARGEST_FACE_PX = 256  # the checks read no finer detail
+BELOW_GLASSES = 0.34  # half the side of a box around the nose's tip and the mouth, in face sizes
 
 
-def is_unchanged(source: Scene, output: Scene, store: Cache) -> bool:
+def is_unchanged(source: Scene, output: Scene, observer: Observer) -> bool:
+    def check() -> bytes:
+        face = source.faces[0]
+        if source.pixel_hash == output.pixel_hash:
+            return b"yes"
+        shows = _shows(source, face, output)
+        # Glasses hold most of a face's detail, and a method may keep them on a new face.
+        if shows and _wears_glasses(source, observer):
+            shows = _shows(source, _nose_and_mouth(face), output)
+        return b"yes" if shows else b"no"
+
     sides = [(side.pixel_hash, [face.values for face in side.faces]) for side in (source, output)]
-    key = hash_values("unchanged", VERSION, sides)
-    return store.get_or_make(key, lambda: bytes([_shows_the_face(source, output)])) == b"\1"
+    return observer.cache.get_or_make(hash_values("unchanged", VERSION, sides), check) == b"yes"
 
 
-def _shows_the_face(source: Scene, output: Scene) -> bool:
-    if source.pixel_hash == output.pixel_hash:
-        return True
-    face, (width, height) = source.faces[0], output.size
+def _wears_glasses(source: Scene, observer: Observer) -> bool:
+    judge = observer.model(features.JUDGE, AttributeClassifier)
+    face = source.faces[0]
+    view = View((source.pixel_hash, face.values), lambda: FaceInImage(source.image, face))
+    [chances] = observer.answers(features.JUDGE, judge, "attributes", [view])
+    return bool(chances[ATTRIBUTES.index("Eyeglasses")] > 0.5)
+
+
+def _nose_and_mouth(face: Face) -> Face:
+    (x, y), half = face.points[2:].mean(axis=0), BELOW_GLASSES * np.sqrt(face.area)
+    return Face((x - half, y - half, x + half, y + half), tuple(map(tuple, face.points.tolist())))
+
+
+def _shows(source: Scene, face: Face, output: Scene) -> bool:
+    width, height = output.size
     if not isclose(width / height, source.size[0] / source.size[1], rel_tol=0.05):
         return retouching.is_among(source.image, face, output.image, output.faces)
     scale = min(1, width / source.size[0], LARGEST_FACE_PX / face.area**0.5)

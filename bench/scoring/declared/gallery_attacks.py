@@ -9,7 +9,6 @@ from bench.observation.observer import Row
 from bench.results.schema import GalleryRecord
 from bench.scoring.aggregation import undefined
 from bench.scoring.declaration import Declaration, Evidence, Findings
-from bench.scoring.population import photo_numbers
 from metrics.arrays import Floats
 from metrics.gallery import Gallery
 from metrics.intervals import FEW_EVENTS
@@ -36,7 +35,6 @@ def _attack(evidence: Evidence) -> Findings:
     samples, observed, records = evidence.samples, evidence.observed, {}
     # A photo without an identity takes no part: it might show the very person who is sought.
     rows = [row for row, sample in enumerate(samples) if sample.person is not None]
-    photos = photo_numbers([samples[row] for row in rows], evidence.copy_of)
     people, found = np.array([samples[row].person for row in rows]), Findings()
     for name, point in evidence.observer.attackers.items():
         attacker = None
@@ -44,7 +42,7 @@ def _attack(evidence: Evidence) -> Findings:
             sources, outputs = (
                 np.array([observed[row][side][name] for row in rows]) for side in (0, 1)
             )
-            attacker = _Attacker(sources, outputs, people, photos, point.distance)
+            attacker = _Attacker(sources, outputs, people, point.distance)
         if attacker and (record := attacker.run()):
             records[name] = record
             for kind, column in attacker.columns.items():
@@ -59,11 +57,9 @@ def _attack(evidence: Evidence) -> Findings:
 
 
 class _Attacker:
-    def __init__(
-        self, sources: Row, outputs: Row, people: Rows, photos: Rows, distance: Distance
-    ) -> None:
+    def __init__(self, sources: Row, outputs: Row, people: Rows, distance: Distance) -> None:
         self._sources, self._outputs, self._people = sources, outputs, people
-        self._distance, self._photos = distance, photos
+        self._distance, self._photos = distance, np.unique(sources, axis=0, return_inverse=True)[1]
         self.columns: dict[str, Floats] = {}
         self.reasons: dict[str, str] = {}
 

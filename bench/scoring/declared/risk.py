@@ -108,7 +108,7 @@ class _AtLeastZero(Mean):
 
 
 def _is_unchanged(pair: Pair) -> float:
-    return unchanged.is_unchanged(pair.source, pair.output, pair.observer.cache)
+    return unchanged.is_unchanged(pair.source, pair.output, pair.observer)
 
 
 _attacked = partial(

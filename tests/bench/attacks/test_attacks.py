@@ -142,7 +142,7 @@ def test_the_attacks_learn_from_attack_data_as_well_as_from_the_folds(people, ma
         shutil.copytree(folder, tmp_path / "others" / folder.name)
     run = bench.run("mask", people, limit=PHOTOS, attack_data=tmp_path / "others")
     assert (masked.ladder.learnt_from, run.ladder.learnt_from) == (10, 16)
-    assert run.ladder.learning_curve[16] == run.metrics["risk.informed"].value
+    assert run.ladder.learning_curve == {16: pytest.approx(1 / 12, abs=0.05)}
 
 
 def test_attack_data_of_the_attacked_people_alone_is_refused(cli, people):

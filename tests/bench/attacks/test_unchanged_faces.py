@@ -59,6 +59,13 @@ def test_a_face_that_has_really_changed_does_not_count(data, originals):
     assert [run.metrics["risk.unchanged"].value for run in runs] == [0, 0]
 
 
+def test_sunglasses_that_are_kept_on_a_new_face_do_not_count(data):
+    names = ("Fernando_Vargas", "James_Cameron", "Jane_Fonda")
+    photos = [data / f"lfw-1000/lfw/{name}/{name}_0002.jpg" for name in names]
+    new, same = (bench.run(each, photos).metrics["risk.unchanged"] for each in ("graft", "noise"))
+    assert (new.value, same.value) == (0, 1)
+
+
 def test_people_with_one_photo_count(people):
     folders = sorted(people.iterdir())
     pairs = [path for folder in folders[:3] for path in sorted(folder.iterdir())]

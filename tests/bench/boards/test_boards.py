@@ -95,7 +95,7 @@ def test_check_finds_a_changed_figure_or_a_stale_page(cli, board, file, change, 
 def test_check_says_what_it_could_not_recompute(cli, board):
     done = cli("leaderboard", "--check")
     assert done.exit_code == 0
-    assert "Can't be recomputed from samples.csv: delta_mean, delta_var, jsd" in done.stdout
+    assert "Can't be recomputed from samples.csv: delta_mean, delta_var, dsys" in done.stdout
 
 
 def test_an_entry_or_a_users_page_is_not_overwritten_unasked(cli, runs, board):

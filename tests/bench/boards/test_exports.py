@@ -12,7 +12,7 @@ from PIL import Image
 from bench.results.run_folder import load_run
 from methods.registry import METHODS
 from tests.conftest import program
-from tests.variants import variant, with_attack
+from tests.variants import variant, with_attack, without_attack
 
 HOSTILE = r"λ=0.1 --x \input{y} 5% & $z$_ #[a]~^ <é>"
 
@@ -27,7 +27,7 @@ def test_the_table_has_arrows_the_best_in_bold_and_the_controls_apart(cli, runs)
     text = cli("table", *runs.values(), "--columns", columns, "--no-intervals").stdout
     table, blur = cells(text), load_run(runs["blur"]).metrics
     assert table.pop("Method") == [
-        r"Privacy $\uparrow$", r"Utility $\uparrow$", r"Risk, naive $\downarrow$"
+        r"Privacy $\uparrow$", r"Graded utility $\uparrow$", r"Risk, naive $\downarrow$"
     ]  # fmt: skip
     assert table["blur"] == [
         rf"\textbf{{{blur['privacy'].value:.3f}}}",
@@ -38,12 +38,13 @@ def test_the_table_has_arrows_the_best_in_bold_and_the_controls_apart(cli, runs)
         "\nnone$^\\dagger$", "0.000", "1.000", "1.000"
     ]  # fmt: skip
     assert re.search(
-        r"\\caption\{Face de-identification on 12 images of celeba-hq.*originals", text
+        r"\\caption\{Face de-identification on 12 images of celeba-hq.*with the source", text
     )
 
 
 def test_a_run_that_skipped_an_attack_is_never_the_best(cli, runs):
-    text = cli("table", runs["blur"], with_attack(runs["blur"], "honest")).stdout
+    skipping = without_attack(runs["blur"], "blur", "reversal")
+    text = cli("table", skipping, with_attack(runs["blur"], "honest")).stdout
     assert "textbf" not in "".join(cells(text)[r"blur$^\ddagger$"])
     assert "Not ranked: blur (did not face reversal)" in text
 

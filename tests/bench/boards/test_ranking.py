@@ -117,7 +117,7 @@ def test_a_released_board_ranks_by_overall_until_an_entry_has_a_score(runs, stan
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda r: r["ladder"]["attacks"].update(parrot="x"), "disagree about risk.parrot"),
+        (lambda r: r["ladder"]["attacks"].update(mine="x"), "disagree about risk.mine"),
         (lambda r: r["metrics"]["privacy"].update(set_by="risk.x.y"), "privacy states set_by"),
         (lambda r: r["metrics"]["realism"].update(value=1), "realism is stated, and its rows"),
     ],

@@ -14,11 +14,14 @@ def test_the_page_stands_alone_and_fits_a_phone(cli, runs, phone, tmp_path):
     phone.get((tmp_path / "report.html").as_uri())
     ask = phone.execute_script
     assert "This page holds original faces" in ask("return document.body.innerText")
-    assert ask("return [...document.images].map(i => i.naturalWidth > 200)") == [True] * 12
+    # The original, the output, and the smaller face that reversal brought back.
+    assert (
+        ask("return [...document.images].map(i => i.naturalWidth > 200)") == [True, True, False] * 6
+    )
     assert ask("return [...document.querySelectorAll('h2')].map(h => h.innerText)")[:3] == [
         "Verdict", "Contents", "Ranking"
     ]  # fmt: skip
-    assert "names the person in" in ask("return document.querySelector('#verdict').innerText")
+    assert "picks the person from" in ask("return document.querySelector('#verdict').innerText")
     links = ask(
         "return [...document.querySelectorAll('nav a')]"
         ".map(a => a.innerText == document.querySelector(a.hash).innerText)"

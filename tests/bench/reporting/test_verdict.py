@@ -32,7 +32,7 @@ def test_it_says_how_many_are_picked_and_the_result_keeps_that(runs):
 def test_it_fits_a_screen_and_names_each_number_by_its_key(runs):
     run = load_run(runs["blur"])
     short, whole = run_summary(run), run_summary(run, verbose=True)
-    assert len(short.splitlines()) <= 26 < len(whole.splitlines())
+    assert len(short.splitlines()) <= 28 < len(whole.splitlines())
     assert max(map(len, short.splitlines()[:-1])) <= 100
     for words in ("risk.source", "risk.context", "privacy (upper bound)", "utility_graded", "SID"):
         assert words in short
