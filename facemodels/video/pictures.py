@@ -51,7 +51,9 @@ class Picture:
 
     @cached_property
     def thumbnail(self) -> NDArray[np.float32]:
-        return np.asarray(self.small.resize(THUMBNAIL, Image.Resampling.BOX), np.float32)
+        return np.asarray(
+            self.small.resize(THUMBNAIL, Image.Resampling.BOX, reducing_gap=2), np.float32
+        )
 
     def showing(self, face: Face) -> tuple[Image.Image, float]:
         """The smallest picture that is good for a close-up of the face, and its zoom."""

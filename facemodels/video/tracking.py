@@ -24,6 +24,7 @@ from facemodels.search.views import View
 from facemodels.video import turns
 from facemodels.video.changes import Changes
 from facemodels.video.ends import across_an_edge, fading_frames
+from facemodels.video.frame_search import STARTING_SCORE, searched
 from facemodels.video.pictures import Picture, pictures_of
 from facemodels.video.reading import Clip, Frame
 from facemodels.video.tracks import SIGHTING, Track, as_sighting, joined
@@ -32,9 +33,7 @@ VERSION = 3  # raise it with any change to the tracks
 SEARCH_EVERY = 24  # frames
 HELD_PIXELS = 110_000_000
 MOST_THREADS = 3
-GLANCES = ((1, False), (2, False), (2, True))  # in turn: the reduction, and whether brightened
 
-STARTING_SCORE = 0.6  # of a glance, which has no vote behind it
 CONTINUING_SCORE = 0.3
 # Over many frames a face shows clearly at some time, and a hand or a pattern seldom does.
 KEPT_SCORE_ONCE, KEPT_SCORE_OF_FIVE = 0.8, 0.65
@@ -90,14 +89,14 @@ def track_faces(
     """
     pixels, tracks = math.prod(clip.size), list[Track]()
     held = min(SEARCH_EVERY, max(2, HELD_PIXELS // pixels))
-    with ThreadPoolExecutor(min(thread_limit() or MOST_THREADS, MOST_THREADS)) as threads:
-        shot = None
-        for picture in pictures_of(clip):
-            index = picture.frame.index
+    workers, shot = min(thread_limit() or MOST_THREADS, MOST_THREADS), None
+    every, ahead = min(search_every, held), max(1, held // 3)
+    with ThreadPoolExecutor(1) as scout, ThreadPoolExecutor(workers) as threads:
+        for each in searched(pictures_of(clip), finder, every, scout, ahead):
+            index = each.picture.frame.index
             shot = shot or _Shot(clip, finder, threads, index, held)
-            is_due = (index - shot.start) % min(search_every, held) == 0
-            shot.add(picture, is_due or picture.starts_scene or picture.ends_shot)
-            if picture.ends_shot:
+            shot.add(each.picture, each.finds.result(), each.is_thorough)
+            if each.picture.ends_shot:
                 tracks += shot.tracks(doubtful)
                 shot = None
             progress(min(1, (index + 1) / clip.expected_frames))
@@ -118,25 +117,19 @@ class _Shot:
         self._all, self._live, self._lost = (list[_Growing]() for _ in range(3))
         self._searched = set[int]()
 
-    def add(self, picture: Picture, search: bool) -> None:
+    def add(self, picture: Picture, finds: Sequence[Found], is_thorough: bool) -> None:
         frame = picture.frame
         self._end_fades(until=frame.index - (self._greys.maxlen or 0))
         self._greys.append(picture.grey.reduce(math.ceil(max(picture.grey.size) / FADE_PX)))
         self._stop = frame.index + 1
-        if search:
-            finds = self._finder.find(picture.whole)
+        if is_thorough:
             self._searched.add(frame.index)
-        else:
-            reduction, brighten = GLANCES[frame.index % len(GLANCES)]
-            glimpsed = self._finder.glance(picture.small.reduce(reduction), brighten)
-            scale = reduction / picture.zoom
-            finds = [found.scaled(scale) for found in glimpsed if found.score >= STARTING_SCORE]
         pairs = _paired(self._live, finds)
         taken = self._continue(picture, pairs)
         seen = [track for track in self._live if track.frame == frame.index]
         new = [_Growing.at(frame, found) for found in finds if not _is_among(found, taken)]
         for track in (*pairs, *new):
-            track.searches += search
+            track.searches += is_thorough
         for found in self._in_changes(picture, [track.last for track in seen + new]):
             same = [t for t in seen + new if _is_among(found, [t.last])]
             if not same:
