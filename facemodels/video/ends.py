@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import scipy  # its parts load on first use
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.signal import correlate
 
 from facemodels.imaging.faces import Face
 
@@ -78,7 +78,10 @@ def _likeness(scene: Levels, template: Levels) -> Levels:
     """
 
     def summed(own: Levels, other: Levels) -> Levels:
-        return np.asarray(correlate(own, other, method="fft"))
+        """The products, at each shift."""
+        shape = tuple(np.add(own.shape, other.shape) - 1)
+        spectrum = scipy.fft.rfft2(own, shape) * scipy.fft.rfft2(other[::-1, ::-1], shape)
+        return np.asarray(scipy.fft.irfft2(spectrum, shape))
 
     everywhere, whole = np.ones_like(scene), np.ones_like(template)
     count = summed(everywhere, whole).clip(1)

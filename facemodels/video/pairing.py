@@ -15,6 +15,7 @@ AROUND_FACES = 0.6  # a margin, for whatever covers them
 CLEARLY_NEARER = 0.7
 SLACK_S, SLACK_FRAMES = 0.25, 2
 SAME_SCENE_CORRELATION = 0.5
+BACKDROP_LEVELS, DETAILED_SHARE = 12, 0.05
 MASK_LEVELS, LEAST_UNMASKED = 4, 0.3
 
 Grey = NDArray[np.float32]
@@ -30,9 +31,11 @@ def paired_frames(
     shapes = [clip.size[0] / clip.size[1] for clip in (source, output)]
     if abs(shapes[0] / shapes[1] - 1) > 0.1:
         raise ImageError("it has another shape than its source, or lies on its side")
+    if output.size == source.uncropped_size:
+        raise ImageError("it has its source's size before the crop, so it may show what that hides")
     slack_s = SLACK_S + SLACK_FRAMES / float(min(source.rate, output.rate))
     coming, near = output.frames(), deque[tuple[Frame, Grey]]()
-    unlike = total = 0
+    unlike = total = cleared = revealed = 0
     for frame, present in zip(source.frames(), by_frame(tracks), strict=False):
         now = frame.time_s
         while (len(near) < 2 or near[-2][0].time_s < now) and (later := next(coming, None)):
@@ -44,9 +47,14 @@ def paired_frames(
         own, scenery = _grey(frame), _scenery(frame, present)
         chosen, seen = _same_moment(own, scenery, now, near)
         total, unlike = total + 1, unlike + _is_unlike(own[scenery], seen[scenery])
+        if frame.alpha and not chosen.alpha:
+            clear = frame.clear_pixels(THUMBNAIL) & scenery
+            cleared, revealed = cleared + 1, revealed + _has_detail(seen, clear)
         yield frame, chosen
     if any(later.time_s > now + slack_s for later in coming):
         raise ImageError("it goes on after its source has ended")
+    if revealed > cleared / 2:
+        raise ImageError("it shows a picture where its source is transparent")
     if unlike > total / 2:
         raise ImageError("around the faces, it is not its source's picture")
 
@@ -74,6 +82,15 @@ def _same_moment(
 
     timely, alike = min(near, key=lambda each: abs(each[0].time_s - now)), min(near, key=distance)
     return alike if distance(alike) < CLEARLY_NEARER * distance(timely) else timely
+
+
+def _has_detail(seen: Grey, part: NDArray[np.bool_]) -> bool:
+    """More than a backdrop, and masks on it."""
+    levels = seen[part]
+    if levels.size < THUMBNAIL[0]:
+        return False
+    is_other = (np.abs(levels - np.median(levels)) > BACKDROP_LEVELS) & (levels > BACKDROP_LEVELS)
+    return bool(is_other.mean() > DETAILED_SHARE)
 
 
 def _is_unlike(own: Grey, seen: Grey) -> bool:

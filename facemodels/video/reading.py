@@ -2,13 +2,15 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 import av
+import numpy as np
 from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
 from PIL import Image
 
 from facemodels.errors import ImageError
@@ -17,7 +19,8 @@ from facemodels.imaging.images import image_format
 from facemodels.video.decoding import MOST_PIXELS, TOO_LARGE, Animation, Survey, Video
 from facemodels.video.formats import is_clip as is_clip
 from facemodels.video.geometry import Geometry
-from facemodels.video.showing import shown
+from facemodels.video.headers import Crop
+from facemodels.video.showing import opaque, shown
 
 UNKNOWN_COLOURS = "its colours can't be converted to RGB; export it as ordinary H.264"
 
@@ -29,6 +32,8 @@ class Frame:
     """From the clip's first frame."""
     decoded: av.VideoFrame
     """Cropped and upright, but not yet scaled."""
+    alpha: Image.Image | None
+    """The transparency that has been filled in `decoded`."""
     geometry: Geometry
     clip: "Clip"
 
@@ -41,6 +46,14 @@ class Frame:
     def place(self) -> Region:
         """The part of `image` that it fills. The rest is black."""
         return self.geometry.place(self.clip.size)
+
+    def clear_pixels(self, size: Size) -> NDArray[np.bool_]:
+        """Those of `resized` that the file makes wholly transparent."""
+        canvas = Image.new("L", self.clip.size, 255)
+        if self.alpha:
+            left, top, right, bottom = self.place
+            canvas.paste(self.alpha.resize((right - left, bottom - top)), (left, top))
+        return np.asarray(np.asarray(canvas.resize(size)) == 0)
 
     def resized(self, size: Size) -> Image.Image:
         """Much cheaper than resizing `image`."""
@@ -92,16 +105,22 @@ class Clip:
         """In the order shown. Each call decodes the file anew, and holds no frame back."""
         # Behind a picture lies a page, and behind a video a dark screen.
         backdrop, start = "white" if image_format(self.path) else "black", None
-        pictures = shown(_source(self.path).frames(), self._survey, backdrop)
+        pictures = shown(_source(self.path).frames(), self._survey)
         try:
             for index, (decoded, geometry) in enumerate(pictures):
                 start = decoded.pts if start is None else start
                 time_s = float(((decoded.pts or 0) - (start or 0)) * self.time_base)
-                yield Frame(index, time_s, decoded, geometry, self)
+                yield Frame(index, time_s, *opaque(decoded, backdrop), geometry, self)
         except av.FFmpegError as error:
             raise ImageError(f"its frames can't be shown: {error.strerror}") from None
         if start is None:
             raise ImageError("it has no frames")
+
+    @property
+    def uncropped_size(self) -> Size | None:
+        """None unless its container crops it."""
+        first = self._survey.geometries[0]
+        return replace(first, crop=Crop()).size if first.crop != Crop() else None
 
     def from_stored_pixels(self, face: Face) -> Face:
         """A box that was measured in the first frame, upright but neither cropped nor stretched."""

@@ -17,12 +17,12 @@ RESTART_FRAMES = 4  # a time that lies further back starts another recording
 RGB_MATRIX = 0
 
 
-def shown(stored: Iterable[Stored], survey: Survey, backdrop: str) -> Iterator[Stored]:
+def shown(stored: Iterable[Stored], survey: Survey) -> Iterator[Stored]:
     """With fields, times are counted in halves of the survey's time base."""
     step = max(1, round(1 / (survey.rate * survey.time_base)))
     runs = groupby(_in_order(stored, step), lambda each: (each[1], each[0].format.name))
     filtered = (
-        (_opaque(frame, backdrop), geometry)
+        (frame, geometry)
         for (geometry, _), run in runs
         for frame in _filtered((frame for frame, _ in run), geometry, survey)
     )
@@ -73,17 +73,17 @@ def _graph(
     return graph
 
 
-def _opaque(frame: av.VideoFrame, backdrop: str) -> av.VideoFrame:
-    """Clear pixels keep their colours in the file, and those may be anything."""
+def opaque(frame: av.VideoFrame, backdrop: str) -> tuple[av.VideoFrame, Image.Image | None]:
+    """And its alpha, if it had any. Clear pixels keep their colours, which may be anything."""
     if not (frame.format.has_palette or any(each.is_alpha for each in frame.format.components)):
-        return frame
+        return frame, None
     picture = Image.fromarray(frame.to_ndarray(format="rgba"))
     alpha = picture.getchannel("A")
     if alpha.getextrema() == (255, 255):
-        return frame
+        return frame, None
     filled = Image.new("RGB", picture.size, backdrop)
     filled.paste(picture, mask=alpha)
     new = av.VideoFrame.from_ndarray(np.asarray(filled))
     new.pts, new.duration, new.colorspace = frame.pts, frame.duration, RGB_MATRIX
     new.color_primaries, new.color_trc = frame.color_primaries, frame.color_trc
-    return new
+    return new, alpha

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from facemodels.errors import ImageError
 from facemodels.imaging.faces import Face
 from facemodels.video.formats import is_clip, output_name
+from facemodels.video.pairing import paired_frames
 from facemodels.video.reading import Clip
 from facemodels.video.writing import write_clip
 from tests.clips import distance, joined_clip, picture, save_clip
@@ -100,6 +101,19 @@ def test_what_lies_under_transparency_stays_hidden(name, codec, pixels, tmp_path
     wanted.paste("white" if codec in ("apng", "libwebp") else "black", (48, 0, 96, 64))
     for clip in (Clip(path), rewritten(path)):
         assert [distance(each, wanted) < 5 for each in images_of(clip)] == [True] * 3
+
+
+def test_an_output_that_shows_what_its_source_hides_does_not_pair(tmp_path):
+    room = Image.effect_mandelbrot((96, 64), (-2, -1, 1, 1), 30).convert("RGBA")
+    bare = Clip(save_clip(tmp_path / "bare.mp4", [room.convert("RGB")] * 3))
+    cropped = save_clip(tmp_path / "cropped.mp4", [room.convert("RGB")] * 3)
+    with_clean_aperture(cropped, room.size, (3, 2, 3, 2))
+    room.putalpha(Image.new("L", (96, 44), 255).crop((0, -20, 96, 44)))
+    clear = save_clip(tmp_path / "clear.mov", [room] * 3, codec="png", pixels="rgba")
+    for source, cause in (cropped, "before the crop"), (clear, "is transparent"):
+        assert len(list(paired_frames(Clip(source), rewritten(source), []))) == 3
+        with pytest.raises(ImageError, match=cause):
+            list(paired_frames(Clip(source), bare, []))
 
 
 @pytest.mark.parametrize(
