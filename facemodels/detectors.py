@@ -76,7 +76,7 @@ class DlibHog:
         finds, rgb = _finds(CPU, image.tobytes(), image.size, 0), _bordered(image, border)
         subject = next(iter(by_prominence((face for face, _ in finds.faces), image.size)), None)
         hints = [] if border else finds.hints
-        return hog.find(rgb, hints, subject, image.width * image.height / rgb[..., 0].size)
+        return hog.find(rgb, hints, subject, image.width * image.height)
 
 
 class Mtcnn:

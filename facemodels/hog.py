@@ -34,15 +34,15 @@ def hog_detector() -> Any:
     return dlib.get_frontal_face_detector()
 
 
-def find(rgb: Rgb, hints: Sequence[Face], subject: Face | None, share_filled: float) -> list[Face]:
+def find(rgb: Rgb, hints: Sequence[Face], subject: Face | None, own_pixels: int) -> list[Face]:
     """The scales that would hold `subject` are scanned whole too, where that is affordable.
 
-    `share_filled` is the share of the pixels that are not a plain border.
+    `own_pixels` counts those that are not a plain border.
     """
     height, width, _ = rgb.shape
     if min(width, height) < WINDOW_PX:
         return [_face(box) for box in hog_detector()(rgb, 2)]
-    sizes = _level_sizes((width, height))
+    sizes, share_filled = _level_sizes((width, height)), own_pixels / (width * height)
     first, finest = (
         next(level for level, (w, h) in enumerate(sizes) if w * h * share_filled <= pixels)
         for pixels in (USUAL_PIXELS, MOST_PIXELS)
@@ -55,7 +55,7 @@ def find(rgb: Rgb, hints: Sequence[Face], subject: Face | None, share_filled: fl
         first = max(level for level in range(first + 1) if not misses(level, subject))
     if first <= SMOOTHING_LEVELS:
         return [_face(box) for box in hog_detector()(rgb, 1)]
-    faces = _from_level(rgb, sizes, first)
+    faces = _from_level(rgb, sizes, first, own_pixels > MOST_PIXELS)
     for hint in (hint for hint in hints if misses(first, hint)):
         if _side(hint) > BOX_PX / 2.5 and not any(hint.share_inside(f) > 0.8 for f in faces):
             faces += [face for face in _near(rgb, hint) if not in_same_place(face, faces)]
@@ -69,7 +69,7 @@ def _level_sizes(size: Size) -> list[Size]:
     return sizes
 
 
-def _from_level(rgb: Rgb, sizes: Sequence[Size], first: int) -> list[Face]:
+def _from_level(rgb: Rgb, sizes: Sequence[Size], first: int, is_large: bool) -> list[Face]:
     pyramid, doubling = dlib.pyramid_down(STEPS), dlib.pyramid_down(2)
 
     def scanned(level: Rgb, steps: int, least_margin: float) -> tuple[Any, list[float]]:
@@ -79,7 +79,7 @@ def _from_level(rgb: Rgb, sizes: Sequence[Size], first: int) -> list[Face]:
         return boxes, margins
 
     is_sure = False
-    if rgb[..., 0].size > MOST_PIXELS:
+    if is_large:
         rough = resized(rgb, sizes[first - SMOOTHING_LEVELS], "bilinear")
         boxes, margins = scanned(rough, SMOOTHING_LEVELS, -CLOSE_CALL)
         is_sure = all(margin >= CLOSE_CALL for margin in margins)

@@ -151,7 +151,7 @@ def _drawn(sheet: _Sheet, means: AreaMeans) -> tuple[Pixels, list[tuple[slice, s
 def _candidates(
     cells: Pixels, likely: NDArray[np.bool_], piece: _Piece, left: int, top: int
 ) -> Pixels:
-    """A box, its logit, its four offsets and its scale, for each cell that may hold a face."""
+    """A box, its probability, its four offsets and its scale, for each cell that may hold a face."""
     own = tuple(
         slice(start // 2, (start + _even(len(span)) - CELL_PX) // 2 + 1)
         for start, span in ((top, piece.rows), (left, piece.columns))
@@ -162,7 +162,9 @@ def _candidates(
     found[:, 1] = CELL_STRIDE_PX * rows + piece.rows.start + 1
     found[:, 2:4] = found[:, :2] + (CELL_PX - 1)
     found[:, :4] = np.floor(found[:, :4] / piece.scale)
-    found[:, 4], found[:, 5:9], found[:, 9] = said[:, 1] - said[:, 0], said[:, 2:], piece.scale
+    # Probabilities round to equal ones near 1, and logits would break those ties otherwise.
+    found[:, 4] = 1 / (1 + np.exp(said[:, 0] - said[:, 1]))
+    found[:, 5:9], found[:, 9] = said[:, 2:], piece.scale
     return found
 
 

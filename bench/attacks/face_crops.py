@@ -11,10 +11,10 @@ import scipy
 from numpy.typing import NDArray
 from PIL import Image
 
-from facemodels.imaging.alignment import PORTRAIT, Placement, Points
+from facemodels.imaging.alignment import LEAST_OVERSAMPLING, PORTRAIT, Placement, Points
 from facemodels.imaging.faces import Face, FaceInImage
 
-VERSION = 1  # part of the cache's keys: raise it with any change to these crops
+VERSION = 2  # part of the cache's keys: raise it with any change to these crops
 SIZE = 120
 LANDMARKS = PORTRAIT.landmarks * SIZE
 FACE = Face((18, 2, 102, 110), tuple(map(tuple, LANDMARKS.tolist())))
@@ -60,7 +60,9 @@ def warped(image: Image.Image, matrix: Matrix) -> Pixels:
         return np.zeros((SIZE, SIZE, 3), np.float32)
     # Pillow's warp does not antialias, so the region is brought to the crop's scale first.
     size = np.ceil((end - start) / np.linalg.norm(matrix[:, :2], axis=1).clip(1)).astype(int)
-    region = image.crop((*start, *end)).resize(tuple(size.tolist()), Image.Resampling.BICUBIC)
+    region = image.crop((*start, *end)).resize(
+        tuple(size.tolist()), Image.Resampling.BICUBIC, reducing_gap=LEAST_OVERSAMPLING
+    )
     inner = np.column_stack([matrix[:, :2], matrix[:, 2] - start]) * (size / (end - start))[:, None]
     cut = region.transform(
         (SIZE, SIZE), Image.Transform.AFFINE, inner.ravel().tolist(), Image.Resampling.BICUBIC

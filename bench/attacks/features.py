@@ -20,6 +20,7 @@ JUDGE, MESH = "embedded-judge", "embedded-mesh"
 CROPS = ("plain", "restored")
 ENCODER = "features"
 SKETCH_PX, FACELESS_PX, FACE_MARGIN = 24, 168, 0.1
+ENCODED_PX = 112  # at 168 px, DINOv2 names no more people and takes twice as long
 SHOULDERS = Frame(top=10, side=230)
 Subject = tuple[Scene, Face]
 
@@ -100,8 +101,10 @@ def of_pictures(observer: Observer, subjects: Sequence[Subject]) -> dict[str, Ro
         "context.attributes": observer.answers(JUDGE, judge, "attributes", faceless, rough=True),
     }
     if ENCODER in observer.judges:
-        squares = [View(("square", each.digest), partial(_square, each)) for each in faceless]
-        answers["context.features"] = observer.see(ENCODER, squares)
+        squares = [
+            View(("square", ENCODED_PX, each.digest), partial(_square, each)) for each in faceless
+        ]
+        answers["context.features"] = observer.see(ENCODER, squares, rough=True)
     return {key: np.array(rows) for key, rows in answers.items()}
 
 
@@ -119,7 +122,7 @@ def _faceless(scene: Scene, face: Face) -> FaceInImage:
 
 
 def _square(view: View) -> FaceInImage:
-    picture = view.shown.image.resize((FACELESS_PX,) * 2, Image.Resampling.BICUBIC)
+    picture = view.shown.image.resize((ENCODED_PX,) * 2, Image.Resampling.BICUBIC)
     return FaceInImage(picture, view.shown.face)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,15 +61,20 @@ class Rearrangements:
         image = first.source.read()
         image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
         self._frames = Frame(_whole, image.size), Frame(_around_face, (AROUND_FACE_PX,) * 2)
-        self._greys = lru_cache(4 * MOST_PHOTOS)(self._read)
+        self._greys: dict[Shown, list[tuple[NDArray[np.uint8], NDArray[np.bool_]]]] = {}
+
+    def lacks(self, training: Sequence[Example]) -> set[Shown]:
+        """What `learn` must first be shown, through `remember`."""
+        wanted = {side for each in training[:MOST_PHOTOS] for side in (each.source, each.output)}
+        return wanted - self._greys.keys()
 
     def learn(self, training: Sequence[Example]) -> Rearrangement | None:
         examples = training[:MOST_PHOTOS]
         for index, frame in enumerate(self._frames):
-            old = [self._greys(each.source)[index] for each in examples]
-            new = [self._greys(each.output)[index] for each in examples]
+            old = [self._greys[each.source][index] for each in examples]
+            new = [self._greys[each.output][index] for each in examples]
             sources, outputs = (
-                np.stack([grey for grey, _ in side], 1, dtype=np.float32) for side in (old, new)
+                np.array([grey for grey, _ in side], np.float32).T for side in (old, new)
             )
             in_faces = np.mean([inside for _, inside in old], axis=0)
             for wanted, offered in ((sources, outputs), (_levelled(sources), _levelled(outputs))):
@@ -80,14 +84,14 @@ class Rearrangements:
                     return Rearrangement(frame, origins)
         return None
 
-    def _read(self, shown: Shown) -> list[tuple[NDArray[np.uint8], NDArray[np.bool_]]]:
-        image, found = shown.read().convert("L"), []
+    def remember(self, shown: Shown, picture: Image.Image) -> None:
+        image, found = picture.convert("L"), []
         for part, placed in (frame.cut(image, shown.face) for frame in self._frames):
             inside = np.zeros(part.size[::-1], bool)
             left, top, right, bottom = (max(0, round(edge)) for edge in placed.box)
             inside[top:bottom, left:right] = True
             found.append((np.asarray(part).ravel(), inside.ravel()))
-        return found
+        self._greys[shown] = found
 
 
 def _levelled(levels: Levels) -> Levels:

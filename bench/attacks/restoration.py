@@ -1,5 +1,6 @@
 """From an output's face box to its source's: a colour map, a ridge filter and a small network."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,9 @@ import scipy
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
+from facemodels.fused import has_bfloat16
 from metrics.arrays import Floats
 
 READ, WRITTEN = (22, 18), (36, 30)  # the lowest cosine terms, down and across
@@ -74,15 +77,22 @@ def _offsets(faces: Faces, levelled: bool) -> Faces:
 
 def _terms(faces: Faces, lowest: tuple[int, int]) -> Floats:
     """N x RGB x terms. One filter serves the three channels."""
-    terms = scipy.fft.dctn(faces, axes=(1, 2), norm="ortho")[:, : lowest[0], : lowest[1]]
+    down = scipy.fft.dct(np.eye(faces.shape[1], dtype=np.float32), norm="ortho")[:, : lowest[0]]
+    bands = (down.T @ faces.reshape(*faces.shape[:2], -1)).reshape(len(faces), lowest[0], -1, 3)
+    terms = scipy.fft.dct(bands, axis=2, norm="ortho")[:, :, : lowest[1]]
     return np.asarray(terms.reshape(len(faces), -1, 3).transpose(0, 2, 1), float)
+
+
+def _with_mirror_images(terms: Floats, lowest: tuple[int, int]) -> Floats:
+    signs = np.tile((-1) ** np.arange(lowest[1]), lowest[0])
+    return np.concatenate([terms, terms * signs], axis=1)
 
 
 class _Ridge:
     def __init__(self, faces: Faces, changes: Faces) -> None:
         self._shape = faces.shape[1:]
         given, wanted = (
-            np.concatenate([_terms(side, lowest), _terms(side[:, :, ::-1], lowest)], axis=1)
+            _with_mirror_images(_terms(side, lowest), lowest)
             for side, lowest in ((faces, READ), (changes, WRITTEN))
         )
         self._centres = given.mean(axis=(0, 1)), wanted.mean(axis=(0, 1))
@@ -90,13 +100,11 @@ class _Ridge:
         # Neighbours in a dataset often show one person, so the folds are runs of rows.
         folds = np.arange(len(faces)) * INNER_FOLDS // len(faces)
         solvers = [_Solver(given[folds != k], wanted[folds != k]) for k in range(INNER_FOLDS)]
-
-        def predicted(penalty: float) -> Floats:
-            parts = (s.predict(given[folds == k, :3], penalty) for k, s in enumerate(solvers))
-            return np.concatenate(list(parts))
-
-        best = min(PENALTIES, key=lambda p: float(np.square(predicted(p) - wanted[:, :3]).sum()))
-        self.held_out = self._pixels(predicted(best))
+        held = [(given[folds == k, :3], wanted[folds == k, :3]) for k in range(INNER_FOLDS)]
+        errors = [solver.errors(*each) for solver, each in zip(solvers, held, strict=True)]
+        best = PENALTIES[np.sum(errors, axis=0).argmin()]
+        parts = (solver.predict(each[0], best) for solver, each in zip(solvers, held, strict=True))
+        self.held_out = self._pixels(np.concatenate(list(parts)))
         self._predict = partial(_Solver(given, wanted).predict, penalty=best)
 
     def __call__(self, faces: Faces) -> Faces:
@@ -115,6 +123,14 @@ class _Solver:
         self._values, self._vectors = np.linalg.eigh(given.T @ given)
         self._projected = self._vectors.T @ (given.T @ wanted)
         self._unit = max(self._values.mean(), 1e-6)
+
+    def errors(self, given: Floats, wanted: Floats) -> Floats:
+        """The squared error at each of `PENALTIES`, less a constant, without predicting."""
+        rows = given.reshape(-1, given.shape[-1]) @ self._vectors
+        squares = (rows.T @ rows) * (self._projected @ self._projected.T)
+        products = ((rows.T @ wanted.reshape(-1, WRITTEN_TERMS)) * self._projected).sum(axis=1)
+        gains = 1 / (self._values + PENALTIES[:, None] * self._unit)
+        return np.asarray(((gains @ squares - 2 * products) * gains).sum(axis=1))
 
     def predict(self, given: Floats, penalty: float) -> Floats:
         rows = given.reshape(-1, given.shape[-1]) @ self._vectors
@@ -142,15 +158,30 @@ def _trained(filtered: Faces, recoloured: Faces, sources: Faces) -> nn.Module:
         )
         for parameter in last.parameters():
             nn.init.zeros_(parameter)
-        optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE)
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, unused-ignore]
+        optimiser, rough = _Adam(list(network.parameters())), has_bfloat16(torch.device("cpu"))
         steps = min(MOST_STEPS, -(-EPOCHS * len(sources) // BATCH))
-        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-        for _ in range(steps):
+        for step in range(steps):
             rows = torch.randint(len(sources), (BATCH,)).numpy()
             start, given, wanted = (_tensor(each[rows]) for each in (filtered, recoloured, sources))
-            loss = nn.functional.mse_loss(start + network(torch.cat([start, given], 1)), wanted)
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-            schedule.step()
+            with torch.autocast("cpu", enabled=rough):
+                change = network(torch.cat([start, given], 1))
+            rate = LEARNING_RATE * (1 + math.cos(math.pi * step / steps)) / 2
+            optimiser.step(nn.functional.mse_loss(start + change, wanted), rate)
     return network
+
+
+class _Adam:
+    """PyTorch's class imports its compiler, which takes longer than a small run's training."""
+
+    def __init__(self, weights: list[Tensor]) -> None:
+        self._weights, self._steps = weights, [torch.zeros(()) for _ in weights]
+        self._means, self._squares = ([torch.zeros_like(w) for w in weights] for _ in range(2))
+
+    def step(self, loss: Tensor, rate: float) -> None:
+        gradients = list(torch.autograd.grad(loss, self._weights))
+        with torch.no_grad():
+            adam(
+                self._weights, gradients, self._means, self._squares, [], self._steps, lr=rate,
+                beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0, amsgrad=False, maximize=False,
+            )  # fmt: skip

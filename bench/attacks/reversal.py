@@ -3,7 +3,8 @@
 After Todt et al., "Fantômas: Understanding Face Anonymization Reversibility" (arXiv 2210.10651).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 
 import numpy as np
@@ -24,12 +25,14 @@ from bench.attacks.attack import (
 from bench.attacks.direct import centred
 from bench.attacks.rearrangement import Rearrangement, Rearrangements
 from bench.observation.observer import Observer, Row, View
+from bench.util.resources import cores
 from facemodels.imaging.faces import Face
 from facemodels.imaging.images import hash_pixels
 from metrics.lineups import Scores
 
 WIDTH, HEIGHT = 80, 96
 AT_ONCE, ENOUGH_FOR_A_MEAN = 32, 6
+MOST_READERS = 4  # each holds a whole photo
 PLAIN = 1 / 255
 MOST_EXAMPLES = 2000  # their pixels take 0.4 GB, and a filter gains nothing from more
 
@@ -62,11 +65,19 @@ def _view(picture: Image.Image, face: Face) -> View:
     return View(key, partial(face_crops.face_only, shaped, face))
 
 
+def _on_all_cores(
+    work: Callable[[Shown], NDArray[np.float32]], shown: Sequence[Shown]
+) -> list[NDArray[np.float32]]:
+    with ThreadPoolExecutor(min(cores(), MOST_READERS)) as threads:
+        return list(threads.map(work, shown))
+
+
 class Reversal:
     def __init__(self, observer: Observer) -> None:
         self._observer = observer
         self._rearrangements: Rearrangements | None = None
-        self._box = lru_cache(3 * MOST_EXAMPLES)(lambda shown: _face_box(shown.read(), shown.face))
+        self._box = lru_cache(3 * MOST_EXAMPLES)(self._read)
+        self._lacking: set[Shown] = set()
         self.recovered: dict[Shown, Image.Image] = {}
         """The face that it brought back from each probe."""
 
@@ -77,8 +88,11 @@ class Reversal:
 
         examples = examples[:: -(-len(examples) // MOST_EXAMPLES)]
         self._rearrangements = self._rearrangements or Rearrangements(examples[0])
-        moved = self._rearrangements.learn(examples)
         outputs, sources = [each.output for each in examples], [each.source for each in examples]
+        self._lacking = self._rearrangements.lacks(examples)
+        _on_all_cores(self._box, list(self._lacking))
+        _on_all_cores(self._read, list(self._rearrangements.lacks(examples)))
+        moved = self._rearrangements.learn(examples)
         restore = Restorer(self._boxes(outputs, moved), self._boxes(sources, None))
 
         def embedded(probes: Sequence[Shown]) -> dict[str, Row]:
@@ -109,8 +123,15 @@ class Reversal:
 
     def _boxes(self, shown: Sequence[Shown], moved: Rearrangement | None) -> NDArray[np.float32]:
         if moved is None:
-            return np.stack([self._box(each) for each in shown])
-        return np.stack([_face_box(*moved.undone(each.read(), each.face)) for each in shown])
+            return np.stack(_on_all_cores(self._box, shown))
+        return np.stack(_on_all_cores(lambda e: _face_box(*moved.undone(e.read(), e.face)), shown))
+
+    def _read(self, shown: Shown) -> NDArray[np.float32]:
+        """Decoding a large photo takes longer than all that is done with it."""
+        picture = shown.read()
+        if self._rearrangements and shown in self._lacking:
+            self._rearrangements.remember(shown, picture)
+        return _face_box(picture, shown.face)
 
 
 REVERSAL = Attack(

@@ -79,6 +79,10 @@ class Cache:
             self.put({key: (value := make())})
         return value
 
+    def clear(self) -> None:
+        self._unwritten = {}
+        self._database.execute("DELETE FROM observations")
+
     def close(self) -> None:
         self.flush()
         self._database.close()

@@ -18,6 +18,7 @@ from facemodels.protocols import Detector
 from facemodels.util.fingerprint import hash_values
 
 MOST_FACES = 1000
+VERSION = 2  # of the cache's keys: a quicker search keeps its fingerprint, and rounds otherwise
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,9 @@ class FaceFinder:
 
     def scene(self, image: Image.Image | Picture) -> Scene:
         picture = image if isinstance(image, Picture) else Picture.of(image)
-        keys = [hash_values(picture.pixel_hash, d.fingerprint) for d in self.detectors.values()]
+        keys = [
+            hash_values(picture.pixel_hash, d.fingerprint, VERSION) for d in self.detectors.values()
+        ]
         detections = {}
         for name, key, stored in zip(self.detectors, keys, self._cache.get_many(keys), strict=True):
             if stored is None:

@@ -8,6 +8,7 @@ from operator import ne
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.data.discovery import pairing_key
 from bench.errors import UsageError
@@ -24,6 +25,8 @@ from metrics.paired import Bounds, Difference
 
 NOISE = 1e-3  # what another processor or batch size does to a value
 ANGLE_NOISE_DEG = 0.02  # between two processors, angles differed by up to 0.005 degrees
+DRIFT = 10  # times the noise: what a quicker search for faces may do to a column's mean
+OF_PIXELS, PIXEL_NOISE = ("ssim", "psnr_db"), 1e-5  # no model has a part in these
 MISMATCHED = "mismatched weights"
 
 
@@ -103,11 +106,15 @@ def same_rows(first: Run, second: Run) -> bool:
     remeasured = {key for key in shared if what_differs_in(key, first, second)}
     # Rounding can flip a search's near tie, and the other columns show whether an image changed.
     remeasured |= {DISTINCTIVE, *filter(partial(_of_the_ladder, first), first.metrics)}
+    # The encoder runs in bfloat16 on some processors.
+    lineup = Lineup.of(first)
+    remeasured |= {key for key in first.metrics if "features" in declaration(key, lineup).roles}
     statuses = ([sample.status for sample in run.samples] for run in (first, second))
     if first.clips != second.clips or ne(*statuses):
         return False
     old, new = (Columns([sample.figures for sample in run.samples]) for run in (first, second))
-    if any(_moved(name, old[name], new[name]) for name in {*old.names} - remeasured):
+    alike = np.all([np.isclose(old[k], new[k], PIXEL_NOISE, PIXEL_NOISE) for k in OF_PIXELS], 0)
+    if any(_moved(name, old[name], new[name], alike) for name in {*old.names} - remeasured):
         return False
     # A face that only the search found has no other columns.
     alone = np.array([sample.status == "no_source_face" for sample in first.samples], bool)
@@ -115,10 +122,16 @@ def same_rows(first: Run, second: Run) -> bool:
     return not any((np.abs(old[name] - new[name])[alone] > 0.5).any() for name in attacks)
 
 
-def _moved(name: str, old: Floats, new: Floats) -> bool:
-    """Among the images that have a value in both."""
+def _moved(name: str, old: Floats, new: Floats, same_pixels: NDArray[np.bool_]) -> bool:
+    """Among the images that have a value in both.
+
+    Where an output's pixels are the same, a face's box may still have been rounded otherwise.
+    """
     noise = np.maximum(ANGLE_NOISE_DEG if name.endswith("_deg") else NOISE, NOISE * np.abs(old))
-    return bool((np.abs(old - new) > noise).any())
+    moved = np.abs(old - new) > noise
+    if not moved.any():
+        return False
+    return bool((moved & ~same_pixels).any() or abs(np.nanmean((old - new) / noise)) > DRIFT)
 
 
 def _aligned(first: Run, second: Run, every_face: bool) -> tuple[list[Sample], list[Sample]]:

@@ -25,15 +25,16 @@ from facemodels.embedded.networks import (
 )
 from facemodels.embedded.resnet29 import CHIP, CHIP_SIZE, ResNet29
 from facemodels.errors import ModelError
-from facemodels.imaging.alignment import EYES, FACE, HEAD, INNER, Frame
+from facemodels.imaging.alignment import EYES, FACE, HEAD, INNER, Frame, Resize, bicubic
 from facemodels.imaging.faces import FaceInImage
-from facemodels.imaging.tensors import to_tensor
+from facemodels.imaging.tensors import quickly_resized, to_tensor
 from facemodels.precision import may_be_rough
 from facemodels.protocols import OperatingPoint
 from facemodels.util.config_files import load_settings
 from facemodels.util.fingerprint import hash_file, hash_values
 
 PREPROCESSING_VERSION = 1  # part of the fingerprints: raise it with any change to the crops
+LARGE_PIXELS = 512**2  # in a smaller photo, Pillow resizes as quickly
 THRESHOLDS = WEIGHTS / "thresholds.json"
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -58,14 +59,21 @@ def _with_mirror_images(pixels: Tensor) -> Tensor:
     return torch.cat([pixels, pixels.flip(-1)])
 
 
+def _resize_for(face: FaceInImage) -> Resize:
+    return quickly_resized if face.image.width * face.image.height > LARGE_PIXELS else bicubic
+
+
 class Embedded(Generic[Network]):
     def __init__(self, name: str, build: Callable[[], Network], device: torch.device) -> None:
         weights, file_hash = load_tensors(name)
         with torch.device("meta"):  # drawing random weights takes longer than loading ours
             network = build()
+        kinds = {key: each.dtype for key, each in network.state_dict().items()}
         try:
-            network.to_empty(device=device).load_state_dict(weights)
-        except RuntimeError as error:
+            # `to_empty` would import PyTorch's symbolic shapes, which takes a second.
+            own = {key: each.to(device, kinds[key], copy=True) for key, each in weights.items()}
+            network.load_state_dict(own, assign=True)
+        except (KeyError, RuntimeError) as error:
             raise _damaged(name) from error
         self.fingerprint = hash_values(file_hash, PREPROCESSING_VERSION)
         self._network = network.eval().requires_grad_(False)
@@ -75,7 +83,7 @@ class Embedded(Generic[Network]):
     def _crops(
         self, faces: Sequence[FaceInImage], frame: Frame, size: int = INPUT_SIZE, grey: bool = False
     ) -> Tensor:
-        crops = [face.aligned(frame, size) for face in faces]
+        crops = [face.aligned(frame, size, _resize_for(face)) for face in faces]
         if grey:
             crops = [crop.convert("L").convert("RGB") for crop in crops]
         return to_tensor(crops).to(self._device)

@@ -4,6 +4,7 @@ Coordinates are continuous: (0, 0) is the top left corner of the top left pixel.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 Points = NDArray[np.float64]
+Resize = Callable[[Image.Image, tuple[int, int]], Image.Image]
 
 # Eyes, nose tip and mouth corners, image-left first, on aligned CelebA's 178 x 218 canvas.
 REFERENCE_LANDMARKS = np.array(
@@ -78,14 +80,20 @@ class Placement:
         )
 
 
-def crop(image: Image.Image, placement: Placement, size: int) -> Image.Image:
+def bicubic(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+    return image.resize(size, Image.Resampling.BICUBIC)
+
+
+def crop(
+    image: Image.Image, placement: Placement, size: int, resize: Resize = bicubic
+) -> Image.Image:
     """Cut the placed square out at size x size, antialiased. Beyond the photo its edge repeats."""
     step = placement.side_px / size
     region, origin = _padded_region(image, placement.bounds(margin_px=3 * max(step, 1)))
     # Pillow's affine warp does not antialias, so bring the region to the crop's scale first.
     shrunk = tuple(max(1, round(side / max(step, 1))) for side in region.size)
     scale_x, scale_y = shrunk[0] / region.width, shrunk[1] / region.height
-    region = region.resize((shrunk[0], shrunk[1]), Image.Resampling.BICUBIC)
+    region = resize(region, (shrunk[0], shrunk[1]))
     a, b, c, d, e, f = _affine(placement.edge / size, placement.corner - origin)
     matrix = (a * scale_x, b * scale_x, c * scale_x, d * scale_y, e * scale_y, f * scale_y)
     return region.transform((size, size), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)

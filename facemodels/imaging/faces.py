@@ -3,12 +3,21 @@
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from facemodels.imaging.alignment import Frame, Placement, Points, crop, upright_crop
+from facemodels.imaging.alignment import (
+    Frame,
+    Placement,
+    Points,
+    Resize,
+    bicubic,
+    crop,
+    upright_crop,
+)
 
 Box = tuple[float, float, float, float]
 Region = tuple[int, int, int, int]
@@ -115,11 +124,11 @@ class FaceInImage:
     def placement(self, frame: Frame) -> Placement:
         return Placement.fit(self.face.points, frame)
 
-    def aligned(self, frame: Frame, size: int) -> Image.Image:
-        if (frame, size) not in self.memo:
-            cut_out = upright_crop if self.located else crop
-            self.memo[frame, size] = cut_out(self.image, self.placement(frame), size)
-        cut: Image.Image = self.memo[frame, size]
+    def aligned(self, frame: Frame, size: int, resize: Resize = bicubic) -> Image.Image:
+        if (key := (frame, size, resize)) not in self.memo:
+            cut_out = upright_crop if self.located else partial(crop, resize=resize)
+            self.memo[key] = cut_out(self.image, self.placement(frame), size)
+        cut: Image.Image = self.memo[key]
         return cut.copy()
 
 

@@ -24,6 +24,10 @@ def resized(
     return small[0].permute(1, 2, 0).contiguous().numpy()
 
 
+def quickly_resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+    return Image.fromarray(resized(np.array(image), size))
+
+
 def to_images(batch: Tensor) -> list[Image.Image]:
     # NaN would round to black, which a recogniser would score as perfect privacy.
     if not torch.isfinite(batch).all():

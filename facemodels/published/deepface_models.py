@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from facemodels.fused import FusedConvolution, max_pooled
 from facemodels.imaging.faces import FaceInImage
 from facemodels.protocols import OperatingPoint
 from facemodels.published import deepface_crops
@@ -30,22 +31,39 @@ Rows = NDArray[np.float32]
 ANALYSIS_SIZE, EMOTION_SIZE = 224, 48
 
 
-class _Dense(nn.Module):
-    """A convolution as large as its input. As such, its weights would be reordered at each call."""
+class _Vgg:
+    """`VggFaceBaseModel.embed`, with fused convolutions."""
 
-    def __init__(self, layer: nn.Conv2d) -> None:
-        super().__init__()
-        self.weight, self.bias = layer.weight, layer.bias
+    def __init__(self, trunk: nn.Module) -> None:
+        layers = dict(trunk.named_children())
+        self._stages = [
+            nn.Sequential(
+                *(FusedConvolution.of(v) for k, v in layers.items() if k.startswith(f"conv{stage}"))
+            )
+            for stage in range(1, 6)
+        ]
+        self._dense = [
+            (trunk.get_parameter(f"{k}.weight").flatten(1), trunk.get_parameter(f"{k}.bias"))
+            for k in ("fc6", "fc7")
+        ]
 
-    def forward(self, features: Tensor) -> Tensor:
-        sums = functional.linear(features.flatten(1), self.weight.flatten(1), self.bias)
-        return sums[..., None, None]
+    def __call__(self, pixels: Tensor) -> Tensor:
+        # One face's features fit in the processor's cache, while the dense layers' weights don't.
+        rows = torch.cat([self._convolved(each).flatten(1) for each in pixels.split(1)])
+        for layer in self._dense:
+            rows = functional.linear(rows, *layer).relu_()
+        return rows
+
+    def _convolved(self, features: Tensor) -> Tensor:
+        for stage in self._stages:
+            features = max_pooled(stage(features), 2)
+        return features
 
 
 def _load_vgg(build: Callable[[], Network], weights: Weights, device: torch.device) -> Network:
     network = load_network(build, weights, device)
     [trunk] = (each for each in network.modules() if isinstance(each, VggFaceBaseModel))
-    trunk.fc6 = _Dense(trunk.fc6)
+    trunk.embed = _Vgg(trunk)
     return network
 
 

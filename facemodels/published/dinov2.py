@@ -13,6 +13,7 @@ from torch.nn import functional
 from facemodels.fused import has_bfloat16
 from facemodels.imaging.faces import FaceInImage
 from facemodels.imaging.tensors import to_tensor
+from facemodels.precision import may_be_rough
 from facemodels.published.framing import PREPROCESSING_VERSION, imagenet_standardised
 from facemodels.store.hub import loading
 from facemodels.store.lookup import Weights
@@ -56,7 +57,7 @@ class _Block:
         """Of the first `count` tokens, or of all."""
         heads = self._heads(_normed(tokens, self._norms[0])).unflatten(2, (3, HEADS, -1))
         query, key, value = heads.permute(2, 0, 3, 1, 4)
-        mixed = functional.scaled_dot_product_attention(query[:, :, :count], key, value)
+        mixed = _attention(query[:, :, :count], key, value)
         tokens = self._attended(mixed.transpose(1, 2).flatten(2)).float().add_(tokens[:, :count])
         hidden = functional.gelu(self._widened(_normed(tokens, self._norms[1])))
         return self._narrowed(hidden).float().add_(tokens)
@@ -113,6 +114,12 @@ class Dinov2:
             if number in after:
                 kept[number] = tokens[:, 1:]
         return [_normed(tokens[:, 0], self._norm), *(kept[number] for number in after)]
+
+
+def _attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    if may_be_rough() and query.dtype == torch.bfloat16:  # twice as fast, but it rounds the logits
+        return torch.softmax((query * query.shape[-1] ** -0.5) @ key.mT, -1) @ value
+    return functional.scaled_dot_product_attention(query, key, value)
 
 
 def _positions(stored: Tensor, grid: Sequence[int]) -> Tensor:

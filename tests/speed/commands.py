@@ -1,6 +1,7 @@
-"""Run deidbench in a process of its own, and see what it uses."""
+"""Run a version of deidbench in a process of its own, and see what it uses."""
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 
 import psutil
 
+RELEASE = "5674be2"
 BENCH = "from bench.cli import app; app()"
 
 
@@ -43,3 +45,11 @@ def python(source, code, *arguments):
 def _children_cpu_s():
     times = os.times()
     return times.children_user + times.children_system
+
+
+def checked_out(commit, repository, folder):
+    """False if the repository lacks it."""
+    archive = subprocess.run(["git", "archive", commit], cwd=repository, capture_output=True)
+    if not archive.returncode:
+        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    return not archive.returncode

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import cache
 from itertools import count
 
 import pytest
@@ -27,24 +28,46 @@ def timed(benchmark):
 
 
 @pytest.fixture(scope="session")
-def _compiled(root, tmp_path_factory):
+def release(root, tmp_path_factory):
+    """The files of the last release."""
+    folder = tmp_path_factory.mktemp("release")
+    if not commands.checked_out(commands.RELEASE, root, folder):
+        pytest.skip(f"this checkout lacks commit {commands.RELEASE}")
+    return folder
+
+
+@pytest.fixture
+def version(request, root):
+    """The source that commands run: today's, unless the test is parametrised with the release."""
+    old = getattr(request, "param", None) == commands.RELEASE
+    return request.getfixturevalue("release") if old else root
+
+
+@pytest.fixture(scope="session")
+def _compile(data, tmp_path_factory):
     """An installed package has its bytecode, so no timed command should have to make it."""
+
+    @cache
+    def run_once(source):
+        photos = "--data", data / "lfw-1000", "--limit", 24  # enough for the attacks that learn
+        flags = "--attack", "all", "--no-cache", "--out", tmp_path_factory.mktemp("compiling")
+        done = commands.python(source, commands.BENCH, "run", "--method", "blur", *photos, *flags)
+        assert done.status == 0, done.stderr
+
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         if "PYTHONPYCACHEPREFIX" not in os.environ:
             patch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.mktemp("bytecode")))
-        out = tmp_path_factory.mktemp("compiling")
-        flags = "--method", "blur", "--limit", 2, "--no-cache", "--out", out
-        assert commands.python(root, commands.BENCH, "run", *flags).status == 0
-        yield
+        yield run_once
 
 
 @pytest.fixture
-def timed_command(request, benchmark, timed, root, _compiled, capsys):
+def timed_command(request, benchmark, timed, version, _compile, capsys):
     """Times a whole `bench` command, and prints its processor time and its memory."""
+    _compile(version)
 
-    def measure(*arguments, rounds=1, setup=None):
-        done = timed(lambda: commands.python(root, commands.BENCH, *arguments), rounds, setup)
+    def measure(*arguments, rounds=1, setup=None, code=commands.BENCH):
+        done = timed(lambda: commands.python(version, code, *arguments), rounds, setup)
         benchmark.extra_info.update(cpu_s=done.cpu_s, peak_mib=done.peak_mib)
         with capsys.disabled():
             print(f"\n{request.node.name}: {done.cpu_s:.1f} s of CPU, {done.peak_mib} MiB")

@@ -1,4 +1,4 @@
-"""Whole commands on many different photos, and on large ones, from an empty cache."""
+"""Whole commands on many different photos, from an empty cache."""
 
 import json
 import os
@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 MOST = int(os.environ.get("BENCH_DISTINCT_PAIRS", 10_000))
-LARGE = int(os.environ.get("BENCH_LARGE_PAIRS", 100))
 
 
 @pytest.fixture(scope="module")
@@ -31,10 +30,3 @@ def assert_attacked(pairs):
 def test_distinct_pairs(timed_command, make_pairs, many_photos, empty_cache, pairs):
     timed_command("score", *make_pairs(many_photos[:pairs]), "--out", "run", setup=empty_cache)
     assert_attacked(pairs)
-
-
-@pytest.mark.benchmark(group=f"{LARGE} pairs of FFHQ's size, 1,024 px")
-def test_ffhq_sized_pairs(timed_command, make_pairs, portraits, empty_cache):
-    folders = make_pairs(portraits[:LARGE], (1024, 1024), blurs=(8,))
-    timed_command("score", *folders, "--out", "run", setup=empty_cache)
-    assert_attacked(LARGE)

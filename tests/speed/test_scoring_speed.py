@@ -1,57 +1,49 @@
-import shutil
+"""A loaded `Scorer`, beside the passes of the networks that it needs."""
 
 import pytest
 import torch
 
 import bench
-from facemodels.embedded.networks import JudgeNetwork, RecogniserNetwork
 from facemodels.imaging.images import load_image
+from facemodels.imaging.tensors import to_tensor
 from facemodels.loader import ModelLoader
-from facemodels.protocols import Detector
+from facemodels.protocols import Detector, Recogniser
 
-COLD = pytest.mark.benchmark(group="Embedded scoring, cold: 64 pairs at 256 px")
-BATCH = 8
+pytestmark = pytest.mark.benchmark(group='Scorer(only=["sid"]), loaded: 64 pairs of 256 px')
+PAIRS, BATCH = 64, 16
 
 
 @pytest.fixture(scope="module")
-def small(make_pairs, portraits):
-    return make_pairs(portraits[:64], (256, 256))
+def sides(make_pairs, portraits):
+    folders = make_pairs(portraits[:PAIRS], (256, 256))
+    return [[load_image(path) for path in sorted(folder.iterdir())] for folder in folders]
 
 
-@COLD
-def test_floor(timed, small):
-    """Both detectors on decoded images, and each network's passes on ready tensors."""
-    images = [load_image(path) for folder in small for path in sorted(folder.iterdir())]
-    detectors = [ModelLoader().get(name, Detector) for name in ("dlib-hog", "mtcnn")]
-    # Every crop is seen with its mirror image. The judge reads four crops of a face.
-    passes = [(RecogniserNetwork(64), 64, 2), (RecogniserNetwork(48), 48, 2)]
-    passes.append((JudgeNetwork().trunk, 64, 8))
-    for network, _, _ in passes:
-        network.eval().to(memory_format=torch.channels_last)
+def test_bare_networks(timed, sides):
+    """MTCNN on decoded images, and the recogniser on ready crops and their mirror images."""
+    loader, images = ModelLoader(), [image for side in sides for image in side]
+    detector, recogniser = (
+        loader.get("mtcnn", Detector),
+        loader.get("embedded-recogniser", Recogniser),
+    )
+    crops = to_tensor([image.resize((recogniser.SIZE,) * 2) for image in images * 2])
 
     @torch.inference_mode()
     def bare():
-        found = [detector.detect(image) for image in images for detector in detectors]
-        for network, size, times in passes:
-            pixels = torch.ones(BATCH, size, size, 3).permute(0, 3, 1, 2)
-            for _ in range(times * len(images) // BATCH):
-                network(pixels)
-        return found
+        for batch in crops.split(BATCH):
+            recogniser._network(batch)
+        return [detector.detect(image) for image in images]
 
     assert any(timed(bare, rounds=3))
 
 
-@COLD
-def test_cold(timed, small, empty_cache):
-    bench.score(*small, limit=1, progress=False)  # the imports
-    assert timed(lambda: bench.score(*small, progress=False), 3, empty_cache).counts.scored == 64
+def test_loaded_scorer(timed, sides):
+    scorer = bench.Scorer(only=["sid"])
+    sources, outputs = (((to_tensor(side) + 1) / 2).contiguous() for side in sides)
+    scorer.update(sources[:1], outputs[:1])
 
+    def score():
+        scorer.update(sources, outputs)
+        return scorer.compute()["sid"]
 
-@pytest.mark.benchmark(group="Every attack on 450 photos of LFW, with the standard suite")
-def test_every_attack(timed, data, dlib_weights, yunet_folder, tmp_path, monkeypatch, empty_cache):
-    weights = shutil.copytree(dlib_weights, tmp_path / "weights")
-    shutil.copytree(yunet_folder, weights, dirs_exist_ok=True)
-    monkeypatch.setenv("BENCH_WEIGHTS", str(weights))
-    options = {"suite": "standard", "attacks": "all", "limit": 450, "progress": False}
-    run = timed(lambda: bench.run("blur", data / "lfw", **options), 1, empty_cache)
-    assert "trained" in run.ladder.attacks
+    assert timed(score, rounds=3, setup=scorer.reset).n == PAIRS

@@ -30,7 +30,7 @@ def _at_one_size(source: Scene, output: Scene) -> list[Image.Image]:
 
 
 def _of_pixels(source: Scene, output: Scene) -> dict[str, float]:
-    from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+    from skimage.metrics import structural_similarity
 
     pair = _at_one_size(source, output)
     (old, new), values = (np.asarray(each) for each in pair), {}
@@ -40,8 +40,11 @@ def _of_pixels(source: Scene, output: Scene) -> dict[str, float]:
             *(np.asarray(each.convert("L"), np.float32) for each in pair), data_range=255,
             gaussian_weights=True, sigma=1.5, use_sample_covariance=False,
         )  # fmt: skip
+    change = np.abs(old.astype(np.int16) - new)
     with np.errstate(divide="ignore"):
-        values["psnr_db"] = min(peak_signal_noise_ratio(old, new), HIGHEST_PSNR_DB)
+        # scikit-image's function would import `scipy.stats`, which takes a second.
+        ratio = 255**2 * old.size / np.square(change, dtype=np.int64).sum()
+        values["psnr_db"] = min(10 * np.log10(ratio), HIGHEST_PSNR_DB)
     outside, scale = np.ones(old.shape[:2], bool), pair[0].width / source.image.width
     for face in source.faces:
         corners = np.reshape(face.box, (2, 2)) * scale
@@ -49,7 +52,9 @@ def _of_pixels(source: Scene, output: Scene) -> dict[str, float]:
         left, top, right, bottom = grown.round().clip(0).astype(int).ravel()
         outside[top:bottom, left:right] = False
     if outside.any():
-        values["outside_change"] = np.abs(old.astype(np.int16) - new)[outside].mean() / 255
+        values["outside_change"] = (change.sum() - change[~outside].sum()) / (
+            3 * 255 * outside.sum()
+        )
     return {name: float(value) for name, value in values.items()}
 
 
