@@ -6,6 +6,7 @@ ones only around given places.
 """
 
 import math
+import threading
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -28,10 +29,24 @@ AROUND_HINT = 1.7  # in its longer side
 Rgb = NDArray[np.uint8]
 
 
+class _OneAtATime:
+    """dlib's detector keeps each picture's features in itself, and lets other threads run."""
+
+    def __init__(self) -> None:
+        self._detector, self._lock = dlib.get_frontal_face_detector(), threading.Lock()
+
+    def __call__(self, rgb: Rgb, doublings: int) -> Any:
+        return self.run(rgb, doublings)[0]
+
+    def run(self, rgb: Rgb, doublings: int, least_margin: float = 0) -> Any:
+        with self._lock:
+            return self._detector.run(rgb, doublings, least_margin)
+
+
 @cache
-def hog_detector() -> Any:
+def hog_detector() -> _OneAtATime:
     """Unpacking its weights takes a third of a second."""
-    return dlib.get_frontal_face_detector()
+    return _OneAtATime()
 
 
 def find(rgb: Rgb, hints: Sequence[Face], subject: Face | None, own_pixels: int) -> list[Face]:
