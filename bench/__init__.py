@@ -14,11 +14,25 @@ if TYPE_CHECKING:
     from bench.release.applying import apply
     from bench.release.report import Release
     from bench.results.schema import Result, Run, Sample
+    from bench.scorer import Scorer, Scores
 
-__all__ = ["Release", "Result", "Run", "Sample", "UsageError", "apply", "run", "score"]
+__all__ = [
+    "Release",
+    "Result",
+    "Run",
+    "Sample",
+    "Scorer",
+    "Scores",
+    "UsageError",
+    "apply",
+    "run",
+    "score",
+]
 _HOMES = {
     "run": "bench.api",
     "score": "bench.api",
+    "Scorer": "bench.scorer",
+    "Scores": "bench.scorer",
     "apply": "bench.release.applying",
     "Release": "bench.release.report",
 }

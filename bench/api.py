@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench import defaults
 from bench.data.earlier_run import run_behind
-from bench.data.in_memory import Pictures, as_folder
+from bench.data.in_memory import Labels, Pictures, as_folder, as_labels_file
 from bench.errors import as_usage_errors
 from bench.execution.clip_runs import dataset_with_clips
 from bench.execution.given_outputs import declared_method, pair_outputs, unknown_models
@@ -17,11 +17,12 @@ from bench.execution.runner import execute
 from bench.execution.session import open_session
 from bench.execution.setup import Plan, open_setup
 from bench.results.schema import MethodRecord, Run
+from bench.util.torch_state import own_torch_state
 
 
 def run(
     method: PathLike | ImageFunction,
-    data: Pictures | None = None,
+    data: "Pictures | None" = None,
     *,
     parameters: Mapping[str, object] | None = None,
     new_layout: bool = False,
@@ -29,9 +30,10 @@ def run(
     suite: PathLike = defaults.SUITE,
     attackers: Sequence[Plugin] | Plugin = (),
     metrics: Sequence[Plugin] | Plugin = (),
+    only: Sequence[Plugin] | Plugin = (),
     attacks: Sequence[Plugin] | Plugin = (),
     attack_data: PathLike | None = None,
-    labels: PathLike | None = None,
+    labels: "Labels | None" = None,
     group_by: str | None = None,
     limit: int | None = None,
     seed: int | None = None,
@@ -55,7 +57,12 @@ def run(
     """
     options, given = Options.among(locals()).take_seed(parameters)
     named = os.fspath(method) if isinstance(method, os.PathLike) else method
-    with open_session(options) as session, as_folder(data) as root:
+    with (
+        own_torch_state(),
+        as_labels_file(labels, data) as table,
+        open_session(options := replace(options, labels=table)) as session,
+        as_folder(data) as root,
+    ):
         choice = choose(named, given, session.suite, new_layout)
         dataset = dataset_with_clips(session, root)
         plan = Plan.of_method(choice)
@@ -82,9 +89,10 @@ def score(
     suite: PathLike = defaults.SUITE,
     attackers: Sequence[Plugin] | Plugin = (),
     metrics: Sequence[Plugin] | Plugin = (),
+    only: Sequence[Plugin] | Plugin = (),
     attacks: Sequence[Plugin] | Plugin = (),
     attack_data: PathLike | None = None,
-    labels: PathLike | None = None,
+    labels: "Labels | None" = None,
     group_by: str | None = None,
     limit: int | None = None,
     seed: int | None = None,
@@ -105,7 +113,14 @@ def score(
     `seen` names the models that it optimised against or followed. A run folder says both itself.
     """
     options = Options.among(locals())
-    with as_usage_errors(), as_folder(originals) as root, as_folder(outputs) as made:
+    with (
+        as_usage_errors(),
+        own_torch_state(),
+        as_labels_file(labels, originals) as table,
+        as_folder(originals) as root,
+        as_folder(outputs) as made,
+    ):
+        options = replace(options, labels=table)
         if root is None or made is None:
             raise TypeError("Give both originals and outputs.")
         earlier, folder = run_behind(made), made.resolve().name

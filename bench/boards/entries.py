@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from bench.boards.recompute import mismatches
 from bench.errors import UsageError
+from bench.reporting.chosen import require_every_metric
 from bench.results.run_folder import RECORDS, file_name, load_run
 from bench.results.schema import Run
 from bench.scoring.paired_runs import require_same_measures, what_differs
@@ -49,6 +50,7 @@ def load_boards(root: Path) -> list[Board]:
             name = load_settings(entry / ABOUT, About).name
             if name in board.runs:
                 raise UsageError(f"{folder} has two entries named {name}. Remove one.")
+            require_every_metric(run, entry, "a leaderboard")
             _require_fit(run, board)
             board.runs[name] = run
         boards += [board] * bool(board.runs)
@@ -85,6 +87,7 @@ def save_baseline(source: Path, out: Path) -> None:
 def add(root: Path, boards: list[Board], source: Path, name: str | None, replace: bool) -> Path:
     """`boards` are those of `root`. Afterwards they are what loading them again would give."""
     run = _admitted(source)
+    require_every_metric(run, source, "a leaderboard")
     fitting = (board for board in boards if not what_differs(board.first, run))
     board, name = next(fitting, Board(root / _board_name(run), {})), name or run.method.label
     earlier = board.runs.pop(name, None)

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bench.boards.entries import ABOUT, About, subfolders
+from bench.data.discovery import some_of
 from bench.errors import UsageError
+from bench.reporting.chosen import chosen_keys
 from bench.reporting.drawing import MAKER
 from bench.reporting.eligibility import has_value, value_of
 from bench.reporting.paper_table import paper_table
@@ -36,6 +38,11 @@ def gather(folders: Sequence[Path]) -> dict[str, Run]:
 def _require_values(runs: Mapping[str, Run], keys: Sequence[str]) -> None:
     known = {key: each for run in runs.values() for key, each in run.metrics.items()}
     for key in keys:
+        if key not in known and all(run.only for run in runs.values()):
+            held = some_of(chosen_keys(runs))
+            raise UsageError(
+                f"The runs were made with --only, and lack {key}. Choose among {held}."
+            )
         if key not in known:
             # With no near name it lists them all, and the families have hundreds of members.
             kinds = [name for name in known if "." not in name]
@@ -58,7 +65,8 @@ def table(
     out: Path | None,
 ) -> str:  # fmt: skip
     keys = list(dict.fromkeys((columns or "").replace(",", " ").split()))
-    if not keys and (columns is not None or not has_value(runs, "sid")):
+    has_usual = any(has_value(runs, key) for key in chosen_keys(runs) or ["sid"])
+    if not keys and (columns is not None or not has_usual):
         raise UsageError("Name the table's metrics, such as --columns privacy,utility_graded.")
     _require_values(runs, keys)
     text = paper_table(runs, keys, caption, intervals)

@@ -16,6 +16,7 @@ from bench.scoring.declared.risk import whole_attacks
 from bench.scoring.declared.video import video_metrics
 from bench.scoring.registry import declaration
 from bench.scoring.rows import Rows
+from bench.scoring.selection import reported
 from bench.scoring.threats import CHANCE
 from metrics.intervals import as_first_released
 
@@ -35,7 +36,7 @@ def _mismatches(run: Run) -> tuple[list[str], list[str]]:
     lineup = Lineup.of(run)
     try:
         computed = marked(from_rows(run.samples, lineup), lineup, run.method.seen)
-        computed |= video_metrics(run.clips, run.method.seen)
+        computed |= reported(video_metrics(run.clips, run.method.seen), lineup)
         wrong = list(_contradictions(run, Rows(run.counted, lineup)))
     except (KeyError, ValueError) as error:
         return [f"samples.csv lacks a column or holds an impossible value ({error})"], []

@@ -33,6 +33,9 @@ def _set_up_streams(
         typer.Option("--version", callback=_print_version, help="Print the version and exit."),
     ] = False,
 ) -> None:
+    from bench.util.resources import collect_less_garbage
+
+    collect_less_garbage()
     tolerate_any_encoding()
     log = logging.getLogger("deidbench")
     log.handlers = [logging.StreamHandler(sys.stderr)]

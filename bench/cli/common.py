@@ -77,6 +77,10 @@ Metrics = Annotated[
     list[str] | None,
     Option("--metric", metavar="NAME", help="Add one from `bench list`, or FILE.py:FUNCTION."),
 ]
+Only = Annotated[
+    list[str] | None,
+    Option(metavar="METRIC", help="Compute this alone, with just its models. It can be repeated."),
+]
 Engine = Annotated[str, Option(metavar="local|ray", help="ray spreads the images over workers.")]
 Workers = Annotated[
     int | None, Option(metavar="N", help="Ray's workers. Default: one for each GPU or core.")

@@ -1,5 +1,7 @@
 """The commands that work on finished runs: the gate, boards and reports."""
 
+import json
+import shlex
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
@@ -20,8 +22,12 @@ Runs = Annotated[
 
 
 def compare(
-    baseline: Annotated[Path, Argument(help="A run folder, a baseline or a leaderboard entry.")],
-    candidate: Annotated[Path, Argument(help="The new run, on the same images and protocol.")],
+    baseline: Annotated[
+        Path | None, Argument(help="A run folder, a baseline or a leaderboard entry.")
+    ] = None,
+    candidate: Annotated[
+        Path | None, Argument(help="The new run, on the same images and protocol.")
+    ] = None,
     gate: Annotated[
         list[str] | None,
         Option(
@@ -47,6 +53,9 @@ def compare(
     shared_images: Annotated[
         bool, Option("--shared-images", help="Compare on the images that both runs hold.")
     ] = False,
+    needs: Annotated[
+        bool, Option("--needs", help="Print the --only options that give what the gate checks.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """The regression gate. Exit 1 unless the candidate is shown to be no worse."""
@@ -58,6 +67,14 @@ def compare(
         rules = load_rules(config).with_flags(
             gate or (), tolerance or (), at_most or (), at_least or ()
         )
+        if needs and baseline:  # a job would pass without having compared them
+            raise UsageError("--needs compares nothing. Give it no runs, or leave it out.")
+        if needs:
+            flags = shlex.join(word for name in rules.needs() for word in ("--only", name))
+            echo(json.dumps(rules.needs()) if as_json else flags, as_json)
+            return
+        if baseline is None or candidate is None:
+            raise UsageError("Give two runs: bench compare BASELINE CANDIDATE.")
         outcome = verdicts.compare(load_run(baseline), load_run(candidate), rules, shared_images)
         if summary:
             with summary.open("a", encoding="utf-8") as file:

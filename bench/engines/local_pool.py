@@ -165,6 +165,7 @@ def _stop(process: "subprocess.Popen[bytes]", feeder: threading.Thread) -> None:
 
 def serve() -> None:
     """A worker's whole life. It also ends when the command does, and so closes its input."""
+    resources.collect_less_garbage()
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is no answer
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that no partial file is left

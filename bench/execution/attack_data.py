@@ -13,8 +13,8 @@ from bench.data.datasets import Dataset, load_dataset
 from bench.data.output_pairing import pair
 from bench.errors import UsageError
 from bench.execution.batching import process_all
+from bench.execution.measuring import Outcome
 from bench.execution.output_sources import FolderOutputs, MethodOutputs
-from bench.execution.pipeline import Outcome
 from bench.execution.screening import screen
 from bench.execution.setup import Plan, Setup
 from bench.observation.observer import Observer
@@ -37,7 +37,7 @@ class AttackData:
 
 def prepared(plan: Plan, setup: Setup, attacked: Dataset) -> tuple[Dataset, Plan, Setup] | None:
     """The photos, less the people who are attacked, and what gives their outputs."""
-    if (given := setup.session.options.attack_data) is None:
+    if (given := setup.session.options.attack_data) is None or not setup.metrics.is_attacked:
         return None
     originals, outputs = (Path(given) / side for side in SIDES)
     paired = originals.is_dir() and outputs.is_dir()

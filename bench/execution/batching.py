@@ -9,8 +9,9 @@ from dataclasses import replace
 from bench.data.datasets import Item
 from bench.engines import local_pool, map_batches
 from bench.errors import UsageError
+from bench.execution.measuring import Outcome
 from bench.execution.output_sources import Failure, SavedOutputs
-from bench.execution.pipeline import Outcome, Pipeline
+from bench.execution.pipeline import Pipeline
 from bench.execution.session import Session
 from bench.execution.setup import Assignment, Plan
 from bench.results.schema import Sample
@@ -20,7 +21,7 @@ from facemodels.imaging.images import count_pixels
 
 PIXELS_AT_ONCE = 64_000_000
 EARLY_IMAGES = 8
-LEAST_S_PER_NEW_IMAGE = 0.02
+LEAST_S_PER_IMAGE, LEAST_S_PER_MEGAPIXEL = 0.02, 0.1
 Batches = Sequence[list[Item]]
 Outcomes = Generator[Outcome, None, None]
 
@@ -44,7 +45,7 @@ def process_all(
 ) -> Outcome:
     """`assignment` makes the same pipeline in another process."""
     whole, options = Outcome(timing=load_timing(pipeline.folder.path)), session.options
-    parts = list(batches(items, pipeline.outputs.batch_size or pipeline.batch_size))
+    parts = list(batches(items, pipeline.outputs.batch_size or session.batch_size))
     pipeline.prepare(items)
     with progress_display(pipeline.outputs.record.name, len(items), options.progress) as show:
         spread = _Spread(session, lambda left: show(len(items) - left))
@@ -70,8 +71,10 @@ class _Spread:
             session.has_plugins or not assignment.plan.is_light
         ):
             return self._after_a_trial(pipeline, parts, assignment)
-        paths = (pipeline.folder.image_path(item.file) for part in parts for item in part)
-        expected_s = LEAST_S_PER_NEW_IMAGE * sum(not path.is_file() for path in paths)
+        # An image that a run has saved before is likely to be in the cache.
+        new = (i for part in parts for i in part if not pipeline.folder.image_path(i.file).exists())
+        megapixels = (count_pixels(item.path) / 1e6 for item in new)
+        expected_s = sum(LEAST_S_PER_IMAGE + LEAST_S_PER_MEGAPIXEL * each for each in megapixels)
         return self._mapped(pipeline, parts, assignment, expected_s)
 
     def _mapped(

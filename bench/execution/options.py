@@ -40,6 +40,7 @@ class Options:
     suite: PathLike = defaults.SUITE
     attackers: Sequence[Plugin] = ()
     metrics: Sequence[Plugin] = ()
+    only: Sequence[Plugin] = ()
     attacks: Sequence[Plugin] = ()
     attack_data: PathLike | None = None
     labels: PathLike | None = None
@@ -65,6 +66,7 @@ class Options:
             for each in fields(cls)
             if (value := arguments.get(each.name)) is not None
         }
+        given["device"] = str(given.get("device", defaults.DEVICE))  # it may be a torch.device
         return cls(**given)
 
     def __post_init__(self) -> None:
@@ -75,7 +77,7 @@ class Options:
             if count is not None and count < 1:
                 raise UsageError(f"{flag} must be 1 or more, not {count}.")
         self._check_engine()
-        for plugin in (*self.attackers, *self.metrics, *self.attacks):
+        for plugin in (*self.attackers, *self.metrics, *self.only, *self.attacks):
             if not (callable(plugin) or isinstance(plugin, str | os.PathLike)):
                 raise UsageError(f"A plug-in is a name, a path or a callable, not {plugin!r}.")
         if self.timeout is not None and not 0 < self.timeout < math.inf:
@@ -95,6 +97,7 @@ class Options:
             ("--suite", Path(self.suite).name),
             *(("--attacker", _as_typed(each)) for each in self.attackers),
             *(("--metric", _as_typed(each)) for each in self.metrics),
+            *(("--only", _as_typed(each)) for each in self.only),
             *(("--attack", _as_typed(each)) for each in self.attacks),
             ("--attack-data", self.attack_data and Path(self.attack_data).absolute().name),
             ("--labels", self.labels and Path(self.labels).name),

@@ -1,68 +1,29 @@
 """One batch's way from source files to rows: read, de-identify, save, observe, compare."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 from bench.data.datasets import Item
-from bench.data.run_originals import HASH_DIGITS
+from bench.execution.measuring import NO_SOURCE_FACE, Measurer, Outcome, Sides, failed
 from bench.execution.output_sources import Failure, FolderOutputs, MethodOutputs, Outputs, Source
 from bench.execution.undetected import Undetected
 from bench.observation.detection import Scene
-from bench.observation.observer import Observation, Observer
+from bench.observation.observer import Observer
 from bench.observation.picture_files import PictureFiles
 from bench.results.run_folder import RunFolder
 from bench.results.schema import Sample
-from bench.results.timing import Timing
-from bench.scoring import other_faces
-from bench.scoring.checks.likeness import Likeness
-from bench.scoring.declaration import Keep, Pair, Target
-from bench.scoring.inspection import Inspection, inspect
-from bench.scoring.scorer import Scorer
-from bench.scoring.subject import Look, look_at
 from facemodels.devices import is_out_of_memory
 from facemodels.errors import ImageError
-from facemodels.imaging.faces import Face
-from facemodels.imaging.images import NO_MEMORY, count_pixels, encode_png
+from facemodels.imaging.images import NO_MEMORY, count_pixels, encode_png, load_image
 from methods.base import Progress
 
 LARGE_PHOTO_PIXELS = 20_000_000
 
 
-@dataclass
-class Outcome:
-    """Of a batch, or of several."""
-
-    samples: list[Sample] = field(default_factory=list)
-    observed: list[tuple[Observation, Observation]] = field(default_factory=list)
-    """Before and after, for the samples that count. No row holds these predictions about people."""
-    kept: dict[Keep, list[Any]] = field(default_factory=dict)
-    timing: Timing = field(default_factory=Timing)
-    likenesses: list[Likeness] = field(default_factory=list)
-    targets: dict[str, Target] = field(default_factory=dict)
-    """By file."""
-    copy_of: Mapping[str, str] = field(default_factory=dict)
-    """Once the whole run is screened: for each later copy of a photo, the first one's file."""
-
-    def add(self, other: "Outcome") -> None:
-        self.samples += other.samples
-        self.observed += other.observed
-        self.likenesses += other.likenesses
-        self.targets |= other.targets
-        for keep, values in other.kept.items():
-            self.kept.setdefault(keep, []).extend(values)
-        self.timing += other.timing
-
-
 def _unseen(_share: float) -> None:
     pass
-
-
-def _likeness(pair: Pair, inspection: Inspection) -> Likeness:
-    source, output = inspection.source_thumbnail, inspection.output_thumbnail
-    return Likeness(source, output, pair.before, pair.after, any(pair.look.detected.values()))
 
 
 @dataclass(frozen=True)
@@ -71,8 +32,7 @@ class Pipeline:
     outputs: Outputs
     folder: RunFolder
     people: Mapping[str | None, int]
-    scorer: Scorer
-    batch_size: int
+    measurer: Measurer
     undetected: Undetected
     _upcoming: list[Item] = field(default_factory=list, init=False)
 
@@ -127,82 +87,23 @@ class Pipeline:
         failures: dict[Item, Failure] = {}
         sources = self._read_sources(items, failures)
         saved = self._saved_outputs(sources, failures, progress)
-        undetected = self._pairs(self._undetected_outputs(failures))
-        inspections = {}
-        new_layout, built_in = self.outputs.record.new_layout, self.outputs.is_built_in
-        for item in filter(saved.__contains__, items):  # in this order, whichever were finished
-            found = inspect(sources[item], saved[item], new_layout, built_in, self.observer.cache)
-            if isinstance(found, str):
-                failures[item] = Failure("failed", found)
-            else:
-                inspections[item] = found
-
-        pairs = self._pairs({i: (sources[i], saved[i], e.look) for i, e in inspections.items()})
-        samples = {
-            item: self._scored(item, pair, inspections[item]) for item, pair in pairs.items()
-        }
-        samples |= {i: self._failed(i, why, sources.get(i)) for i, why in failures.items()}
-        for item, pair in undetected.items():
-            update = {"figures": self.scorer.undetected_values(pair)}
-            samples[item] = self._failed(item, failures[item], pair.source).model_copy(
-                update=update
-            )
-        outcome = Outcome(
-            [samples[item] for item in items],
-            [(pair.before, pair.after) for pair in pairs.values()],
-            self.scorer.kept(list(pairs.values())),
-            self.outputs.take_timing(),
-            [_likeness(pair, inspections[item]) for item, pair in pairs.items()],
-            self.scorer.targets([*pairs.values(), *undetected.values()]),
+        searched = self._undetected_outputs(failures)
+        outcome = self.measurer.measure(
+            [item.file for item in items],
+            [self._sides(item, sources[item], saved[item]) for item in items if item in saved],
+            searched if self.measurer.metrics.covers_every_face else [],
+            [self._failed(item, why, sources.get(item)) for item, why in failures.items()],
         )
         self.observer.cache.flush()  # a killed run keeps what its finished batches saw
-        return outcome
+        return replace(outcome, timing=self.outputs.take_timing())
 
-    def _pairs(self, found: Mapping[Item, tuple[Scene, Scene, Look]]) -> dict[Item, Pair]:
-        before = self._observe([(source, source.faces[0]) for source, _, _ in found.values()])
-        after = self._observe([(output, look.face) for _, output, look in found.values()])
-        return {
-            item: Pair(
-                item.file,
-                (item.path, self.folder.image_path(item.file)),
-                *scenes_and_look,
-                old,
-                new,
-                self.outputs.record.new_layout,
-                self.observer,
-            )
-            for (item, scenes_and_look), old, new in zip(found.items(), before, after, strict=True)
-        }
-
-    def _scored(self, item: Item, pair: Pair, inspection: Inspection) -> Sample:
-        source, output = pair.source, pair.output
-        untouched = other_faces.count_untouched(
-            source, output, inspection.changed_others, self.observer
-        )
-        return Sample(
-            file=item.file,
-            status="scored" if any(pair.look.detected.values()) else "no_output_face",
-            person=self.people.get(item.identity),
-            unchanged=source.pixel_hash == output.pixel_hash,
-            figures=self.scorer.values(pair),
-            warnings=[
-                *self.folder.warnings(item.file),
-                *inspection.doubts,
-                *([other_faces.UNTOUCHED] if untouched else []),
-            ],
-            source_hash=source.pixel_hash[:HASH_DIGITS],
-            other_faces=len(source.faces) - 1,
-            untouched_faces=untouched,
-        )
+    def _sides(self, item: Item, source: Scene, output: Scene) -> Sides:
+        old, new = (partial(load_image, p) for p in (item.path, self.folder.image_path(item.file)))
+        person, warnings = self.people.get(item.identity), self.folder.warnings(item.file)
+        return Sides(item.file, person, source, output, (old, new), warnings)
 
     def _failed(self, item: Item, failure: Failure, source: Scene | None) -> Sample:
-        return Sample(
-            file=item.file,
-            status=failure.status,
-            reason=failure.reason,
-            person=self.people.get(item.identity),
-            source_hash=source.pixel_hash[:HASH_DIGITS] if source else None,
-        )
+        return failed(item.file, self.people.get(item.identity), failure, source)
 
     def prepare(self, items: Sequence[Item]) -> None:
         """Show the dataset to a method that needs it, unless it has nothing left to make."""
@@ -213,11 +114,6 @@ class Pipeline:
         unfinished = (item for item in items if self._read_output(item) is None)
         if self.outputs.record.needs_dataset and any(scenes(unfinished)):
             self.outputs.prepare(scenes(items))
-
-    def _observe(self, subjects: Sequence[tuple[Scene, Face]]) -> list[Observation]:
-        starts = range(0, len(subjects), self.batch_size)
-        parts = (subjects[start : start + self.batch_size] for start in starts)
-        return [observation for part in parts for observation in self.observer.observe(part)]
 
     def _read_sources(
         self, items: Sequence[Item], failures: dict[Item, Failure]
@@ -232,7 +128,7 @@ class Pipeline:
             if scene.faces:
                 sources[item] = scene
             else:
-                failures[item] = Failure("no_source_face", "no detector found a face")
+                failures[item] = NO_SOURCE_FACE
         return sources
 
     def _saved_outputs(
@@ -248,11 +144,11 @@ class Pipeline:
                 failures[item] = Failure("failed", f"the saved output: {error}")
         return saved
 
-    def _undetected_outputs(
-        self, failures: Mapping[Item, Failure]
-    ) -> dict[Item, tuple[Scene, Scene, Look]]:
+    def _undetected_outputs(self, failures: Mapping[Item, Failure]) -> list[Sides]:
         """Of the sources whose face only the search finds. One without an output leaks nothing."""
-        found, is_given = {}, isinstance(self.outputs, FolderOutputs)
+        found, is_given = list[Sides](), isinstance(self.outputs, FolderOutputs)
+        if not (isinstance(self.outputs, MethodOutputs) or self.measurer.metrics.covers_every_face):
+            return found
         for item in (item for item, why in failures.items() if why.status == "no_source_face"):
             scene = self._scene(item.path)
             source = self.undetected.with_face(scene, is_given and item.identity is not None)
@@ -261,8 +157,7 @@ class Pipeline:
             if (covers or source) and not self.folder.image_path(item.file).exists():
                 self._make_and_save([(item, scene if covers else source or scene)], {}, _unseen)
             if source and (output := self._read_output(item)):
-                look = look_at(source, output, self.outputs.record.new_layout, built_in=True)
-                found[item] = source, output, look
+                found.append(self._sides(item, source, output))
         return found
 
     def _make_and_save(

@@ -1,14 +1,14 @@
 """From what the batches gave to a run's result: its metrics, and what they were measured with."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from bench.attacks.attack import Attack
 from bench.data.datasets import Dataset
 from bench.execution.attack_data import AttackData
-from bench.execution.pipeline import Outcome
+from bench.execution.measuring import Outcome
 from bench.execution.setup import Setup, versions
 from bench.results.clips import Clips
 from bench.results.schema import (
@@ -28,8 +28,9 @@ from bench.scoring.declared.reidentification import panel_findings
 from bench.scoring.declared.video import video_metrics
 from bench.scoring.fairness import by_group
 from bench.scoring.fingerprints import fingerprinted
+from bench.scoring.metric_runner import Measured
 from bench.scoring.protocol import RULES
-from bench.scoring.scorer import Scores
+from bench.scoring.selection import is_reported, reported
 from bench.scoring.verdict import verdict
 
 
@@ -39,7 +40,7 @@ def scored(
     further_attacks: Sequence[Attack],
     attack_data: AttackData,
     can_be_replayed: Callable[[], bool],
-) -> Scores:
+) -> Measured:
     """It adds the values that depend on the whole run to the samples."""
     counted = [sample for sample in outcome.samples if sample.status in IN_THE_FIGURES]
     setup.observer.set_thresholds([old for old, _ in outcome.observed], [s.person for s in counted])
@@ -56,28 +57,30 @@ def scored(
         attack_data=attack_data.examples,
         attack_data_hash=attack_data.hash,
         can_be_replayed=can_be_replayed,
+        is_reported=is_reported(setup.metrics.lineup),
     )
-    return setup.scorer.finish(evidence)
+    return setup.metrics.finish(evidence)
 
 
 def record(
     dataset: Dataset,
     setup: Setup,
     outcome: Outcome,
-    scores: Scores,
-    recipe: Mapping[str, str],
+    scores: Measured,
+    images_hash: str,
     folder: Path,
     command: str,
     clips: Clips | None = None,
 ) -> Run:
     session, observer, method = setup.session, setup.observer, setup.outputs.record
-    samples, loader, lineup = outcome.samples, session.loader, setup.scorer.lineup
+    samples, loader, lineup = outcome.samples, session.loader, setup.metrics.lineup
     counted = [sample for sample in samples if sample.status in IN_THE_FIGURES]
     found, groups, counts = scores.metrics, None, Counts.of(samples)
     if column := session.options.group_by:
         group_of = {item.file: item.group for item in dataset.items}
         groups, extremes = by_group(samples, group_of, column, lineup, method.seen)
         found |= extremes
+    found = marked(found, lineup, method.seen) | video_metrics(clips, method.seen)
     attackers = {
         name: AttackerRecord(**asdict(point), fingerprint=observer.judges[name].fingerprint)
         for name, point in observer.attackers.items()
@@ -85,13 +88,13 @@ def record(
     identities = {item.identity for item in dataset.items} - {None}
     run = Run(
         format_version=1,
-        protocol=recipe["protocol"],
+        protocol=setup.protocol(),
         rules=RULES,
         complete=is_complete(counts, clips),
         command=command,
         method=method,
         dataset=DatasetRecord(
-            name=dataset.name, hash=recipe["images"], identities=len(identities) or None
+            name=dataset.name, hash=images_hash, identities=len(identities) or None
         ),
         suite=SuiteRecord(
             name=session.suite.name,
@@ -117,13 +120,14 @@ def record(
             found=sum(sample.other_faces for sample in counted),
             untouched=sum(sample.untouched_faces for sample in counted),
         ),
-        metrics=marked(found, lineup, method.seen) | video_metrics(clips, method.seen),
+        metrics=reported(found, lineup),
         clips=clips,
         reidentification=panel_findings(counted, attackers, observer.panel),
         groups=groups,
         lineage={name: list(each) for name, each in lineup.lineage.items()},
         plugin_metrics=dict(lineup.plugins),
-        **scores.records,
+        only=session.only or None,
+        **{"galleries": {}, **scores.records},
         folder=folder,
         samples=samples,
     )

@@ -69,7 +69,7 @@ def _inputs_hash(dataset: Dataset, setup: Setup, command: str) -> str:
     return hash_values(
         "finished run",
         _code_hash(),
-        features.fingerprints(observer),
+        features.fingerprints(observer) if setup.metrics.is_attacked else None,
         command,
         setup.settings(),
         setup.outputs.record.model_dump(),

@@ -1,13 +1,10 @@
 """Take a dataset through the pipeline, score it, and write the run folder."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from bench.attacks.attack import Attack
-from bench.attacks.plugins import as_attack
 from bench.data.datasets import Dataset
 from bench.errors import UsageError
 from bench.execution import attack_data
@@ -15,29 +12,29 @@ from bench.execution.attack_data import AttackData
 from bench.execution.batching import process_all
 from bench.execution.clip_runs import score_clips, without_unmade_clips
 from bench.execution.current_folder import claim_current
+from bench.execution.measuring import Outcome
 from bench.execution.output_sources import MethodOutputs
-from bench.execution.pipeline import Outcome
 from bench.execution.record import record, scored
 from bench.execution.repeats import Repeats
 from bench.execution.replays import can_be_replayed
 from bench.execution.screening import screen
 from bench.execution.session import Session
-from bench.execution.setup import Plan, Setup
+from bench.execution.setup import Plan, Setup, open_attacks
 from bench.results.run_folder import RECOVERED, SET_ASIDE, RunFolder, file_name, load_result
 from bench.results.samples_csv import samples_csv
 from bench.results.schema import Run
 from bench.scoring import attribute_means
 from bench.scoring.declared import attribute_shift
+from bench.scoring.selection import is_reported
 from facemodels.errors import FileError
 from facemodels.imaging.images import encode_png
 from facemodels.util.fingerprint import hash_values
-from methods.external.hosted import Hosted
 
 log = logging.getLogger("deidbench")
 
 
 def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, command: str) -> Run:
-    dataset = without_unmade_clips(dataset, setup)
+    dataset = _as_selected(without_unmade_clips(dataset, setup), setup.session)
     people, session = dataset.people(), setup.session
     identities: list[object] = [people.get(item.identity) for item in dataset.items]
     if isinstance(setup.outputs, MethodOutputs) and setup.outputs.key_check:
@@ -47,11 +44,13 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
         "identities": hash_values(identities),
     }
     to_learn_from = attack_data.prepared(plan, setup, dataset)
-    default = Path("runs") / f"{file_name(setup.outputs.record.name)}-{hash_values(recipe)[:8]}"
+    key = hash_values(recipe, setup.protocol(), sorted(session.only))[:8]
+    default = Path("runs") / f"{file_name(setup.outputs.record.name)}-{key}"
     with (
-        _further_attacks(session) as further_attacks,
+        open_attacks(session) as further_attacks,
         claim_current(out, default, recipe, setup, dataset) as folder,
     ):
+        _require_no_other_result(folder.path, setup)
         _take_up(folder, dataset)
         repeats = Repeats(dataset, setup, command, folder.path)
         if earlier := repeats.earlier():
@@ -72,20 +71,44 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
         scores = scored(setup, outcome, further_attacks, others, replays)
         for file, face in scores.recovered.items():
             folder.save_private(file, RECOVERED, encode_png(face))
-        run = record(dataset, setup, outcome, scores, recipe, folder.path, command, clips)
+        run = record(dataset, setup, outcome, scores, recipe["images"], folder.path, command, clips)
         _save(run, outcome, setup, folder)
         repeats.remember(run)
     return run
 
 
-@contextmanager
-def _further_attacks(session: Session) -> Iterator[list[Attack]]:
-    """They start before any work, so that a fault in one costs nothing."""
-    with ExitStack() as stack:
-        hosts = (
-            Hosted("attack", each, session.loader.device_name) for each in session.further_attacks
+def _as_selected(dataset: Dataset, session: Session) -> Dataset:
+    """Photos and clips have metrics of their own."""
+    if (selection := session.selection) is None:
+        return dataset
+    if selection.has_clips and not dataset.clips:
+        raise UsageError(f"--only names a metric of clips, and {dataset.name} has none to score.")
+    if selection.has_clips or not dataset.clips:
+        return dataset
+    if not dataset.items:
+        raise UsageError(
+            f"{dataset.name} holds only clips. Pass --only video, or leave --only out."
         )
-        yield [as_attack(stack.enter_context(closing(each))) for each in hosts]
+    warning = "not read, as they are videos and --only names no metric of clips"
+    return replace(dataset, clips={}).warned({warning: len(dataset.clips)})
+
+
+def _require_no_other_result(folder: Path, setup: Setup) -> None:
+    """A run may gain metrics in its folder. It may not lose them to --only, or change models."""
+    try:
+        earlier = load_result(folder)
+    except (FileError, UsageError):
+        return
+    if not all(map(is_reported(setup.metrics.lineup), earlier.metrics)):
+        raise UsageError(
+            f"{folder} holds a run with metrics that --only would drop. Choose another --out."
+        )
+    is_same_choice = set(earlier.only or ()) == set(setup.session.only)
+    if is_same_choice and earlier.protocol != setup.protocol():
+        raise UsageError(
+            f"{folder} holds a different run (it differs in: protocol). "
+            "Choose another --out, or delete that folder."
+        )
 
 
 def _take_up(folder: RunFolder, dataset: Dataset) -> None:
@@ -111,6 +134,6 @@ def _save(run: Run, outcome: Outcome, setup: Setup, folder: RunFolder) -> None:
     files = {
         attribute_means.FILE: attribute_means.means_csv(outcome.observed),
         attribute_shift.FILE: attribute_shift.distributions(outcome.observed).model_dump_json(),
-        "samples.csv": samples_csv(run.samples, setup.scorer.leading_columns()),
+        "samples.csv": samples_csv(run.samples, setup.metrics.leading_columns()),
     }
     folder.finish(run, files)

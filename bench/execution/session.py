@@ -10,17 +10,20 @@ from bench.attacks.registry import further_attacks
 from bench.data.datasets import Dataset, load_dataset
 from bench.engines import Pool
 from bench.errors import as_usage_errors
+from bench.execution.narrowing import check_names, narrowed, sort_only
 from bench.execution.options import Options, PathLike, as_path
 from bench.observation.cache import Cache
 from bench.observation.observer import Observer, scoring_models
 from bench.scoring.plugin_metrics import sort_metrics
 from bench.scoring.registry import BUILT_IN
+from bench.scoring.selection import Selection
 from bench.suites.extra_attackers import parse_attackers
 from bench.suites.suite import load_suite
 from bench.util import resources
 from facemodels.loader import ModelLoader
 from facemodels.requirements import Needs
 from methods.base import Context
+from methods.external.hosted import name_of
 
 
 class Session:
@@ -30,10 +33,24 @@ class Session:
         self.suite = load_suite(os.fspath(options.suite))
         self.batch_size = options.batch_size or self.suite.batch_size
         self.extras = parse_attackers(options.attackers, self.suite)
-        self.wanted, self.plugin_metrics = sort_metrics(options.metrics)
+        self.only, own_metrics = sort_only(options.only)
+        self.wanted, self.plugin_metrics = sort_metrics([*options.metrics, *own_metrics])
         self.further_attacks = further_attacks(options.attacks)
+        self.selection = self._select() if self.only else None
         self.loader = ModelLoader(options.device, options.offline, options.allow_mismatched_weights)
         self._free_at_first_gb = resources.free_memory_gb()
+
+    def _select(self) -> Selection:
+        """It drops the plug-ins that are not asked for."""
+        plugins = {name_of(each): each for each in self.plugin_metrics}
+        attacks, by = list(map(name_of, self.further_attacks)), self.options.group_by
+        check_names(self.only, self.suite, self.extras, plugins, attacks, has_groups=bool(by))
+        selection = Selection(self.only)
+        self.wanted = [each.name for each in selection.declared if each.models]
+        self.plugin_metrics = [each for name, each in plugins.items() if name in selection.whole]
+        self.further_attacks = self.further_attacks if selection.is_attacked else []
+        self.extras = narrowed(self.suite, self.extras, selection)[1]
+        return selection
 
     @property
     def has_plugins(self) -> bool:
@@ -66,9 +83,12 @@ class Session:
     def observer(self, also: Needs | None = None) -> Observer:
         """Names every missing model at once, those of `also` too."""
         wanted = (model for name in self.wanted for model in BUILT_IN[name].models)
-        models = scoring_models(self.suite, self.extras)
+        suite = (
+            narrowed(self.suite, self.extras, self.selection)[0] if self.selection else self.suite
+        )
+        models = scoring_models(suite, self.extras)
         self.loader.require((also or Needs()).and_models(*models, *wanted))
-        return Observer(self.suite, self.loader, self.cache, self.extras)
+        return Observer(suite, self.loader, self.cache, self.extras)
 
     def context(self) -> Context:
         roles = self.suite.roles

@@ -7,23 +7,27 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, version
 
+from bench.attacks.attack import Attack
+from bench.attacks.plugins import as_attack
 from bench.data.datasets import Item
 from bench.errors import UsageError
 from bench.execution.further_faces import FurtherFaces
+from bench.execution.measuring import Measurer, Outcome
 from bench.execution.method_history import HISTORY, record_calls
 from bench.execution.method_loader import Choice
 from bench.execution.options import Options
 from bench.execution.output_sources import MethodOutputs, Outputs
-from bench.execution.pipeline import Outcome, Pipeline
+from bench.execution.pipeline import Pipeline
 from bench.execution.session import Session, open_session
 from bench.execution.undetected import Undetected
-from bench.observation.observer import Observer
+from bench.observation.observer import QUESTIONS, Observer
 from bench.results.run_folder import RunFolder
+from bench.scoring.metric_runner import MetricRunner
 from bench.scoring.plugin_metrics import open_plugin
-from bench.scoring.protocol import protocol
-from bench.scoring.scorer import Scorer
+from bench.scoring.protocol import RULES, protocol
 from facemodels.requirements import Needs
 from facemodels.util.fingerprint import hash_values
+from methods.external.hosted import Hosted
 from methods.registry import METHODS
 
 PACKAGES = (
@@ -73,16 +77,21 @@ class Setup:
     session: Session
     outputs: Outputs
     observer: Observer
-    scorer: Scorer
+    metrics: MetricRunner
+
+    def protocol(self) -> str:
+        weights = self.session.loader.weights.values()
+        return protocol(self.observer, [e.sha256 for e in weights if e.trust == "mismatched"])
 
     def recipe(self) -> dict[str, str]:
-        """What shapes a run, beside its images."""
-        weights = self.session.loader.weights.values()
-        mismatched = [each.sha256 for each in weights if each.trust == "mismatched"]
+        """What shapes a run's outputs, beside its images. It is the same with any `--only`."""
+        suite, observer = self.session.suite, self.observer
+        judges = {role: name for role, name in suite.roles.items() if role in QUESTIONS}
+        detectors = sorted(observer.fingerprints[name] for name in observer.detector_names)
         return {
             "method": hash_values(self.outputs.record.model_dump(exclude={"overridden"})),
             "code or output files": self.outputs.version,
-            "protocol": protocol(self.observer, mismatched),
+            "protocol": hash_values(RULES, judges, sorted(suite.panel), detectors),
             "seed": str(self.session.seed),
             "device": self.session.loader.device_name,
             "package versions": hash_values(versions()),
@@ -91,13 +100,21 @@ class Setup:
     def settings(self) -> dict[str, str]:
         """What all workers of a run must share."""
         extras = {name: judge.fingerprint for name, judge in self.observer.judges.items()}
-        plugins = {name: each.fingerprint for name, each in self.scorer.lineup.plugins.items()}
-        return self.recipe() | {"attackers": hash_values(extras), "metrics": hash_values(plugins)}
+        plugins = {name: each.fingerprint for name, each in self.metrics.lineup.plugins.items()}
+        models = {"attackers": hash_values(extras), "metrics": hash_values(plugins)}
+        return self.recipe() | models | {"protocol": self.protocol()}
+
+    def measurer(self) -> Measurer:
+        size, outputs = self.session.batch_size, self.outputs
+        new_layout = outputs.record.new_layout
+        return Measurer(self.observer, self.metrics, size, new_layout, outputs.is_built_in)
+
+    def undetected(self) -> Undetected:
+        return Undetected(self.session.suite.models.finder, self.observer)
 
     def pipeline(self, folder: RunFolder, people: People) -> Pipeline:
-        size = self.session.batch_size
-        undetected = Undetected(self.session.suite.models.finder, self.observer)
-        return Pipeline(self.observer, self.outputs, folder, people, self.scorer, size, undetected)
+        measurer, undetected = self.measurer(), self.undetected()
+        return Pipeline(self.observer, self.outputs, folder, people, measurer, undetected)
 
     def assignment(self, plan: Plan, folder: RunFolder, people: People) -> "Assignment":
         options = replace(self.session.options, attacks=())
@@ -120,7 +137,18 @@ def open_setup(plan: Plan, session: Session) -> Iterator[Setup]:
             )
         if isinstance(outputs, MethodOutputs) and (finder := session.suite.models.finder):
             _search_further(outputs, finder, observer)
-        yield Setup(session, outputs, observer, Scorer(observer, session.wanted, plugins))
+        metrics = MetricRunner(observer, session.wanted, plugins, session.only)
+        yield Setup(session, outputs, observer, metrics)
+
+
+@contextmanager
+def open_attacks(session: Session) -> Iterator[list[Attack]]:
+    """Those of `--attack`. They start before any work, so that a fault in one costs nothing."""
+    with ExitStack() as stack:
+        hosts = (
+            Hosted("attack", each, session.loader.device_name) for each in session.further_attacks
+        )
+        yield [as_attack(stack.enter_context(closing(each))) for each in hosts]
 
 
 def _search_further(outputs: MethodOutputs, finder: str, observer: Observer) -> None:

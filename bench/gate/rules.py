@@ -66,6 +66,11 @@ class Rules(BaseModel):
             at_least=_overridden(self.at_least, _numbers("--at-least", at_least)),
         )
 
+    def needs(self) -> list[str]:
+        """The metrics that a run must hold. With `sid`, the gate can tell that nothing changed."""
+        names = (*self.gate, *self.tolerance, *self.at_most, *self.at_least, "sid")
+        return [name for name in dict.fromkeys(names) if name != DEFAULT]
+
 
 def _overridden(file: dict[str, float], flags: dict[str, float]) -> dict[str, float]:
     """A flag also replaces the file's values for the narrower names that it covers."""

@@ -1,6 +1,7 @@
 """Each check's verdict: its interval lies on the good side of its limit, the bad side, or both."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from typing import Literal
 
@@ -23,12 +24,14 @@ from bench.scoring.paired_runs import (
     what_differs,
 )
 from bench.scoring.registry import BUILT_IN, declaration
+from bench.scoring.selection import leaves_out
 from bench.util.table_formats import Table, listed
 from metrics.intervals import FEWEST_GROUPS, exact_interval, is_rare
 from metrics.paired import Bounds, Difference, growth_to_settle
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 OF_PRIVACY = [name for name in USUAL if BUILT_IN[name].every_face]
+FINE_COLUMN = re.compile(r"sid|distance\..+|(pose|gaze)\..+_deg")
 RENEW = (
     "Run the baseline's method again with this release and the candidate's options, and save that "
     "run with `bench baseline`."
@@ -86,6 +89,7 @@ class Outcome(BaseModel):
 
 
 def compare(baseline: Run, candidate: Run, rules: Rules, shared_images: bool = False) -> Outcome:
+    _require_gated_metrics(baseline, candidate, rules)
     warnings: list[str] = []
     if shared_images:
         baseline, candidate, warnings = on_shared_images(baseline, candidate)
@@ -112,6 +116,29 @@ def compare(baseline: Run, candidate: Run, rules: Rules, shared_images: bool = F
     return outcome.model_copy(update={"not_compared": [*skipped, *unguarded], "warnings": warnings})
 
 
+def _require_gated_metrics(baseline: Run, candidate: Run, rules: Rules) -> None:
+    """Or `--only` would drop a check unnoticed."""
+    for run, names in ((baseline, []), (candidate, [*rules.at_most, *rules.at_least])):
+        gated = dict.fromkeys([*rules.gate, *names])
+        if lacking := [name for name in gated if name != DEFAULT and leaves_out(run, name)]:
+            raise UsageError(
+                f"{run.folder} was run with --only, and lacks {listed(lacking)}, which the gate "
+                "checks. Run it with the options that `bench compare --needs` prints, or choose "
+                "the metrics with --gate."
+            )
+
+
+def _is_unchanged(baseline: Run, candidate: Run) -> bool:
+    """With `--only`, the shared columns may be too coarse to show that the outputs differ."""
+    if baseline.only or candidate.only:
+        ours, theirs = (
+            {n for s in r.counted[:1] for n in s.figures} for r in (baseline, candidate)
+        )
+        if not any(FINE_COLUMN.fullmatch(name) for name in ours & theirs):
+            return False
+    return same_rows(baseline, candidate)
+
+
 def _outcome(checks: list[Check], baseline: Run, candidate: Run) -> Outcome:
     failed, open_ = ([c for c in checks if c.verdict == v] for v in ("fail", "inconclusive"))
     count = f"{len(candidate.counted)} images"
@@ -125,7 +152,7 @@ def _outcome(checks: list[Check], baseline: Run, candidate: Run) -> Outcome:
             which = "them" if len(needed) == len(open_) else f"{len(needed)} of them"
             summary += f" About {max(needed):,} would settle {which}."
         return Outcome(verdict="inconclusive", summary=summary, checks=checks)
-    same = " The runs' rows are the same." * same_rows(baseline, candidate)
+    same = " The runs' rows are the same." * _is_unchanged(baseline, candidate)
     return Outcome(verdict="pass", summary=f"All checks pass on {count}.{same}", checks=checks)
 
 
@@ -187,7 +214,7 @@ def _cannot_guard(name: str, rules: Rules, baseline: Run, candidate: Run) -> boo
 
 def _changes(keys: list[str], baseline: Run, candidate: Run, rules: Rules) -> Iterator[Check]:
     tolerances = by_metric(rules.tolerance, list(baseline.metrics | candidate.metrics))
-    changes, same = paired(baseline, candidate, keys), same_rows(baseline, candidate)
+    changes, same = paired(baseline, candidate, keys), _is_unchanged(baseline, candidate)
     for key in keys:
         old, new = baseline.metrics[key], candidate.metrics[key]
         tolerance = tolerances.get(key, rules.tolerance.get(DEFAULT, DEFAULT_TOLERANCE))

@@ -6,6 +6,7 @@ from textwrap import fill
 from tabulate import tabulate
 
 from bench.reporting import details, tables
+from bench.reporting.chosen import listing
 from bench.reporting.eligibility import value_of
 from bench.reporting.tables import HEADLINE, SEEN, TABLE_1, number
 from bench.reporting.video import video_table
@@ -89,18 +90,19 @@ def _counts(run: Run) -> Iterator[str]:
     counts = run.counts.model_dump(exclude={"total", "unchanged"})
     said = ", ".join(f"{n} {status}" for status, n in counts.items() if n)
     images = f"{len(run.counted)} of {run.counts.total} images of {run.dataset.name}"
-    yield one_line(f"Higher is better. Metrics over {images}: {said}.")
+    yield one_line(f"{'' if run.only else 'Higher is better. '}Metrics over {images}: {said}.")
     if (faces := run.other_faces) and faces.found:
         yield (
             f"The metrics cover one face in each photo. {faces.untouched} of {faces.found} other "
             "faces are untouched, or nearly."
         )
-    for why in dict.fromkeys(run.metrics[key].reason for key in TABLE_1):
+    keys = run.leading_keys() if run.only else TABLE_1
+    for why in dict.fromkeys(run.metrics[key].reason for key in keys):
         yield from [f"n/a: {why}."] * bool(why)
 
 
 def _caveats(run: Run, verbose: bool) -> Iterator[str]:
-    shown = run.metrics if verbose else (*HEADLINE, *TABLE_1, *THREATS)
+    shown = run.metrics if verbose or run.only else (*HEADLINE, *TABLE_1, *THREATS)
     if any(run.metrics[key].seen for key in shown if key in run.metrics):
         yield SEEN
     for trust, meaning in (
@@ -111,7 +113,29 @@ def _caveats(run: Run, verbose: bool) -> Iterator[str]:
             yield f"{meaning}: {', '.join(names)}."
 
 
+def _chosen_summary(run: Run, verbose: bool) -> str:
+    keys = list(run.metrics) if verbose else run.leading_keys()
+    header = ["Key", "Value (95% interval)", "Of", "Better"]
+    points = run.reidentification.panel | run.reidentification.extra
+    thresholds = [
+        f"{name} matches at {number(each.threshold)}; its true-match rate is "
+        f"{number(each.true_match_rate)}."
+        for name, each in points.items()
+        if any("reid" in key or key.endswith(f".{name}") for key in keys)
+    ]
+    blocks = [
+        _wrapped(verdict(run)),
+        tabulate(listing(run, keys), header, disable_numparse=True),
+        "\n".join([*thresholds, *_counts(run)]),
+        *details.groups(run),
+    ]
+    closing = f"Suite {run.suite.name}. With --only, a run earns no rank.\nSaved in {run.folder}"
+    return "\n".join(["\n\n".join(blocks), *_caveats(run, verbose), closing])
+
+
 def run_summary(run: Run, verbose: bool = False) -> str:
+    if run.only:
+        return _chosen_summary(run, verbose)
     clips = [video_table({run.method.name: run}).text()] if run.clips else []
     if clips and not run.samples:
         return f"{clips[0]}\n\nSaved in {run.folder}"

@@ -153,5 +153,5 @@ def blocks(run: Run) -> Iterator[str]:
 
 def groups(run: Run) -> Iterator[str]:
     yield from map(_turned, tables.groups({run.method.name: run}))
-    if run.groups and run.counted and (found := read_distributions(run.folder)):
+    if run.groups and run.counted and not run.only and (found := read_distributions(run.folder)):
         yield from (table.text() for table in found.tables())

@@ -38,6 +38,8 @@ def caveat_of(run: Result) -> str | None:
 
 def objections(runs: Runs) -> dict[str, list[str]]:
     """For each run that earns no rank, the reasons."""
+    partial = {name: ["was run with --only"] for name, run in runs.items() if run.only}
+    runs = {name: run for name, run in runs.items() if not run.only}
     scored = has_value(runs, "score")
     current = {n: run for n, run in runs.items() if run.ladder and not run.has_earlier_attacks}
     attacks, recognisers = (
@@ -63,7 +65,7 @@ def objections(runs: Runs) -> dict[str, list[str]]:
             return
         yield from _easier(run.ladder, attacks, recognisers)
 
-    return {name: found for name, run in runs.items() if (found := list(against(run)))}
+    return {name: found for name, run in runs.items() if (found := list(against(run)))} | partial
 
 
 def _easier(

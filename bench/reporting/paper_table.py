@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from bench.reporting.chosen import chosen_keys
 from bench.reporting.drawing import MAKER
 from bench.reporting.eligibility import Runs, has_value, is_control, objections, value_of
 from bench.reporting.ranking import best_first, ranked_by
@@ -77,9 +78,8 @@ def paper_table(
 ) -> str:
     """`caption` replaces the first sentence. The rest explains the table's marks."""
     key, barred = ranked_by(runs), objections(runs)
-    columns = columns or [
-        k for k in (HEADLINE if key == "score" else TABLE_1) if has_value(runs, k)
-    ]
+    usual = chosen_keys(runs) or (HEADLINE if key == "score" else TABLE_1)
+    columns = columns or [each for each in usual if has_value(runs, each)]
     order = sorted(best_first(runs, key), key=barred.__contains__)
     controls = [name for name in order if is_control(runs[name])]
     methods = [name for name in order if name not in controls]

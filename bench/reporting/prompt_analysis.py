@@ -100,7 +100,8 @@ def analyse(
 
 def similarity_of(run: Path) -> Similarity:
     texts = list(_descriptions(run).values())
-    if len(texts) != (expected := load_result(run).metrics["detect"].n) or expected < 2:
+    counts = load_result(run).counts
+    if len(texts) != (expected := counts.scored + counts.no_output_face) or expected < 2:
         raise UsageError(
             f"{run} holds {len(texts)} descriptions with their images, of {expected}. "
             "Give a whole template or template-llm run, of two or more images."

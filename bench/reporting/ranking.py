@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
+from bench.reporting.chosen import chosen_keys
 from bench.reporting.eligibility import Runs, caveat_of, has_value, is_control, objections, value_of
 from bench.reporting.tables import declared, headline_table, score_table
 from bench.results.schema import Run
@@ -24,6 +25,8 @@ def ranked_by(runs: Runs) -> str:
 
 
 def default_axes(runs: Runs) -> tuple[str, str]:
+    if len(chosen := chosen_keys(runs)) > 1:
+        return chosen[0], chosen[1]
     return ("privacy", "utility_graded") if has_value(runs, "score") else ("sid", "utility")
 
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 from tabulate import tabulate
 
 from bench.errors import UsageError
+from bench.reporting.chosen import require_every_metric
 from bench.reporting.console import LISTED_IMAGES
 from bench.results.run_folder import load_result
 from bench.scoring.attribute_means import read_means
@@ -48,6 +49,8 @@ class Contrast(BaseModel):
 
 def contrast(first: Path, second: Path) -> Contrast:
     one, other = load_result(first), load_result(second)
+    for folder, result in ((first, one), (second, other)):
+        require_every_metric(result, folder, "a contrast")
     if one.protocol != other.protocol:
         raise UsageError("The runs had different judges. Score both with one suite.")
     if one.dataset.hash != other.dataset.hash:

@@ -76,6 +76,11 @@ def _table(title: str, runs: Runs, columns: Mapping[str, str], notes: Sequence[s
     )
 
 
+def keyed_table(title: str, runs: Runs, keys: Iterable[str]) -> Table:
+    columns = {key: heading(runs, key) for key in keys}
+    return _table(title, runs, columns, ["Brackets hold 95% intervals."])
+
+
 def attackers(runs: Runs) -> list[str]:
     return list({name: 0 for run in runs.values() for name in Lineup.of(run).attackers})
 
@@ -274,20 +279,24 @@ def groups(runs: Runs) -> Iterator[Table]:
         titles = {"sid": "SID", **{f"reid.{a}": f"ReID, {a}" for a in Lineup.of(run).attackers}}
         titles |= {key: BUILT_IN[key].label for key in BY_GROUP}
         titles |= {key: each.label for key, each in run.plugin_metrics.items() if each.better}
+        if run.only:
+            titles = {key: key for key in run.leading_keys() if key in run.groups.worst}
         rows = [
             [group, str(each.images), *(cell(each.metrics.get(key)) for key in titles)]
             for group, each in run.groups.groups.items()
         ]
         rows.append(["Worst", "", *(run.groups.worst.get(key, "n/a") for key in titles)])
         rows.append(["Gap", "", *(cell(run.metrics.get(f"gap.{key}")) for key in titles)])
-        note = (
+        agree = (
             "Gender, ethnicity and age group are the shares of predictions that stayed the same. "
-            "A gap is the highest group less the lowest; if its interval starts at 0, it may be "
-            "chance."
         )
+        notes = [
+            f"{'' if run.only else agree}A gap is the highest group less the lowest; if its "
+            "interval starts at 0, it may be chance."
+        ]
         header = [run.groups.column, "Images", *titles.values()]
         yield _with_seen(
-            Table(f"{name}, by {run.groups.column}", header, rows, [note], terms(runs, titles))
+            Table(f"{name}, by {run.groups.column}", header, rows, notes, terms(runs, titles))
         )
 
 

@@ -21,6 +21,8 @@ class Lineup:
     plugins: Mapping[str, PluginRecord] = field(default_factory=dict)
     """The user's own metrics."""
     has_earlier_attacks: bool = False
+    only: tuple[str, ...] | None = None
+    """The names of `--only`. The models above are then just those that they need."""
 
     @classmethod
     def of(cls, result: Result) -> Self:
@@ -36,4 +38,5 @@ class Lineup:
             result.lineage,
             result.plugin_metrics,
             result.has_earlier_attacks,
+            tuple(result.only or ()) or None,
         )

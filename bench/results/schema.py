@@ -4,11 +4,15 @@ import json
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Self, get_args
+from typing import TYPE_CHECKING, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_serializer
 
+from bench.results import display
 from bench.results.clips import Clips
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Status = Literal["scored", "no_output_face", "no_source_face", "unreadable", "missing", "failed"]
 Direction = Literal["higher", "lower"]
@@ -307,11 +311,40 @@ class Result(_Record):
     """Null if there were none. `counts` and the rows are of the photos."""
     verdict: str | None = None
     """What the run shows about privacy, in plain sentences. Null in a result of release 0.1.0."""
+    only: list[str] | None = Field(None, min_length=1)
+    """The names of `--only`; null if every metric was computed. With them, `suite`, `protocol` and
+    `reidentification` cover just the models that were loaded."""
 
     @property
     def has_earlier_attacks(self) -> bool:
         """Whether its `privacy` and `risk` are those of release 0.1.0."""
         return self.ladder is not None and self.ladder.lineup is None
+
+    def leading_keys(self) -> list[str]:
+        """The metrics to show first: those that `--only` names, or else the headline ones."""
+        keys, held = list[str](), self.metrics
+        for name in self.only or (*display.LEADING, *self.plugin_metrics):
+            keys += [name] if name in held else [key for key in held if key.startswith(f"{name}.")]
+        return list(dict.fromkeys(keys))
+
+    def extent(self) -> str:
+        """What it is of, in a few words."""
+        counts = self.counts
+        said = f"{counts.total:,} images" + f", {counts.no_source_face:,} without a face" * bool(
+            counts.no_source_face
+        )
+        said += f", {len(self.clips.files):,} clips" if self.clips else ""
+        return said + ", INCOMPLETE" * (not self.complete)
+
+    def __repr__(self) -> str:
+        said = display.in_a_line(self.metrics, self.leading_keys())
+        return f"<{type(self).__name__} of {self.method.name} on {self.extent()}: {said}>"
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        caption = f"{self.method.label} on {self.extent()}. {self.verdict or ''}"
+        return display.as_html(caption, self.metrics, self.leading_keys())
 
 
 class Run(Result):
@@ -319,6 +352,16 @@ class Run(Result):
 
     folder: Path = Field(exclude=True)
     samples: list[Sample] = Field(exclude=True, repr=False)
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each image, with the columns of `samples.csv`. A missing value is NaN."""
+        from pandas import DataFrame  # slow to import
+
+        rest = [name for name in Sample.model_fields if name != "figures"]
+        about = DataFrame([each.model_dump(include={*rest}) for each in self.samples], columns=rest)
+        about["warnings"] = about["warnings"].map("\n".join)
+        figures = DataFrame([dict(each.figures) for each in self.samples], dtype=float)
+        return about[rest[:2]].join(figures).join(about[rest[2:]])
 
     @property
     def has_source_hashes(self) -> bool:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from bench.results.lineup import Lineup
 from bench.results.schema import IN_THE_FIGURES, Metric, Sample
-from bench.scoring.aggregation import undefined
+from bench.scoring.aggregation import aggregation_of, undefined
 from bench.scoring.declaration import Declaration
 from bench.scoring.registry import declarations, with_parts
 from bench.scoring.rows import Rows
+from bench.scoring.selection import measured, reported
 from facemodels.lineage import origins
 
 
@@ -20,12 +21,10 @@ def from_rows(
     rows, found = Rows(counted, lineup), dict[str, Metric]()
     attacked = [sample for sample in samples if sample.was_attacked]
     every_face = rows if len(attacked) == len(counted) else Rows(attacked, lineup)
-    for declared in filter(wanted, declarations(lineup)):
-        if declared.aggregation and not declared.unfilled(lineup):
-            found |= declared.aggregation.estimates(
-                declared, every_face if declared.every_face else rows
-            )
-    return found
+    for declared in filter(wanted, measured(lineup)):
+        if (aggregation := aggregation_of(declared)) and not declared.unfilled(lineup):
+            found |= aggregation.estimates(declared, every_face if declared.every_face else rows)
+    return reported(found, lineup)
 
 
 def left_out(lineup: Lineup) -> dict[str, Metric]:

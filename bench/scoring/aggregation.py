@@ -2,34 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from bench.results.schema import Metric
+from bench.scoring.declaration import Aggregation, Declaration
 from bench.scoring.rows import Rows
 from metrics.arrays import Floats
 from metrics.paired import Difference, differences
 from metrics.summary import mean_of_each
 
-if TYPE_CHECKING:
-    from bench.scoring.declaration import Declaration
-
 
 def undefined(reason: str) -> Metric:
     return Metric(value=None, low=None, high=None, n=0, reason=reason)
-
-
-class Aggregation(Protocol):
-    """It reads rows alone, so groups, boards and the gate can compute a metric again."""
-
-    def estimates(self, declared: "Declaration", rows: Rows) -> Mapping[str, Metric]:
-        """By key. Empty if the rows don't hold what it needs."""
-
-    def difference(
-        self, declared: "Declaration", key: str, old: Rows, new: Rows
-    ) -> Difference | None:
-        """New less old, where both hold the same images in the same order."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +26,7 @@ class Mean:
     counts_matches: bool = False
     if_empty: str = "no image has a value"
 
-    def estimates(self, declared: "Declaration", rows: Rows) -> dict[str, Metric]:
+    def estimates(self, declared: Declaration, rows: Rows) -> dict[str, Metric]:
         columns, found = {}, {}
         for key, column in self.columns_of(declared, rows).items():
             known = ~np.isnan(column)
@@ -56,7 +41,7 @@ class Mean:
         return found
 
     def difference(
-        self, declared: "Declaration", key: str, old: Rows, new: Rows
+        self, declared: Declaration, key: str, old: Rows, new: Rows
     ) -> Difference | None:
         before, after = (self.columns_of(declared, side).get(key) for side in (old, new))
         if before is None or after is None:
@@ -68,7 +53,11 @@ class Mean:
         sides = {key: before[known]}, {key: after[known]}
         return differences(*sides, shares, old.people(known), resampler=old.resampler)[key]
 
-    def columns_of(self, declared: "Declaration", rows: Rows) -> Mapping[str, Floats]:
+    def columns_of(self, declared: Declaration, rows: Rows) -> Mapping[str, Floats]:
         if self.columns:
             return self.columns(rows)
         return {name: rows.column(name) for name in rows.names if declared.covers(name)}
+
+
+def aggregation_of(declared: Declaration) -> Aggregation | None:
+    return Mean() if declared.aggregation == "mean" else declared.aggregation

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from PIL import Image
 
@@ -13,9 +12,10 @@ from bench.observation.detection import Scene
 from bench.observation.observer import Observation, Observer
 from bench.results.lineup import Lineup
 from bench.results.schema import Direction, Metric, Sample
-from bench.scoring.aggregation import Aggregation, Mean
+from bench.scoring.rows import Rows
 from bench.scoring.subject import Look
 from metrics.arrays import Floats
+from metrics.paired import Difference
 
 NOT_NEGATIVE, UNBOUNDED = (0, inf), (-inf, inf)
 
@@ -25,7 +25,8 @@ class Pair:
     """A source and its output, with what the suite's models say about the subject of each."""
 
     file: str
-    paths: tuple[Path, Path]
+    readers: tuple[Callable[[], Image.Image], Callable[[], Image.Image]]
+    """They give both pictures again, long after the batch."""
     source: Scene
     output: Scene
     look: Look
@@ -68,6 +69,8 @@ class Evidence:
     attack_data_hash: str | None
     can_be_replayed: Callable[[], bool]
     """Whether anyone with the source and the result can make the same output again."""
+    is_reported: Callable[[str], bool]
+    """Whether `--only` leaves this key in the result."""
 
 
 @dataclass
@@ -82,6 +85,18 @@ class Findings:
     """Fields of the result."""
     recovered: dict[str, Image.Image] = field(default_factory=dict)
     """By file, the faces that an attack brought back."""
+
+
+class Aggregation(Protocol):
+    """It reads rows alone, so groups, boards and the gate can compute a metric again."""
+
+    def estimates(self, declared: "Declaration", rows: Rows) -> Mapping[str, Metric]:
+        """By key. Empty if the rows don't hold what it needs."""
+
+    def difference(
+        self, declared: "Declaration", key: str, old: Rows, new: Rows
+    ) -> Difference | None:
+        """New less old, where both hold the same images in the same order."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +139,7 @@ class Declaration:
     keep: Keep | None = None
     """From a batch, what `per_run` needs of each pair."""
     per_run: Callable[[Evidence], Findings] | None = None
-    aggregation: Aggregation | None = field(default_factory=Mean)
+    aggregation: Aggregation | Literal["mean"] | None = "mean"
 
     table: Literal["paper", "gallery", "quality", "further"] | None = "further"
     gated: bool = False

@@ -16,6 +16,7 @@ from bench.results.figures import Columns
 from bench.results.lineup import Lineup
 from bench.results.run_folder import load_run
 from bench.results.schema import Metric, Result, Run, Sample
+from bench.scoring.aggregation import aggregation_of
 from bench.scoring.fingerprints import what_differs_in
 from bench.scoring.registry import declaration
 from bench.scoring.rows import Rows
@@ -34,10 +35,9 @@ def what_differs(first: Run, second: Run) -> list[str]:
     """Why two runs can't be ranked together."""
     found = []
     if first.protocol != second.protocol:
-        changes = _protocol_changes(first, second) or [
-            f"{first.protocol} against {second.protocol}"
-        ]
-        found.append(f"protocol ({', '.join(changes)})")
+        hashes = [f"{first.protocol} against {second.protocol}"] * (not (first.only or second.only))
+        if changes := _protocol_changes(first, second) or hashes:
+            found.append(f"protocol ({', '.join(changes)})")
     return found + _other_images(first, second)
 
 
@@ -97,7 +97,9 @@ def _protocol_changes(first: Result, second: Result) -> list[str]:
         }
 
     one, other = parts(first), parts(second)
-    return [key for key in one | other if one.get(key) != other.get(key)]
+    # A run with --only names just the models that it loaded.
+    keys = [key for key in one if key in other] if first.only or second.only else one | other
+    return [key for key in keys if one.get(key) != other.get(key)]
 
 
 def same_rows(first: Run, second: Run) -> bool:
@@ -163,7 +165,8 @@ def paired(first: Run, second: Run, names: Sequence[str]) -> dict[str, Differenc
         declared, other = (declaration(name, Lineup.of(run)) for run in (first, second))
         old, new = rows(declared.every_face)
         filled = not (declared.unfilled(old.lineup) or declared.unfilled(new.lineup))
-        aggregation = other.aggregation and declared.aggregation if filled and old.samples else None
+        is_paired = filled and old.samples and other.aggregation
+        aggregation = aggregation_of(declared) if is_paired else None
         if aggregation and (change := aggregation.difference(declared, name, old, new)):
             found[name] = change
     return found

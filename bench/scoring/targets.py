@@ -1,7 +1,6 @@
 """What the attacks keep of each pair."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from bench.observation.observer import Observation
 from bench.scoring.declaration import Pair, Target
 from bench.scoring.subject import expected_faces
 from facemodels.imaging.faces import Face, in_same_place
-from facemodels.imaging.images import load_image
 
 MOST_FACES_TRIED = 16
 
@@ -34,16 +32,18 @@ def _place(pair: Pair) -> Face:
     return pair.look.face if pair.new_layout else expected_faces(pair.source, pair.output.size)[0]
 
 
-def targets(pairs: Sequence[Pair]) -> dict[str, Target]:
-    """By file."""
+def targets(pairs: Sequence[Pair], with_pictures: bool) -> dict[str, Target]:
+    """By file. `with_pictures` is for the attacks that see more than the face."""
     observer, sources = pairs[0].observer, [(p.source, p.source.faces[0]) for p in pairs]
     faces, places = ([(p.output, find(p)) for p in pairs] for find in (_attacked_face, _place))
-    old = features.of_faces(observer, sources) | features.of_pictures(observer, sources)
-    new = features.of_faces(observer, faces, sources) | features.of_pictures(observer, places)
+    old, new = features.of_faces(observer, sources), features.of_faces(observer, faces, sources)
+    if with_pictures:
+        old |= features.of_pictures(observer, sources)
+        new |= features.of_pictures(observer, places)
     return {
         pair.file: Target(
-            Shown(Observation(old, row), sources[row][1], partial(load_image, pair.paths[0])),
-            Shown(Observation(new, row), places[row][1], partial(load_image, pair.paths[1])),
+            Shown(Observation(old, row), sources[row][1], pair.readers[0]),
+            Shown(Observation(new, row), places[row][1], pair.readers[1]),
             pair.before,
         )
         for row, pair in enumerate(pairs)

@@ -74,8 +74,10 @@ class _Threats:
     def findings(self) -> Findings:
         curve = self._person()
         self._unprotected()
-        self._photo()
-        self._surroundings()
+        if self._evidence.is_reported(SOURCE):
+            self._photo()
+        if self._evidence.is_reported(CONTEXT):
+            self._surroundings()
         self._found.records["ladder"] = self._record(curve)
         return self._found
 

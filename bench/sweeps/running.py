@@ -11,10 +11,19 @@ from bench import api
 from bench.errors import UsageError, as_usage_errors
 from bench.execution.method_loader import choose
 from bench.execution.options import Options
+from bench.reporting.chosen import chosen_keys, chosen_table
 from bench.reporting.drawing import as_svg
 from bench.reporting.eligibility import has_value
 from bench.reporting.plots import tradeoff_chart
-from bench.reporting.tables import further_tables, headline_table, ladder, metric_rows, score_table
+from bench.reporting.ranking import default_axes
+from bench.reporting.tables import (
+    further_tables,
+    groups,
+    headline_table,
+    ladder,
+    metric_rows,
+    score_table,
+)
 from bench.results.run_folder import file_name, write_atomically
 from bench.results.schema import Run
 from bench.suites.suite import load_suite
@@ -47,6 +56,7 @@ def default_folder(
     name: str, sweep: Sweep, given: Mapping[str, JsonValue], data: Path | None, options: Options
 ) -> Path:
     shaping = [str(getattr(options, key)) for key in ("suite", "labels", "limit", "seed", "device")]
+    shaping += map(str, options.only)
     key = hash_values(_what_is_swept(sweep, given), str(data and data.resolve()), shaping)
     return Path("runs") / f"sweep-{file_name(name)}-{key[:8]}"
 
@@ -86,17 +96,24 @@ def _run_points(
     return runs
 
 
+def _contents(runs: dict[str, Run]) -> tuple[list[Table], list[Table], dict[str, tuple[str, str]]]:
+    """The tables to print, the further ones, and each plot's axes."""
+    if chosen := chosen_keys(runs):
+        axes = {"tradeoff.svg": default_axes(runs)} if len(chosen) > 1 else {}
+        return [chosen_table(runs)], [*groups(runs)], axes
+    scored, further = has_value(runs, "score"), further_tables(runs)
+    printed = [*[headline_table(runs)] * scored, score_table(runs), further[0]]
+    axes = {"privacy.svg": ("privacy", "utility_graded")} if scored else {}
+    return printed, [*further[1:], *ladder(runs)], axes | {"tradeoff.svg": ("sid", "utility")}
+
+
 def _write_tables(sweep: Sweep, runs: dict[str, Run], out: Path) -> list[Table]:
     title = ", with ".join(dict.fromkeys([sweep.title, Path(sweep.method).name]))
-    scored = has_value(runs, "score")
-    first, *rest = [headline_table(runs), score_table(runs)] if scored else [score_table(runs)]
-    tables = [replace(first, title=title), *rest, *further_tables(runs), *ladder(runs)]
+    (first, *rest), further, axes = _contents(runs)
+    printed = [replace(first, title=title), *rest]
+    tables = [*printed, *further]
     one_axis = not sweep.variants and len(sweep.grid) + len(sweep.scale) == 1
-    axes = {"privacy.svg": ("privacy", "utility_graded")} if scored else {}
-    plots = {
-        name: tradeoff_chart(runs, x, y, as_curve=one_axis)
-        for name, (x, y) in (axes | {"tradeoff.svg": ("sid", "utility")}).items()
-    }
+    plots = {name: tradeoff_chart(runs, x, y, as_curve=one_axis) for name, (x, y) in axes.items()}
     page = [table.markdown() for table in tables]
     page.append("".join(f"![{plot.title}]({name})\n" for name, plot in plots.items()))
     for name, text in {
@@ -106,4 +123,4 @@ def _write_tables(sweep: Sweep, runs: dict[str, Run], out: Path) -> list[Table]:
         **{name: as_svg(plot) for name, plot in plots.items()},
     }.items():
         write_atomically(out / name, text.encode())
-    return tables[: len(rest) + 2]
+    return printed

@@ -1,5 +1,7 @@
 """The cores and the memory that this process may use, in a container too."""
 
+import atexit
+import gc
 import math
 import os
 import re
@@ -9,6 +11,7 @@ from pathlib import Path
 from facemodels.devices import thread_limit
 
 CGROUP, MEMINFO = Path("/sys/fs/cgroup"), Path("/proc/meminfo")
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 # The numerical libraries read these as they are imported.
 ONE_THREAD = dict.fromkeys(
     (
@@ -17,6 +20,12 @@ ONE_THREAD = dict.fromkeys(
     ),
     "1",
 )  # fmt: skip
+
+
+def collect_less_garbage() -> None:
+    """For a process of our own. Walking all that PyTorch imports takes a second of each command."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def cores() -> int:

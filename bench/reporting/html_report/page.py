@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bench.errors import UsageError
 from bench.reporting import tables
+from bench.reporting.chosen import require_every_metric
 from bench.reporting.drawing import as_svg
 from bench.reporting.html_report.faces import most_recognisable
 from bench.reporting.plots import cmc_charts, tradeoff_charts
@@ -33,6 +34,8 @@ def write_report(runs: Mapping[str, Run], out: Path, data: Path | None, faces: i
     """Returns whether the page holds faces. A board entry has no images, histograms or means."""
     if out.exists() and (out.is_dir() or SIGNATURE not in out.read_bytes()[:1000]):
         raise UsageError(f"{out} exists and is no report. Choose another --out.")
+    for run in runs.values():
+        require_every_metric(run, run.folder, "a report")
     runs, (ranking, *papers) = standings(runs)
     clips = [video_table(runs)] if all(run.clips for run in runs.values()) else []
     shifts = {

@@ -44,10 +44,11 @@ def find(
     def apart(output: int, source: int) -> float:
         """In thresholds, for the attacker that comes nearest."""
         new, old = pairs[output].after, pairs[source].before
-        return min(
+        each = (
             float(pair_distances(old[name], new[name], point.distance)) / point.threshold
             for name, point in attackers.items()
         )
+        return min(each, default=np.inf)
 
     suspects = mixups.find(pairs, attackers)
     proven = {

@@ -62,7 +62,7 @@ def find(photos: Sequence[Pair], attackers: Mapping[str, OperatingPoint]) -> dic
     """For each output that seems to be another's, the number of that original."""
     if len(photos) < 2:
         return {}
-    return dict(_by_faces(photos, attackers)) | dict(_by_picture(photos))
+    return dict(_by_faces(photos, attackers) if attackers else ()) | dict(_by_picture(photos))
 
 
 def _by_picture(photos: Sequence[Pair]) -> Iterator[tuple[int, int]]:

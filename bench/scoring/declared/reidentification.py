@@ -89,7 +89,7 @@ def panel_findings(
         extra={name: each for name, each in records.items() if name not in panel},
         combinations=[
             Combination(attackers=list(names), matches=count)
-            for names, count in metrics.exclusive_combinations(found).items()
+            for names, count in (metrics.exclusive_combinations(found) if found else {}).items()
         ],
         consensus_matches={
             str(k): matched_by(k) if k <= len(panel) else None for k in CONSENSUS_SIZES

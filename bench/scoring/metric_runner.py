@@ -15,36 +15,44 @@ from bench.scoring.aggregate import from_rows, left_out
 from bench.scoring.declaration import Declaration, Evidence, Keep, Pair, Target
 from bench.scoring.declared.agreement import ROLE_OF
 from bench.scoring.plugin_metrics import PluginMetric
-from bench.scoring.registry import BUILT_IN, of_plugin
+from bench.scoring.selection import OF_PICTURES, is_reported, measured
 from bench.scoring.targets import targets
 from metrics.summary import ANGLES
 
 
 @dataclass(frozen=True)
-class Scores:
+class Measured:
     metrics: dict[str, Metric]
     records: dict[str, Any]
     recovered: dict[str, Image.Image]
 
 
-class Scorer:
+class MetricRunner:
     def __init__(
-        self, observer: Observer, wanted: Sequence[str], plugins: Sequence[PluginMetric]
+        self,
+        observer: Observer,
+        wanted: Sequence[str],
+        plugins: Sequence[PluginMetric],
+        only: Sequence[str] = (),
     ) -> None:
         """`wanted` names the built-in metrics that are computed only on request."""
-        self.lineup: Lineup = replace(observer.lineup, plugins={p.name: p.record for p in plugins})
+        records, measures = (
+            {p.name: p.record for p in plugins},
+            {p.name: p.measure for p in plugins},
+        )
+        self.lineup: Lineup = replace(observer.lineup, plugins=records, only=tuple(only) or None)
         self._declared = [
-            *(
-                each
-                for each in BUILT_IN.values()
-                if not each.unfilled(self.lineup) and (not each.models or each.name in wanted)
-            ),
-            *(replace(of_plugin(p.name, p.record), per_image=p.measure) for p in plugins),
+            replace(each, per_image=measures[each.name]) if each.name in measures else each
+            for each in measured(self.lineup)
+            if not each.unfilled(self.lineup) and (not each.models or each.name in wanted)
         ]
+        self.covers_every_face = any(each.every_face for each in self._declared)
+        self.is_attacked = any(each.attacked for each in self._declared)
 
     def leading_columns(self) -> list[str]:
         """The first columns of `samples.csv`, which it has even if no image was scored."""
-        lineup = self.lineup
+        if (lineup := self.lineup).only:
+            return []
         return [
             "sid",
             *(f"detect.{name}" for name in lineup.detectors),
@@ -70,9 +78,10 @@ class Scorer:
         return {name: float(cast(float, f(pair))) for name, f in functions.items() if f}
 
     def targets(self, pairs: Sequence[Pair]) -> dict[str, Target]:
-        return targets(pairs) if pairs and any(each.attacked for each in self._declared) else {}
+        with_pictures = any(map(is_reported(self.lineup), OF_PICTURES))
+        return targets(pairs, with_pictures) if pairs and self.is_attacked else {}
 
-    def finish(self, evidence: Evidence) -> Scores:
+    def finish(self, evidence: Evidence) -> Measured:
         """It adds the columns that depend on the whole run to the samples."""
         beside_rows, records = left_out(self.lineup), dict[str, Any]()
         recovered: dict[str, Image.Image] = {}
@@ -89,7 +98,7 @@ class Scorer:
             records |= found.records
         metrics = from_rows(evidence.attacked, self.lineup)
         metrics |= {key: each for key, each in beside_rows.items() if key not in metrics}
-        return Scores(metrics, records, recovered)
+        return Measured(metrics, records, recovered)
 
 
 def _distinct(declared: Iterable[Declaration], hook: str) -> dict[Any, Declaration]:
