@@ -151,7 +151,7 @@ def _drawn(sheet: _Sheet, means: AreaMeans) -> tuple[Pixels, list[tuple[slice, s
 def _candidates(
     cells: Pixels, likely: NDArray[np.bool_], piece: _Piece, left: int, top: int
 ) -> Pixels:
-    """A box, its probability, its four offsets and its scale, for each cell that may hold a face."""
+    """A box, its probability, four offsets and its scale, for each cell that may hold a face."""
     own = tuple(
         slice(start // 2, (start + _even(len(span)) - CELL_PX) // 2 + 1)
         for start, span in ((top, piece.rows), (left, piece.columns))

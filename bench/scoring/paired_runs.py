@@ -26,6 +26,7 @@ from metrics.paired import Bounds, Difference
 
 NOISE = 1e-3  # what another processor or batch size does to a value
 ANGLE_NOISE_DEG = 0.02  # between two processors, angles differed by up to 0.005 degrees
+MAGNIFIED = 5  # times the noise, in a few images
 DRIFT = 10  # times the noise: what a quicker search for faces may do to a column's mean
 OF_PIXELS, PIXEL_NOISE = ("ssim", "psnr_db"), 1e-5  # no model has a part in these
 MISMATCHED = "mismatched weights"
@@ -127,13 +128,16 @@ def same_rows(first: Run, second: Run) -> bool:
 def _moved(name: str, old: Floats, new: Floats, same_pixels: NDArray[np.bool_]) -> bool:
     """Among the images that have a value in both.
 
-    Where an output's pixels are the same, a face's box may still have been rounded otherwise.
+    A method that draws magnifies the rounding of its source's landmarks. Where an output's pixels
+    are the same, its face's box may still have been rounded otherwise.
     """
     noise = np.maximum(ANGLE_NOISE_DEG if name.endswith("_deg") else NOISE, NOISE * np.abs(old))
-    moved = np.abs(old - new) > noise
-    if not moved.any():
+    moves = ((old - new) / noise)[both := ~np.isnan(old - new)]
+    if not (np.abs(moves) > 1).any():
         return False
-    return bool((moved & ~same_pixels).any() or abs(np.nanmean((old - new) / noise)) > DRIFT)
+    own = moves[~same_pixels[both]]
+    is_rounding = (np.abs(own) <= MAGNIFIED).all() and abs(own.sum()) <= len(moves)
+    return not (is_rounding and abs(moves.mean()) <= DRIFT)
 
 
 def _aligned(first: Run, second: Run, every_face: bool) -> tuple[list[Sample], list[Sample]]:

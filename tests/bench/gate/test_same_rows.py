@@ -17,7 +17,8 @@ def with_first_row_moved(run, changes):
     ("changes", "is_same"),
     [
         ({"sid": 0.03, "pose.yaw_deg": 1}, True),  # a landmark moved in an unchanged output
-        ({"sid": 0.03, "psnr_db": 0.002}, False),  # the output itself changed, however slightly
+        ({"sid": 0.03, "psnr_db": 0.002}, False),  # the output itself changed
+        ({"sid": 0.002, "psnr_db": 0.002}, True),  # by no more than rounding
         ({"sid": 0.2}, False),
         ({"reid.embedded-recogniser": 1}, False),
     ],
