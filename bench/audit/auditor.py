@@ -3,32 +3,35 @@
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-from bench.audit import clips, matching, other_files, tally
+from bench.audit import clips, matching, other_files, tally, verdict
 from bench.audit.candidates import aligned
 from bench.audit.photos import PhotoChecker
 from bench.audit.release_files import Release, pair_release
 from bench.audit.report import ANY, Audit, Files
+from bench.audit.verdict import Policy
 from bench.data.boxes_reading import read_corrections
 from bench.data.datasets import load_dataset
 from bench.errors import UsageError
 from bench.execution.session import Session
 from bench.observation.clip_tracks import reference_tracks
 from bench.observation.observer import Observer
-from bench.results.run_folder import is_run_folder
 from bench.results.schema import AttackerRecord
 from bench.scoring.checks import mixups
 from bench.suites.extra_attackers import parse_attackers
 from bench.util.progress import progress_display
+from bench.util.wording import count
 from facemodels.errors import NotHere
 from facemodels.imaging.images import load_image
 from facemodels.protocols import Attacker, Finder
 from facemodels.registry import entry_of
 from facemodels.search.choice import best_finder
+from facemodels.search.search import FaceSearch
+from facemodels.search.second_opinion import SecondOpinion
 from facemodels.store.manifest import DLIB_LANDMARKS, DLIB_RESNET
 
 DEFAULT_ATTACKER = "dlib"
@@ -47,19 +50,6 @@ SCOPE = (
 )
 
 
-@dataclass(frozen=True)
-class Policy:
-    """What the person who releases the files accepts."""
-
-    max_reid: float = 0
-    new_layout: bool = False
-    allow_faceless: bool = False
-    allow_doubtful: bool = False
-    allow_text_files: bool = False
-    allow_reversible: bool = False
-    boxes: Path | None = None
-
-
 def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> Audit:
     if not 0 <= policy.max_reid <= 1:
         raise UsageError(f"--max-reid is a share from 0 to 1, not {policy.max_reid}.")
@@ -67,8 +57,10 @@ def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> A
     sources = {item.file: item.path for item in release.items}
     corrections, outdated = read_corrections(policy.boxes, originals, sources)
     choice, no_attacker = best_finder(session.loader), _add_default_attacker(session)
-    finder, files = choice.load(session.loader), Files(missing=[i.file for i in release.missing])
-    checker = PhotoChecker(outputs, finder, corrections, policy.new_layout, files)
+    finder = session.loader.get(choice.name, FaceSearch)
+    second = SecondOpinion(finder, session.loader.device)
+    files = Files(missing=[item.file for item in release.missing])
+    checker = PhotoChecker(outputs, second, corrections, policy.new_layout, files)
     observer, photos = _examine(release, checker, session, choice.name)
     comparable = [each for each in photos if each.compared]
     for own, other in _mixups(comparable, observer).items():
@@ -85,17 +77,12 @@ def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> A
     matched = {n: tally.rate([(o.item, n in o.matched_by) for o in outcomes]) for n in names}
     matched[ANY] = tally.rate([(each.item, each.is_matched) for each in outcomes])
 
-    failures = _failures(outcomes, files, policy)
-    reasons = [*failures, *_doubts(photos, outcomes, release, files, policy)]
-    if not strong:
-        reasons.append(f"No attacker that reaches 98% on LFW took part. {no_attacker}")
-    if (unread := _text_files(outputs, files)) and not policy.allow_text_files:
-        reasons.append(
-            f"{len(unread)} text files lie among the outputs. Remove them, or read them and pass "
-            "--allow-text-files."
-        )
+    failures = verdict.failures(outcomes, files, policy)
+    doubts = verdict.doubts(photos, outcomes, release.left_out, files, policy)
+    doubts += [] if strong else [f"No attacker that reaches 98% on LFW took part. {no_attacker}"]
+    reasons = [*failures, *doubts, *verdict.unread_text(outputs, files, policy)]
     share = matched[ANY]
-    passed = f"{', '.join(names)} matched {share.matches} of {share.n} faces. {SCOPE}"
+    passed = f"{', '.join(names)} matched {share.matches} of {count(share.n, 'face')}. {SCOPE}"
     return Audit(
         verdict="fail" if failures else "inconclusive" if reasons else "pass",
         reasons=reasons or [passed],
@@ -185,50 +172,6 @@ def _mixups(photos: Sequence[matching.Embedded], observer: Observer) -> dict[int
 def _sample_faces(finder: Finder, observer: Observer) -> matching.Embeddings:
     images = [load_image(item.path) for item in load_dataset(None, None, None).items]
     return matching.embed([aligned(each, finder.detect(each)[0]) for each in images], observer)
-
-
-def _text_files(outputs: Path, files: Files) -> list[str]:
-    """A run's own records are only listed: its images are what would be released."""
-    is_run = is_run_folder(outputs)
-    listed = (name for name in files.other_files if "/" in name or not is_run)
-    return [name for name in listed if (outputs / name).stat().st_size]
-
-
-def _failures(outcomes: Sequence[tally.Outcome], files: Files, policy: Policy) -> list[str]:
-    failures, failing = [], sum(each.fails for each in outcomes)
-    if files.metadata_leaks:
-        failures.append(f"{len(files.metadata_leaks)} files leak metadata or hidden data.")
-    if failing and failing / len(outcomes) > policy.max_reid:
-        failures.append(
-            f"{failing} of {len(outcomes)} faces are unchanged or matched, "
-            f"over --max-reid {policy.max_reid:g}."
-        )
-    return failures
-
-
-def _doubts(
-    photos: Sequence[matching.Embedded],
-    outcomes: Sequence[tally.Outcome],
-    release: Release,
-    files: Files,
-    policy: Policy,
-) -> list[str]:
-    doubtful = sum(map(len, files.doubtful.values()))
-    at_worst = doubtful + sum(each.fails for each in outcomes)
-    doubts = {
-        "No face was checked.": not (files.spared or any(each.faces for each in photos)),
-        f"{len(files.missing) + len(files.unchecked)} files are missing or were not checked.": (
-            files.missing or files.unchecked
-        ),
-        f"{doubtful} places may show a face. Look at them, and then cover them or pass "
-        "--allow-doubtful.": (
-            doubtful and at_worst > policy.max_reid * len(outcomes) and not policy.allow_doubtful
-        ),
-        f"No face was found in {len(files.no_face)} photos. Look at them, and then pass "
-        "--allow-faceless.": files.no_face and not policy.allow_faceless,
-        f"--limit left out {release.left_out} photos.": release.left_out,
-    }
-    return [doubt for doubt, holds in doubts.items() if holds]
 
 
 def _strong_attackers(session: Session, observer: Observer) -> list[str]:

@@ -1,22 +1,25 @@
 """Every face of a photo, and what its output shows there or anywhere else."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import isclose
 
 import numpy as np
 from PIL import Image
 
-from bench.audit import search
+from bench.audit import overlooked, search
 from bench.audit.candidates import Candidate, aligned, attacked, normalised
+from bench.audit.reversible import is_reversible
 from bench.data.boxes import Answer, Correction, Waypoint, added_faces, answers
 from bench.scoring.checks import disguises, pixels
 from facemodels.imaging.faces import Face, in_same_place
 from facemodels.protocols import Finder
 from facemodels.search.found import Found
+from facemodels.search.second_opinion import SecondOpinion
 
 # Under this size a face and its blur look alike, to a recogniser as to a person.
 SMALLEST_RECOGNISED_PX = 20
+SMALLEST_REVERSED_PX, REVERSIBLE_SHARE = 10, 0.3
 SUBJECT_SHARE = 1 / 3  # of the photo's shorter side
 SAME_SCENE_LEVELS = 8
 PART_OVERLAP = 0.15
@@ -60,18 +63,25 @@ def same_shape(source: Image.Image, output: Image.Image) -> bool:
 def examine(
     source: Image.Image,
     views: Sequence[View],
-    finder: Finder,
+    second: SecondOpinion,
     corrections: Sequence[Correction],
     new_layout: bool,
 ) -> Examined:
-    output = views[0][1]
+    output, finder = views[0][1], second.search
     is_comparable = same_shape(source, output)
     scale = output.width / source.width, output.height / source.height
-    finds = search.in_original(source, finder)
-    faces = [SourceFace(each.face, _is_sure(each, finds, source)) for each in finds]
+    resized = source.resize(output.size, Image.Resampling.LANCZOS) if is_comparable else None
+
+    def is_left(face: Face) -> bool:
+        if resized is None:
+            return False
+        return pixels.compare(resized, output, face.scaled(*scale), False).cover == "unchanged"
+
+    faces = _source_faces(source, second, is_left)
     for added in added_faces(corrections):
         if same := in_same_place(added, [each.face for each in faces]):
-            next(each for each in faces if each.face is same).is_sure = True
+            marked = next(each for each in faces if each.face is same)
+            marked.is_sure, marked.is_faint = True, False
         else:
             faces.append(SourceFace(added, True))
     in_output = list(_output_faces(source, views, finder, is_comparable))
@@ -97,7 +107,6 @@ def examine(
         if not examined.candidates and not pixels.is_plain(output, centre):
             examined.candidates += attacked(aligned(output, centre), None, None)
 
-    resized = source.resize(output.size, Image.Resampling.LANCZOS) if is_comparable else None
     found = [face for name, _, face in in_output if name is None]
     for index, each in enumerate(faces):
         if each.answer in UNCHECKED:
@@ -107,7 +116,9 @@ def examine(
         if resized is not None:
             place = each.face.scaled(*scale)
             shown = _compare(each, place, resized, views, found)
-            each.is_reversible = each.cover == "blurred" and each.crop is not None
+            each.is_reversible = may_be_reversible(each.cover, each.is_sure, place) and any(
+                is_reversible(resized, view, place) for _, view in shown
+            )
             if each.crop and (each.cover == "unchanged" or not new_layout):
                 for name, view in shown:
                     if each.cover != "unchanged" and _is_excused(each.answer, name):
@@ -115,7 +126,34 @@ def examine(
                     examined.candidates += attacked(part := aligned(view, place), index, name)
                     if each.cover in ("other", "traces"):
                         examined.candidates.append(normalised(each.crop, part, index, name, finder))
+    doubt_small_reversals(faces)
     return examined
+
+
+def _source_faces(
+    source: Image.Image, second: SecondOpinion, is_left: Callable[[Face], bool]
+) -> list[SourceFace]:
+    """Those that `bench apply` finds, and the others that are clear or were left as they are."""
+    finds, glimpses = second.search.survey(source)
+    finds = [*finds, *search.washed_out(source, finds, second.search)]
+    faces = [SourceFace(each.face, _is_sure(each, finds, source)) for each in finds]
+    return faces + [
+        SourceFace(each.found.face, each.found.certain, is_faint=each.is_faint)
+        for each in overlooked.in_photo(source, finds, glimpses, second)
+        if each.found.certain or is_left(each.found.face)
+    ]
+
+
+def may_be_reversible(cover: pixels.Cover, is_sure: bool, place: Face) -> bool:
+    return is_sure and cover != "unchanged" and place.area >= SMALLEST_REVERSED_PX**2
+
+
+def doubt_small_reversals(faces: Sequence[SourceFace]) -> None:
+    """In a few pixels any cover may resemble a blur, so small faces count only if many do."""
+    judged = [each for each in faces if may_be_reversible(each.cover, each.is_sure, each.face)]
+    if sum(each.is_reversible for each in judged) < REVERSIBLE_SHARE * len(judged):
+        for each in judged:
+            each.is_reversible &= is_large_enough(each.face)
 
 
 def _is_excused(answer: Answer | None, view_name: str | None) -> bool:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from PIL import Image
 
 from bench.audit.candidates import Candidate, aligned, attacked
-from bench.audit.faces import SourceFace, is_large_enough
+from bench.audit.faces import REVERSIBLE_SHARE, SourceFace, is_large_enough, may_be_reversible
+from bench.audit.reversible import is_reversible
 from bench.data.boxes import Answer, Waypoint
 from bench.scoring.checks import pixels
 from facemodels.imaging.faces import Face
@@ -49,6 +50,7 @@ class Followed:
     def __init__(self, first: Found, time_s: float, answer: Answer | None) -> None:
         self.face = SourceFace(first.face, False, "empty", time_s=time_s, answer=answer)
         self.shown, self._clearest, self._worst = Kept(FRAMES_RECOGNISED), -1.0, (False, -1.0)
+        self._judged = self._reversible = 0
 
     def see(self, found: Found, moment: Moment, result: pixels.Comparison | None) -> None:
         """`result` is None for a face that is not checked."""
@@ -65,6 +67,10 @@ class Followed:
         if result.cover == "unchanged" or not (result.cover == "empty" or face.answer):
             self.shown.offer(result.sharpness, moment.output, found.face)
         face.cover = max(face.cover, result.cover, key=WORST_LAST.index)
+        if result.cover != "empty" and may_be_reversible(result.cover, found.certain, found.face):
+            self._judged += 1
+            self._reversible += is_reversible(moment.source, moment.output, found.face)
+            face.is_reversible = self._reversible >= REVERSIBLE_SHARE * self._judged
         if result.cover == "unchanged":
             face.frames = (face.frames or 0) + 1
             _extend(face.uncovered_path, time_s, found.face)

@@ -19,7 +19,7 @@ from bench.scoring.checks.mixups import sketch
 from facemodels.errors import ImageError
 from facemodels.imaging.images import load_image
 from facemodels.imaging.orientation import turn_that_restores
-from facemodels.protocols import Finder
+from facemodels.search.second_opinion import SecondOpinion
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class PhotoChecker:
     """It needs no recogniser, and notes in `files` all that it finds without one."""
 
     folder: Path
-    finder: Finder
+    second: SecondOpinion
     corrections: Mapping[str, Sequence[Correction]]
     """By original."""
     new_layout: bool
@@ -58,7 +58,7 @@ class PhotoChecker:
             side = "the output"
             views = output_views(source, path, ledger)
             own = about_this_output(self.corrections[item.file], views[0][1], source.size)
-            examined = faces.examine(source, views, self.finder, own, self.new_layout)
+            examined = faces.examine(source, views, self.second, own, self.new_layout)
         except ImageError as error:
             files.unchecked[item.file], ledger.unreadable = f"{side}: {error}", None
             metadata.record(name, ledger, files)

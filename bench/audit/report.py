@@ -10,12 +10,9 @@ from bench.data.boxes import Waypoint
 from bench.reporting.tables import cell, number
 from bench.results.schema import AttackerRecord, Metric
 from bench.util.table_formats import Table, one_line
+from bench.util.wording import count
 
 ANY = "any"
-REVERSIBLE = (
-    "An attacker who trains on such covers can partly undo them, which this audit doesn't try. "
-    "A solid cover (bench apply --method mask) can't be undone."
-)
 Became = Literal["uncovered", "solid", "reversible", "replaced", "spared", "accepted", "no_face"]
 """`solid` is a mask or a smooth fill. The last three are what `--boxes` said of the face."""
 
@@ -58,7 +55,7 @@ class RecognisedFace(Place):
         causes += ["perhaps only faded or shuffled"] if self.has_traces else []
         where = f", in {self.seen_in}" if self.seen_in else ""
         when = "" if self.time_s is None else f" at {self.time_s:.2f} s"
-        frames = f" ({self.frames} frames)" if self.frames else ""
+        frames = f" ({count(self.frames, 'frame')})" if self.frames else ""
         noun = "faint find" if self.is_faint else "face"
         return f"the {noun} at {self.box}{when} is {' and '.join(causes)}{where}{frames}"
 
@@ -69,7 +66,7 @@ class Files(BaseModel):
     doubtful: dict[str, list[RecognisedFace]] = {}
     """Matched by weak attackers alone, or with traces, or unchanged and perhaps no face."""
     reversible: dict[str, int] = {}
-    """How many of its other faces are blurred or pixelated."""
+    """How many of its faces are under a blur, a pixelation or the like."""
     spared: dict[str, int] = {}
     """How many faces `--boxes` kept out of the audit."""
     unchanged: list[str] = []
@@ -91,6 +88,10 @@ class Files(BaseModel):
 
 def _lines(found: Mapping[str, Sequence[object]]) -> list[str]:
     return [f"{file}: {'; '.join(map(str, each))}" for file, each in found.items()]
+
+
+def _counts(faces: Mapping[str, int]) -> list[str]:
+    return [f"{file}: {count(number, 'face')}" for file, number in faces.items()]
 
 
 class Audit(BaseModel):
@@ -127,12 +128,13 @@ class Audit(BaseModel):
         lists = {
             "Still recognisable": _lines(files.recognisable),
             "May show a face, so look at these yourself": _lines(files.doubtful),
+            "Blurred or pixelated, which can be partly undone": _counts(files.reversible),
             "Unchanged": files.unchanged,
             "Metadata leaks": _lines(files.hidden_data),
             "Missing": files.missing,
             "Not checked": [f"{file}: {why}" for file, why in files.unchecked.items()],
             "No face was found, so look at these yourself": files.no_face,
-            "Spared by --boxes": [f"{file}: {count} faces" for file, count in files.spared.items()],
+            "Spared by --boxes": _counts(files.spared),
             "With sound, which was not checked": files.with_sound,
             "Other files, whose text was not checked": files.other_files,
         }
@@ -151,8 +153,6 @@ class Audit(BaseModel):
             ]
             note = "Each face was also tested against a stranger's output."
             parts.append(Table("False alarms", ["Group", "Faces", "Share"], rows, [note]).text())
-        if blurred := sum(files.reversible.values()):
-            parts.append(f"{blurred} faces are blurred or pixelated. {REVERSIBLE}")
         parts += self.notes
         verdict = [f"Verdict: {self.verdict}.", *self.reasons]
         return "\n\n".join([*parts, "\n".join(verdict)])
@@ -178,4 +178,4 @@ class Audit(BaseModel):
             "Strangers: the share that other photos' outputs match."
         ]
         notes += ["Without --labels those may show the same people."] * (not self.identities_known)
-        return Table(f"Matches in {self.photos} photos", header, rows, notes)
+        return Table(f"Matches in {count(self.photos, 'file')}", header, rows, notes)

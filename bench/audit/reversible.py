@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, uniform_filter1d
 
 from facemodels.imaging.faces import Face, Region
 
@@ -21,20 +21,23 @@ FACE, MARGIN, RIM = 32, 24, 3
 SIDE, INNER = FACE + 2 * MARGIN, slice(MARGIN + RIM, MARGIN + FACE - RIM)
 MILD_SIGMAS = (1, 1.5, 2.2, 3.2, 4.5)
 HEAVY_SIGMAS = (6.5, 9, 13, 18, 26)
+BOX_SIGMAS = (3.2, 4.5, 5.5, 6.5, 8)
 CUT_MARGINS = (0, 4, 8)  # most tools blur a box that they have cut out
 SHADING_SIGMA, DETAIL_SIGMAS = 2, (0.5, 1.5)
 LARGEST_PATCH_PX = 96
 TINY = 1e-3
 
+PLAIN_LEVELS = 0.5
 # The better a blur of the face gives the cover's very levels, the less its shape has to prove:
 # errors as shares of what that blur takes away, and the correlations that they need.
-BLUR_ERRORS, BLUR_CORRELATIONS = (0.08, 0.2, 0.5), (0.5, 0.85, 0.93)
-PLAIN_LEVELS = 0.7
+BLUR_ERRORS, BLUR_CORRELATIONS = (0.05, 0.08, 0.2, 0.5), (0.2, 0.5, 0.85, 0.93)
+MOST_GAIN = 2
 SAME_SHAPE = 0.95  # a correlation that a redrawn face doesn't reach
-SOFT_DETAIL, SOFT_SHADING = 0.42, 0.9  # a share of the face's detail, and a correlation
-GRID_CONTRAST, GRID_SHADING = 2.5, 0.5
-FLAT_SHARE, FLAT_SHADING = 0.45, 0.8
-GRAINY, GRAINY_SHADING = 0.75, 0.95
+SOFT_DETAIL = (0.08, 0.35)  # of the face's. A smoother cover is a blur, or else a fill
+GRAINY, FLAT = 0.75, 0.45  # see `_texture`
+GRID_CONTRASTS, GRID_TONE_ERRORS = (1.7, 2.5, 4), (0.15, 0.3, 0.36)
+# Of its shading: the error as a share of the face's contrast, and the correlation.
+TONE_ERROR, LIKE_SHADING = 0.3, 0.7
 
 
 def is_reversible(source: Image.Image, output: Image.Image, face: Face) -> bool:
@@ -42,36 +45,41 @@ def is_reversible(source: Image.Image, output: Image.Image, face: Face) -> bool:
     if not (box := face.region(0, source.size)):
         return False
     old, new = _on_grid(source, box), _on_grid(output, box)
-    shape = _shape(cover := new[:, INNER, INNER])
-    if shape.std() < PLAIN_LEVELS:
+    own, cover = old[:, INNER, INNER], new[:, INNER, INNER]
+    if _shape(cover).std() < PLAIN_LEVELS:
         return False
     down, across = _blurs()
     blurred = down @ old @ across
-    alike = _correlation(_shape(blurred), shape)
-    errors = _rms(cover - blurred) / (_rms(old[:, INNER, INNER] - blurred) + TINY)
-    best, mild = int(errors.argmin()), slice(len(MILD_SIGMAS))
-    if alike[best] >= np.interp(errors[best], BLUR_ERRORS, BLUR_CORRELATIONS, right=np.inf):
+    mild = blurred[: len(MILD_SIGMAS)]
+    if _is_a_blur(own, cover, blurred) or _likeness(mild, cover) >= SAME_SHAPE:
         return True
-    if alike[mild].max() >= SAME_SHAPE:  # whatever its tint
-        return True
-    # What is left follows the face more loosely, and so must be no face itself.
-    shading = _correlation(_shape(_shading(blurred[mild])), _shape(_shading(cover))).max()
-    if _detail(new) < SOFT_DETAIL * _detail(old) and shading >= SOFT_SHADING:
-        return True
-    part = output.crop(box).convert("F")
-    size = min(part.width, LARGEST_PATCH_PX), min(part.height, LARGEST_PATCH_PX)
-    levels = np.asarray(part.resize(size, Image.Resampling.BOX))
-    if min(size) < 2 * RIM:
-        return False
+
+    # Other covers follow the face only as closely as a redrawn one may, and are unlike a face.
+    shading, shadings = _shading(cover), _shading(mild)
+    contrast = _rms(own - own.mean(axis=(1, 2), keepdims=True)) + TINY
+    tone_error, likeness = _rms(shading - shadings).min() / contrast, _likeness(shadings, shading)
+    levels = _levels(output, box)
+    most_error = np.interp(_grid_contrast(levels), GRID_CONTRASTS, GRID_TONE_ERRORS, left=0)
     flatness, grain = _texture(levels)
-    outline = _correlation(
-        *(_shading(each[:, INNER, INNER]).mean(0).ravel() for each in (old, new))
-    )
-    return bool(
-        (_grid_contrast(levels) >= GRID_CONTRAST and max(shading, outline) >= GRID_SHADING)
-        or (flatness < FLAT_SHARE and shading >= FLAT_SHADING)
-        or (grain > GRAINY and shading >= GRAINY_SHADING)
-    )
+    detail = _detail(new) / (_detail(old) + TINY)
+    is_no_face = detail < SOFT_DETAIL[1] or flatness < FLAT or grain > GRAINY
+    is_near = tone_error < TONE_ERROR and detail > SOFT_DETAIL[0]
+    follows = likeness >= (LIKE_SHADING if is_near else SAME_SHAPE)
+    return bool(tone_error < most_error or (is_no_face and follows))
+
+
+def _is_a_blur(own: Levels, cover: Levels, blurred: Levels) -> bool:
+    errors = _rms(cover - blurred) / (_rms(own - blurred) + TINY)
+    best = blurred[errors.argmin()]
+    least = np.interp(errors.min(), BLUR_ERRORS, BLUR_CORRELATIONS, right=np.inf)
+    gain = _shape(cover).std() / (_shape(best).std() + TINY)
+    return bool(1 / MOST_GAIN < gain < MOST_GAIN and _likeness(best, cover) >= least)
+
+
+def _levels(image: Image.Image, box: Region) -> Levels:
+    part = image.crop(box).convert("F")
+    width, height = np.clip(part.size, 2 * RIM, LARGEST_PATCH_PX).tolist()
+    return np.asarray(part.resize((width, height), Image.Resampling.BOX))
 
 
 def _on_grid(image: Image.Image, box: Region) -> Levels:
@@ -91,21 +99,20 @@ def _on_grid(image: Image.Image, box: Region) -> Levels:
 def _blurs() -> tuple[Levels, Levels]:
     """Pairs of matrices that blur the grid down and across, and give its inner face."""
 
-    def blur(sigma: float, margin: int = MARGIN, mode: str = "nearest") -> Levels:
-        matrix, box = (
-            np.zeros((SIDE, SIDE), np.float32),
-            slice(MARGIN - margin, SIDE - MARGIN + margin),
-        )
-        matrix[box, box] = gaussian_filter(np.eye(FACE + 2 * margin), (sigma, 0), mode=mode)
+    def blur(sigma: float, margin: int = MARGIN, kind: str = "nearest") -> Levels:
+        matrix, cut = np.zeros((SIDE, SIDE), np.float32), np.eye(FACE + 2 * margin)
+        box = slice(MARGIN - margin, SIDE - MARGIN + margin)
+        if kind == "box":  # of the same spread
+            matrix[box, box] = uniform_filter1d(cut, round(sigma * 12**0.5) | 1, axis=0)
+        else:
+            matrix[box, box] = gaussian_filter(cut, (sigma, 0), mode=kind)
         return matrix[INNER]
 
     even = [blur(sigma) for sigma in (*MILD_SIGMAS, *HEAVY_SIGMAS)]
-    even += [
-        blur(sigma, margin, mode)
-        for sigma in (MILD_SIGMAS[-1], *HEAVY_SIGMAS)
-        for margin in CUT_MARGINS
-        for mode in ("nearest", "reflect")
-    ]
+    for margin in CUT_MARGINS:
+        even += [blur(sigma, margin, "box") for sigma in BOX_SIGMAS]
+        for sigma in (MILD_SIGMAS[-1], *HEAVY_SIGMAS):
+            even += [blur(sigma, margin, "nearest"), blur(sigma, margin, "reflect")]
     streaks, sharp = [blur(3), blur(6)], [blur(0.5)] * 2
     down, across = np.array([*even, *streaks, *sharp]), np.array([*even, *sharp, *streaks])
     return down[:, None], across[:, None].mT
@@ -137,9 +144,11 @@ def _rms(differences: Levels) -> Levels:
     return np.asarray(np.sqrt((differences**2).mean(axis=(-3, -2, -1))))
 
 
-def _correlation(rows: Levels, other: Levels) -> Levels:
-    rows, other = (each - each.mean(axis=-1, keepdims=True) for each in (rows, other))
-    return np.asarray(rows @ other / (np.linalg.norm(rows, axis=-1) * np.linalg.norm(other) + TINY))
+def _likeness(candidates: Levels, cover: Levels) -> float:
+    """The highest correlation of their shapes."""
+    rows, shape = _shape(candidates), _shape(cover)
+    lengths = np.linalg.norm(rows, axis=-1) * np.linalg.norm(shape)
+    return float((rows @ shape / (lengths + TINY)).max())
 
 
 def _grid_contrast(levels: Levels) -> float:

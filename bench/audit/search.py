@@ -1,6 +1,6 @@
 """The face search of `bench apply`, on an original and on what its output changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,9 +27,9 @@ def reduced(image: Image.Image) -> Image.Image:
     return image.reduce(-(-max(image.size) // COMPARED_PX))
 
 
-def in_original(image: Image.Image, finder: Finder) -> list[Found]:
+def washed_out(image: Image.Image, known: Sequence[Found], finder: Finder) -> list[Found]:
     """The search lifts shadows. A face may also be washed out, or lie under a veil of any shade."""
-    finds, small = list(finder.find(image)), reduced(image)
+    finds, small = list(known), reduced(image)
     zoom = image.width / small.width
     for glimpse in finder.glance(_in_even_contrast(small), brighten=False):
         place = glimpse.face.scaled(zoom, zoom)
@@ -43,7 +43,7 @@ def in_original(image: Image.Image, finder: Finder) -> list[Found]:
                 for found in finder.find(stretched)
                 if found.certain and in_same_place(place, [face := found.face.shifted(*around[:2])])
             ]
-    return finds
+    return finds[len(known) :]
 
 
 def _in_even_contrast(image: Image.Image) -> Image.Image:

@@ -94,12 +94,13 @@ def audit(
     with one_message_on_error():
         from bench.audit import auditor
         from bench.audit.html_report import page
+        from bench.audit.verdict import Policy
         from bench.execution.session import open_session
 
         options = options_among(locals())
         if report:
             page.check_place(report, outputs)
-        policy = auditor.Policy(
+        policy = Policy(
             max_reid=max_reid,
             new_layout=new_layout,
             allow_faceless=allow_faceless,

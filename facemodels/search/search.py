@@ -69,6 +69,10 @@ class FaceSearch:
 
     def find(self, image: Image.Image) -> list[Found]:
         """Every face of an RGB picture, the surest first."""
+        return self.survey(image)[0]
+
+    def survey(self, image: Image.Image) -> tuple[list[Found], list[Found]]:
+        """Those faces; and all that any view showed, each with that view's own score."""
         zoom = self._zoom(image)
         finest = View(image).zoomed(zoom)
         finds = self._in_detail(finest)
@@ -83,7 +87,7 @@ class FaceSearch:
         usual = max(TURNS_DEG, key=turns.__getitem__)
         if usual:  # the whole picture lies on its side, and so may its small faces
             finds += self._in_detail(finest.turned(usual))
-        return _without_echoes(self._elected(image, finds, min(zoom, 1), usual))
+        return _without_echoes(self._elected(image, finds, min(zoom, 1), usual)), finds
 
     def glance(self, image: Image.Image, brighten: bool) -> list[Found]:
         """Upright, and with no vote: a tenth of the work of `find`."""
@@ -94,6 +98,10 @@ class FaceSearch:
         """The face near where a neighbouring frame showed it, however doubtful."""
         view = close_up(image, earlier.face, earlier.turn_deg, FOLLOWED_FACE_PX, CLOSE_UP_PX)
         return self._look_closely(brightened(view), earlier.face, MOVED_FACE_OVERLAP)
+
+    def look_closely(self, view: View, place: Face) -> Found | None:
+        """The face that a close-up shows in about that place, however doubtful."""
+        return self._look_closely(view, place, MOVED_FACE_OVERLAP)
 
     def _look(self, view: View, quickly: bool = False) -> list[Found]:
         """One view's finds, the doubtful ones too, in the picture's pixels."""

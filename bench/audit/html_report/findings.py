@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bench.audit.auditor import Policy
 from bench.audit.report import Audit, CheckedFace, Place, RecognisedFace
+from bench.audit.verdict import Policy
 from bench.util.wording import count
 
 HEADLINES = {

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bench.audit.auditor import Policy
 from bench.audit.faces import SMALLEST_RECOGNISED_PX
 from bench.audit.html_report import findings
 from bench.audit.html_report.names import telling_names
 from bench.audit.html_report.viewers import Allowance, Viewer, viewer
 from bench.audit.report import Audit
+from bench.audit.verdict import Policy
 from bench.data.boxes import Correction
 from bench.data.boxes_reading import read_corrections
 from bench.data.datasets import hash_if_readable, photo_folder

@@ -37,8 +37,7 @@ def test_one_uncovered_frame_fails_and_is_shown(audit_of, scene, tmp_path):
     found = audit_of(tmp_path / "in", tmp_path / "out", "--report", page := tmp_path / "a.html")
     [face] = found["files"]["recognisable"]["walk.mp4"]
     assert (face["unchanged"], face["frames"], face["time_s"]) == (True, 1, 0.5)
-    assert "at 0.50 seconds" in page.read_text()
-    assert page.read_text().count("<img") == 3
+    assert "It is uncovered in 1 frame" in page.read_text()
 
 
 def test_a_frame_that_the_original_lacks_is_searched(audit_of, scene, tmp_path):

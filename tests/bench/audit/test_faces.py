@@ -115,7 +115,8 @@ def test_a_blur_does_not_stand_out_and_is_called_reversible(audit_of, data, tmp_
         shutil.copyfile(path, photos / path.name)
         blurred(load_image(path)).save(outputs / path.name)
     # At this threshold, strangers match.
-    found = audit_of(photos, outputs, "--allow-doubtful", "--allow-faceless", attacker="dlib@0.75")
+    flags = "--allow-doubtful", "--allow-faceless", "--allow-reversible"
+    found = audit_of(photos, outputs, *flags, attacker="dlib@0.75")
     assert found["strangers"]["dlib"] > 0.2
     assert (found["verdict"], found["files"]["recognisable"]) == ("pass", {})
     [false_alarms] = found["false_alarms"].values()
@@ -134,7 +135,9 @@ def test_a_washed_out_bystander_is_found(audit, photos, outputs):
     assert (face["unchanged"], face["box"][0] > 256) == (True, True)
 
 
-def test_small_blurred_faces_raise_no_alarm(audit_of, cli, data, tmp_path):
+def test_small_blurred_faces_are_reversible_and_not_taken_for_unchanged(
+    audit_of, cli, data, tmp_path
+):
     with (data / "wider/boxes.csv").open() as table:
         sizes = {r["file"]: (int(r["width"]), int(r["height"])) for r in csv.DictReader(table)}
     (photos := tmp_path / "in").mkdir()
@@ -143,8 +146,10 @@ def test_small_blurred_faces_raise_no_alarm(audit_of, cli, data, tmp_path):
             photos / file, quality=88
         )
     assert cli("apply", photos, tmp_path / "out", "--method", "blur").exit_code == 0
-    found = audit_of(photos, tmp_path / "out")
-    assert found["verdict"] == "pass", found["files"]
+    files = audit_of(photos, tmp_path / "out")["files"]
+    doubtful = [face for each in files["doubtful"].values() for face in each]
+    assert (files["recognisable"], len(files["reversible"])) == ({}, len(CROWDS))
+    assert all(face["is_faint"] for face in doubtful)
 
 
 def test_boxes_spare_a_face_and_add_one(audit, photos, outputs, tmp_path):

@@ -1,6 +1,7 @@
 """Hundreds of real photos: no false alarm, and no face that could come back unnoticed."""
 
 import io
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
@@ -18,14 +19,14 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def finder(audit_of, monkeypatch):
     """No picture is searched twice."""
-    known, find = {}, FaceSearch.find
+    known, survey = {}, FaceSearch.survey
 
     def remembered(search, image):
         if (key := hash_pixels(image)) not in known:
-            known[key] = find(search, image)
+            known[key] = survey(search, image)
         return known[key]
 
-    monkeypatch.setattr(FaceSearch, "find", remembered)
+    monkeypatch.setattr(FaceSearch, "survey", remembered)
     return best_finder(loader := ModelLoader()).load(loader)
 
 
@@ -48,7 +49,7 @@ def test_masks_pass_and_any_face_that_is_put_back_fails(folder, data, finder, au
         file = put_back(source, load_image(outputs / path.name), subject.face)
         cases.append((subject.score, path.name, file))
         # The original's faces are judged by their pixels, with no regard to the other files.
-        only_known = SearchOf(source, finds)
+        only_known = SimpleNamespace(search=SearchOf(finds), propose=lambda _view: [])
         examined = faces.examine(source, [(None, Image.open(file))], only_known, [], False)
         assert any(each.is_sure and each.cover == "unchanged" for each in examined.faces), path
 
@@ -61,11 +62,14 @@ def test_masks_pass_and_any_face_that_is_put_back_fails(folder, data, finder, au
 class SearchOf:
     """Finds the original's faces, and none in the output."""
 
-    def __init__(self, source, finds):
-        self._source, self._finds = source, finds
+    def __init__(self, finds):
+        self._finds = finds
+
+    def survey(self, image):
+        return self._finds, []
 
     def find(self, image):
-        return self._finds if image is self._source else []
+        return []
 
     def glance(self, image, brighten):
         return []

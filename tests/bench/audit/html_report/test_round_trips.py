@@ -1,5 +1,6 @@
 """Mark on the page, save, apply, and audit again."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -119,7 +120,7 @@ def test_the_three_answers_stay_apart_on_grafted_faces(heads, review, reviewer):
     before = graft(0.5)
     assert review() == "fail"
     items = sorted(
-        reviewer.all(".faces > li"), key=lambda li: int(li.text.split("It is ")[1].split()[0])
+        reviewer.all(".faces > li"), key=lambda li: int(re.search(r"It is (\d+)", li.text)[1])
     )
     for item, words in zip(
         items, ("output is fine", "Cover this", "Show this person"), strict=True
