@@ -8,6 +8,7 @@ from bench._import_guard import check_siblings
 check_siblings()
 
 from bench.errors import UsageError  # noqa: E402
+from bench.util.callers_state import random_states_kept  # noqa: E402
 
 if TYPE_CHECKING:
     from bench.api import run, score
@@ -42,7 +43,8 @@ def __getattr__(name: str) -> object:
     # Imported on first use, so that `bench --help` doesn't wait for PyTorch.
     if name not in __all__:
         raise AttributeError(f"module 'bench' has no attribute {name!r}")
-    return getattr(import_module(_HOMES.get(name, "bench.results.schema")), name)
+    with random_states_kept():
+        return getattr(import_module(_HOMES.get(name, "bench.results.schema")), name)
 
 
 def __dir__() -> list[str]:

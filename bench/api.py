@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from bench.execution.runner import execute
 from bench.execution.session import open_session
 from bench.execution.setup import Plan, open_setup
 from bench.results.schema import MethodRecord, Run
-from bench.util.torch_state import own_torch_state
+from bench.util.callers_state import default_torch_modes, random_states_kept
 
 
 def run(
@@ -58,7 +59,9 @@ def run(
     options, given = Options.among(locals()).take_seed(parameters)
     named = os.fspath(method) if isinstance(method, os.PathLike) else method
     with (
-        own_torch_state(),
+        # What the caller's function draws stays drawn, or each of its runs would be the same.
+        random_states_kept() if isinstance(named, str) else nullcontext(),
+        default_torch_modes(),
         as_labels_file(labels, data) as table,
         open_session(options := replace(options, labels=table)) as session,
         as_folder(data) as root,
@@ -115,7 +118,8 @@ def score(
     options = Options.among(locals())
     with (
         as_usage_errors(),
-        own_torch_state(),
+        random_states_kept(),
+        default_torch_modes(),
         as_labels_file(labels, originals) as table,
         as_folder(originals) as root,
         as_folder(outputs) as made,

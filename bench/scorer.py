@@ -30,7 +30,7 @@ from bench.execution.setup import Plan, open_attacks, open_setup
 from bench.observation.detection import Scene
 from bench.results import display
 from bench.results.schema import Metric, Run, Sample
-from bench.util.torch_state import own_torch_state
+from bench.util.callers_state import default_torch_modes, random_states_kept
 from facemodels.devices import exact_cuda_kernels
 from facemodels.errors import ImageError
 from facemodels.imaging.images import encode_png
@@ -83,8 +83,9 @@ class Scorer:
         offline: bool = False,
         allow_mismatched_weights: bool = False,
     ) -> None:
-        options = Options.among({**locals(), "cache": False})
-        with own_torch_state(), ExitStack() as stack:
+        self._keywords = {key: value for key, value in locals().items() if key != "self"}
+        options = Options.among(self._keywords | {"cache": False})
+        with ExitStack() as stack:
             self._session = session = stack.enter_context(open_session(options))
             if session.selection and session.selection.has_clips:
                 raise UsageError(
@@ -171,6 +172,11 @@ class Scorer:
     def __exit__(self, *_error: object) -> None:
         self.close()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy holds the same pairs, and loads its own models."""
+        pairs = {"_outcome": self._outcome, "_identities": self._identities}
+        return partial(type(self), **self._keywords), (), pairs
+
     def __repr__(self) -> str:
         session, count = self._session, len(self._outcome.samples)
         only = ", ".join(session.only) or "every metric"
@@ -185,7 +191,7 @@ class Scorer:
         """Between two calls, the training loop has its own choice of CUDA kernels."""
         loader = self._session.loader
         kernels = nullcontext() if loader.device_name == "cpu" else exact_cuda_kernels()
-        with as_usage_errors(), own_torch_state(), kernels:
+        with as_usage_errors(), random_states_kept(), default_torch_modes(), kernels:
             try:
                 yield
             finally:

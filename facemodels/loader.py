@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from facemodels.devices import check_device, exact_cuda_kernels
 from facemodels.errors import ModelError
@@ -128,8 +128,12 @@ class ModelLoader:
             raise ModelError(
                 f"{name} can't be imported: {error}. Install what it names."
             ) from error
-        device = self.device if entry_of(name).uses_torch else self.device_name
-        model: Model = factory(device, *weights)
+        if not entry_of(name).uses_torch:
+            return cast(Model, factory(self.device_name, *weights))
+        import torch
+
+        with torch.random.fork_rng([]):  # a new network's first weights are drawn, on the CPU
+            model: Model = factory(self.device, *weights)
         return model
 
     def _folder(self, need: Needs) -> Path:

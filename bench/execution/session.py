@@ -27,7 +27,7 @@ from methods.external.hosted import name_of
 
 
 class Session:
-    def __init__(self, options: Options, cache: Cache) -> None:
+    def __init__(self, options: Options, cache: Cache, is_worker: bool = False) -> None:
         self.options, self.cache = options, cache
         self.seed = defaults.SEED if options.seed is None else options.seed
         self.suite = load_suite(os.fspath(options.suite))
@@ -36,15 +36,16 @@ class Session:
         self.only, own_metrics = sort_only(options.only)
         self.wanted, self.plugin_metrics = sort_metrics([*options.metrics, *own_metrics])
         self.further_attacks = further_attacks(options.attacks)
-        self.selection = self._select() if self.only else None
+        self.selection = self._select(is_worker) if self.only else None
         self.loader = ModelLoader(options.device, options.offline, options.allow_mismatched_weights)
         self._free_at_first_gb = resources.free_memory_gb()
 
-    def _select(self) -> Selection:
+    def _select(self, is_worker: bool) -> Selection:
         """It drops the plug-ins that are not asked for."""
         plugins = {name_of(each): each for each in self.plugin_metrics}
         attacks, by = list(map(name_of, self.further_attacks)), self.options.group_by
-        check_names(self.only, self.suite, self.extras, plugins, attacks, has_groups=bool(by))
+        if not is_worker:  # which is not told of the attacks
+            check_names(self.only, self.suite, self.extras, plugins, attacks, has_groups=bool(by))
         selection = Selection(self.only)
         self.wanted = [each.name for each in selection.declared if each.models]
         self.plugin_metrics = [each for name, each in plugins.items() if name in selection.whole]
@@ -96,8 +97,8 @@ class Session:
 
 
 @contextmanager
-def open_session(options: Options) -> Iterator[Session]:
+def open_session(options: Options, is_worker: bool = False) -> Iterator[Session]:
     with as_usage_errors(), closing(Cache(options.cache, options.device)) as cache:
-        session = Session(options, cache)
+        session = Session(options, cache, is_worker)
         with closing(session.loader):
             yield session

@@ -177,7 +177,10 @@ class Assignment:
                 f"A worker can't see this run in {self.folder.path}. Put --out on a shared file "
                 "system."
             )
-        with open_session(self.options) as session, open_setup(self.plan, session) as setup:
+        with (
+            open_session(self.options, is_worker=True) as session,
+            open_setup(self.plan, session) as setup,
+        ):
             own = setup.settings()
             if changed := [key for key, value in own.items() if self.settings[key] != value]:
                 raise UsageError(

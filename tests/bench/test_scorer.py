@@ -1,6 +1,9 @@
 """`bench.Scorer`, and the other ways to score from a program that holds tensors."""
 
+import copy
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +77,40 @@ def test_it_loads_once_and_leaves_no_trace(tensors, monkeypatch, capfd):
     assert state() == before
     assert capfd.readouterr() == ("", "")
     assert not [*Path().iterdir()]
+
+
+def test_the_first_use_in_a_program_draws_no_random_number(photos):
+    program = """
+import random, torch
+states = lambda: (random.getstate(), torch.get_rng_state().tolist())
+before = states()
+import bench
+bench.Scorer("sid").update("photos/a.png", "photos/b.png")
+assert states() == before
+bench.run(lambda image: image, "photos", only="sid", limit=1, cache=False)
+assert states() == before
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_function_that_draws_random_numbers_gets_new_ones_in_each_run(photos):
+    drawn = []
+
+    def noisy(image):
+        drawn.append((random.random(), torch.rand(1).item()))
+        return image
+
+    for _ in range(2):
+        bench.run(noisy, photos, only="detect", limit=1)
+    assert len({*drawn[0], *drawn[1]}) == 4
+
+
+def test_a_copy_holds_the_same_pairs_and_goes_its_own_way(scorer, tensors):
+    scorer.update(*(each[0] for each in tensors))
+    other = copy.deepcopy(scorer)
+    other.update(*(each[1] for each in tensors))
+    assert [each.compute()["sid"].n for each in (scorer, other)] == [1, 2]
 
 
 def test_each_form_of_the_same_pixels_gives_the_same_value(scorer, images, tensors):

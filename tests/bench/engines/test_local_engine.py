@@ -105,6 +105,17 @@ def test_a_plug_in_metric_from_a_file_runs_in_the_workers_too(folder, two_cores,
     assert "worker" not in caplog.text
 
 
+def test_the_photos_of_attack_data_are_shared_too(people, two_cores, caplog):
+    for name, folders in {"own": slice(2), "others": slice(2, 8)}.items():
+        for folder in sorted(people.iterdir())[folders]:
+            shutil.copytree(folder, Path(name, folder.name))
+    taken = two_cores()  # the run's own photos are one batch, so no worker gets any
+    run = bench.run("mask", "own", attack_data="others", only="privacy", batch_size=4)
+    assert run.ladder.attack_data == 12
+    assert taken
+    assert "worker" not in caplog.text
+
+
 def test_a_killed_worker_costs_no_image(folder, two_cores, caplog):
     bench.run("blur", folder, out="made", batch_size=1)
     alone = bench.score(folder, "made", out="alone", batch_size=1)

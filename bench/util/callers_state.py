@@ -1,17 +1,27 @@
-"""Keep a calling program's PyTorch settings out of the scores, and give them back as they were."""
+"""Keep a calling program's settings out of the scores, and give them back as they were."""
 
+import random
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 
 @contextmanager
-def own_torch_state() -> Iterator[None]:
-    """A program that has not imported PyTorch has none, and a run from the cache does without."""
+def random_states_kept() -> Iterator[None]:
+    """Building a network draws from PyTorch's, and importing some libraries from Python's."""
     with ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
         if torch := sys.modules.get("torch"):
             gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
             undo.enter_context(torch.random.fork_rng(gpus))
+        yield
+
+
+@contextmanager
+def default_torch_modes() -> Iterator[None]:
+    """A program that has not imported PyTorch has set none, and a cached run does without it."""
+    with ExitStack() as undo:
+        if torch := sys.modules.get("torch"):
             tracks_gradients = torch.is_grad_enabled()
             undo.enter_context(torch.inference_mode(False))  # an attack trains a network
             undo.enter_context(torch.set_grad_enabled(tracks_gradients))
