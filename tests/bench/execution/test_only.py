@@ -13,6 +13,7 @@ from bench.boards.recompute import mismatches
 from bench.results.run_folder import load_run
 from bench.scoring.registry import BUILT_IN
 from facemodels.loader import ModelLoader
+from tests.clips import save_clip
 
 DETECTORS = {"dlib-hog", "mtcnn"}
 FIRST, SECOND, JUDGE = "embedded-recogniser", "embedded-recogniser-2", "embedded-judge"
@@ -137,6 +138,27 @@ def test_a_picture_without_a_face_is_no_part_of_a_chosen_metric(photos):
     Image.new("RGB", (64, 64), "grey").save(photos / "d.png")
     run = bench.run("blur", photos, only="sid")
     assert (run.metrics["sid"].n, run.counts.no_source_face, run.complete) == (3, 1, True)
+
+
+def test_a_run_that_scored_nothing_can_be_read(cli):
+    Path("walls").mkdir()
+    Image.new("RGB", (64, 64), "grey").save("walls/a.png")
+    result = cli("score", "walls", "walls", "--only", "ssim", "--only", "sid", "--out", "run")
+    assert result.exit_code == 1
+    assert load_run(Path("run")).to_frame()["status"].tolist() == ["no_source_face"]
+
+
+def test_clips_are_scored_only_for_their_own_metrics(cli, photos):
+    save_clip(photos / "clip.mp4", [Image.open(photos / "a.png").resize((96, 96))] * 3)
+    run = bench.run("mask", photos, only="sid")
+    assert (run.clips, "--only names no metric of clips" in str(run.warnings)) == (None, True)
+    for photo in photos.glob("*.png"):
+        photo.unlink()
+    command = "run", "--method", "mask", "--data", photos, "--out", "run", "--only"
+    assert "holds only clips" in cli(*command, "sid").stderr
+    assert "video.missed" in cli(*command, "video.missed").stdout
+    assert list(load_run(Path("run")).metrics) == ["video.missed"]
+    assert cli("baseline", "run", "baseline").exit_code == 0
 
 
 def test_a_partial_run_earns_no_rank(cli, again, runs):
