@@ -9,6 +9,7 @@ from typing import Protocol
 from PIL import Image
 
 from bench.data.datasets import Item, hash_if_readable
+from bench.execution.plain_png import EncodedOutput, plain_png
 from bench.observation.detection import Scene
 from bench.results.schema import MethodRecord, Status
 from bench.results.timing import Timing
@@ -210,9 +211,8 @@ class FolderOutputs(_Files):
         if (path := self._paths.get(item.file)) is None:
             return Failure("missing", "no output has this name")
         try:
-            return Output(
-                require_scaled(path, self._reader.load(path)),
-                warnings=self._warnings.get(item.file, ()),
-            )
+            image = require_scaled(path, self._reader.load(path))
         except ImageError as error:
             return Failure("unreadable", f"the output: {error}")
+        warnings, png = self._warnings.get(item.file, ()), plain_png(path)
+        return EncodedOutput(image, {}, warnings, png) if png else Output(image, {}, warnings)

@@ -8,6 +8,7 @@ from pathlib import Path
 from bench.data.datasets import Item
 from bench.execution.measuring import NO_SOURCE_FACE, Measurer, Outcome, Sides, failed
 from bench.execution.output_sources import Failure, FolderOutputs, MethodOutputs, Outputs, Source
+from bench.execution.plain_png import EncodedOutput
 from bench.execution.undetected import Undetected
 from bench.observation.detection import Scene
 from bench.observation.observer import Observer
@@ -169,7 +170,8 @@ class Pipeline:
                 failures[item] = output
             else:
                 self.folder.save_notes(item.file, output.notes, output.warnings)
-                self.folder.save_output(item.file, encode_png(output.image))
+                png = output.png if isinstance(output, EncodedOutput) else encode_png(output.image)
+                self.folder.save_output(item.file, png)
         return [item for item, _ in sources if item not in failures]
 
     def _read_output(self, item: Item) -> Scene | None:

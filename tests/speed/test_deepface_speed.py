@@ -1,17 +1,12 @@
-"""On random weights, which time as the real ones do. Both sides have their networks loaded."""
+"""Two whole programs, on random weights, which time as the real ones do."""
 
-import warnings
+import os
 from pathlib import Path
 
 import pytest
 
-import bench
-from facemodels.loader import ModelLoader
-from facemodels.published import deepface_crops
-
-GROUP = pytest.mark.benchmark(group="DeepFace's roles: 5 methods, 4 photos")
+PHOTOS, BLURS = int(os.environ.get("BENCH_DEEPFACE_PHOTOS", 8)), (0.5, 1, 1.5, 2, 2.5)
 MODELS = ("Facenet512", "Dlib", "VGG-Face", "ArcFace")
-# Beside DeepFace's roles we also fill pose, gaze and attributes, and run two more detectors.
 ROLES = {
     '"embedded-recogniser", "embedded-recogniser-2"': ", ".join(
         f'"deepface-{name.lower()}"' for name in MODELS
@@ -20,46 +15,49 @@ ROLES = {
     'demographics = "embedded-judge"': 'demographics = "deepface-demographics"',
     'emotion = "embedded-judge"': 'emotion = "deepface-emotion"',
 }
+LOOP = f"""
+import sys
+from pathlib import Path
+from deepface import DeepFace
+
+originals, *methods = map(Path, sys.argv[1:])
+for output in (path for folder in methods for path in folder.iterdir()):
+    pair = str(originals / output.name), str(output)
+    verdicts = [DeepFace.verify(*pair, name, enforce_detection=False) for name in {MODELS}]
+    looks = [DeepFace.analyze(each, enforce_detection=False, silent=True) for each in pair]
+    print("pair")
+"""
+OURS = """
+import sys
+import bench
+
+originals, *methods = sys.argv[1:]
+for folder in methods:
+    run = bench.score(originals, folder, suite="suite.toml", only=["reid", "agreement"])
+    assert len(run.reidentification.panel) == 4 and "agreement.age_group" in run.metrics
+    print("pair\\n" * len(run.counted))
+"""
+pytestmark = pytest.mark.benchmark(group=f"DeepFace's roles: 5 methods, {PHOTOS} photos")
 
 
 @pytest.fixture(scope="module")
 def folders(make_pairs, portraits):
-    return make_pairs(portraits[:4], (256, 256), blurs=(0.5, 1, 1.5, 2, 2.5))
+    return make_pairs(portraits[:PHOTOS], (256, 256), blurs=BLURS)
 
 
-@GROUP
-def test_deepface_pair_by_pair(timed, folders, all_weights, tmp_path, monkeypatch):
+def test_deepface_pair_by_pair(timed_command, folders, all_weights, tmp_path, monkeypatch):
     (tmp_path / ".deepface").mkdir()
     (tmp_path / ".deepface/weights").symlink_to(all_weights)
     monkeypatch.setenv("DEEPFACE_HOME", str(tmp_path))
     monkeypatch.setenv("DEEPFACE_BACKEND_ENGINE", "pytorch")
-    with warnings.catch_warnings():
-        from deepface import DeepFace
-    originals, *methods = folders
-
-    def score(output):
-        pair = str(originals / output.name), str(output)
-        verdicts = [DeepFace.verify(*pair, name, enforce_detection=False) for name in MODELS]
-        return verdicts, [DeepFace.analyze(f, enforce_detection=False, silent=True) for f in pair]
-
-    outputs = [path for folder in methods for path in folder.iterdir()]
-    score(outputs[0])
-    assert len(timed(lambda: [score(path) for path in outputs])) == 20
+    done = timed_command(*folders, code=LOOP)
+    assert done.stdout.split().count("pair") == len(BLURS) * PHOTOS, done.stderr
 
 
-@GROUP
-def test_deidbench(timed, folders, all_weights, root, empty_cache, monkeypatch):
+def test_deidbench(timed_command, folders, all_weights, root, empty_cache):
     suite = (root / "bench/suites/embedded.toml").read_text()
     for old, new in ROLES.items():
         suite = suite.replace(old, new)
     Path("suite.toml").write_text(suite)
-    loader, (originals, *methods) = ModelLoader(offline=True), folders
-    monkeypatch.setattr("bench.execution.session.ModelLoader", lambda *_: loader)
-
-    def score(outputs, **options):
-        return bench.score(originals, outputs, suite="suite.toml", progress=False, **options)
-
-    assert len(score(methods[0], limit=1).reidentification.panel) == len(MODELS)
-    deepface_crops._levelled.cache_clear()
-    runs = timed(lambda: [score(folder) for folder in methods], setup=empty_cache)
-    assert sum(run.counts.scored for run in runs) == 20
+    done = timed_command(*folders, code=OURS, setup=empty_cache)
+    assert done.stdout.split().count("pair") == len(BLURS) * PHOTOS, done.stderr
