@@ -1,4 +1,4 @@
-"""How far the papers' metrics have moved since the last release, whose baselines must still gate."""
+"""How far the papers' metrics have moved since the last release, whose baselines must gate."""
 
 import pytest
 from PIL import ImageFilter

@@ -11,7 +11,9 @@ def test_a_given_output_is_saved_as_it_is_only_if_it_holds_nothing_but_pixels(ph
     outputs, text = shutil.copytree(photos, tmp_path / "outputs"), PngInfo()
     text.add_text("Author", "a name")
     for name, options in (("a", {}), ("b", {"pnginfo": text}), ("c", {})):
-        load_image(photos / f"{name}.png").save(outputs / f"{name}.png", compress_level=0, **options)
+        load_image(photos / f"{name}.png").save(
+            outputs / f"{name}.png", compress_level=0, **options
+        )
     (outputs / "c.png").write_bytes((outputs / "c.png").read_bytes() + b"a name")
     run = bench.score(photos, outputs, only=["sid"])
     saved = {name: image_path(run.folder, f"{name}.png").read_bytes() for name in "abc"}
