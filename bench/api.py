@@ -10,6 +10,7 @@ from bench import defaults
 from bench.data.earlier_run import run_behind
 from bench.data.in_memory import Labels, Pictures, as_folder, as_labels_file
 from bench.errors import as_usage_errors
+from bench.execution.batching import workers_ahead
 from bench.execution.clip_runs import dataset_with_clips
 from bench.execution.given_outputs import declared_method, pair_outputs, unknown_models
 from bench.execution.method_loader import ImageFunction, choose
@@ -69,7 +70,10 @@ def run(
         choice = choose(named, given, session.suite, new_layout)
         dataset = dataset_with_clips(session, root)
         plan = Plan.of_method(choice)
-        with open_setup(plan, session) as setup:
+        with (
+            workers_ahead(plan, dataset.items, session, as_path(out)),
+            open_setup(plan, session) as setup,
+        ):
             record = setup.outputs.record
             command = options.command(
                 "run",
@@ -146,7 +150,10 @@ def score(
             ]
             plan = Plan.of_files(files)
             command = options.command("score", dataset.name, folder, *flags)
-            with open_setup(plan, session) as setup:
+            with (
+                workers_ahead(plan, dataset.items, session, as_path(out)),
+                open_setup(plan, session) as setup,
+            ):
                 return execute(dataset, plan, setup, as_path(out), command)
 
 

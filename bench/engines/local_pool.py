@@ -11,8 +11,10 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, nullcontext, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
+from importlib import import_module
 from typing import Any, Generic
 
 from bench.engines.pool import Batch, Opener, Pool, Result
@@ -24,6 +26,7 @@ log = logging.getLogger("deidbench")
 WORKER_START_S = 4.0
 WORKER_MEMORY_GB = 1.5
 START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_started_early: ContextVar[list["subprocess.Popen[bytes]"]] = ContextVar("started_early")
 
 
 class _Board(Generic[Result]):
@@ -77,6 +80,22 @@ def workers_repaid(left_s: float) -> int:
     return max(int(left_s / WORKER_START_S) - 1, 0)
 
 
+@contextmanager
+def started_early(pool: Pool, expected_s: float, modules: Sequence[str]) -> Iterator[None]:
+    """The workers of a coming `map_batches` import `modules` while this process does the same."""
+    waiting: list[subprocess.Popen[bytes]] = []
+    token = _started_early.set(waiting)
+    try:
+        count = min(most_workers(pool), workers_repaid(expected_s)) if pool.engine == "local" else 0
+        with suppress(OSError):  # `map_batches` tries again, and reports it
+            waiting.extend(_start(modules) for _ in range(count))
+        yield
+    finally:
+        _started_early.reset(token)
+        for process in waiting:
+            _stop(process)
+
+
 def map_batches(
     work: Callable[[Batch], Result],
     opener: Opener[Batch, Result] | None,
@@ -112,7 +131,7 @@ def _add_worker(
     opening: bytes, batches: Sequence[Any], board: _Board[Any], running: ExitStack
 ) -> None:
     try:
-        process = _start()
+        process = waiting.pop() if (waiting := _started_early.get([])) else _start()
     except OSError as error:
         log.warning("A worker can't be started (%s): going on without it", error)
         return
@@ -121,14 +140,18 @@ def _add_worker(
     feeder.start()
 
 
-def _start() -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
+def _start(modules: Sequence[str] = ()) -> "subprocess.Popen[bytes]":
+    process = subprocess.Popen(
         [sys.executable, "-c", START, *map(str, sys.path)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | resources.ONE_THREAD,
         start_new_session=True,  # Ctrl-C is for the command, which then stops its workers
     )
+    assert process.stdin
+    pickle.dump(modules, process.stdin)
+    process.stdin.flush()
+    return process
 
 
 def _feed(
@@ -156,9 +179,10 @@ def _feed(
             board.give_back(number)
 
 
-def _stop(process: "subprocess.Popen[bytes]", feeder: threading.Thread) -> None:
+def _stop(process: "subprocess.Popen[bytes]", feeder: threading.Thread | None = None) -> None:
     process.terminate()
-    feeder.join()
+    if feeder:
+        feeder.join()
     with suppress(OSError), process:
         pass  # leaving the block closes the pipes and waits
 
@@ -175,6 +199,8 @@ def serve() -> None:
         answers.flush()
 
     try:
+        for name in pickle.load(sys.stdin.buffer):
+            import_module(name)
         with pickle.load(sys.stdin.buffer)() as work:
             answer(None)
             while True:

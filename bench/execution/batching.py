@@ -3,8 +3,9 @@
 import re
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
+from pathlib import Path
 
 from bench.data.datasets import Item
 from bench.engines import local_pool, map_batches
@@ -14,6 +15,7 @@ from bench.execution.output_sources import Failure, SavedOutputs
 from bench.execution.pipeline import Pipeline
 from bench.execution.session import Session
 from bench.execution.setup import Assignment, Plan
+from bench.results.run_folder import is_run_folder
 from bench.results.schema import Sample
 from bench.results.timing import load_timing, save_timing
 from bench.util.progress import progress_display
@@ -21,6 +23,7 @@ from facemodels.imaging.images import count_pixels
 
 PIXELS_AT_ONCE = 64_000_000
 EARLY_IMAGES = 8
+SIZES_READ = 32
 LEAST_S_PER_IMAGE, LEAST_S_PER_MEGAPIXEL = 0.02, 0.1
 Batches = Sequence[list[Item]]
 Outcomes = Generator[Outcome, None, None]
@@ -38,6 +41,22 @@ def batches(items: Sequence[Item], size: int) -> Iterator[list[Item]]:
         batch.append(item)
         pixels += own
     yield batch
+
+
+def _least_s(items: Sequence[Item]) -> float:
+    """A low guess of the time that one core takes to score them."""
+    some = items[:: len(items) // SIZES_READ + 1]
+    megapixels = sum(count_pixels(item.path) for item in some) / 1e6 / max(len(some), 1)
+    return len(items) * (LEAST_S_PER_IMAGE + LEAST_S_PER_MEGAPIXEL * megapixels)
+
+
+def workers_ahead(
+    plan: Plan, items: Sequence[Item], session: Session, out: Path | None
+) -> AbstractContextManager[None]:
+    """Around the loading of the models and the run, where `process_all` will share at once."""
+    is_shared = plan.is_light and not (session.has_plugins or (out and is_run_folder(out)))
+    expected_s = _least_s(items) if is_shared else 0
+    return local_pool.started_early(session.pool(), expected_s, [Assignment.__module__, "torch"])
 
 
 def process_all(
@@ -72,10 +91,8 @@ class _Spread:
         ):
             return self._after_a_trial(pipeline, parts, assignment)
         # An image that a run has saved before is likely to be in the cache.
-        new = (i for part in parts for i in part if not pipeline.folder.image_path(i.file).exists())
-        megapixels = (count_pixels(item.path) / 1e6 for item in new)
-        expected_s = sum(LEAST_S_PER_IMAGE + LEAST_S_PER_MEGAPIXEL * each for each in megapixels)
-        return self._mapped(pipeline, parts, assignment, expected_s)
+        new = [i for part in parts for i in part if not pipeline.folder.image_path(i.file).exists()]
+        return self._mapped(pipeline, parts, assignment, _least_s(new))
 
     def _mapped(
         self,

@@ -1,6 +1,7 @@
 """A run on several cores, with real workers."""
 
 import shutil
+import threading
 import time
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def two_cores(monkeypatch):
 
     def after_the_worker(board, awaited):
         deadline = time.monotonic() + 200
-        while not taken and workers() and time.monotonic() < deadline:
+        while not taken and has_feeder() and time.monotonic() < deadline:
             time.sleep(0.05)
         return take_own(board, awaited)
 
@@ -56,6 +57,10 @@ def two_cores(monkeypatch):
 
 def workers():
     return [each for each in psutil.Process().children() if local_pool.START in each.cmdline()]
+
+
+def has_feeder():
+    return any("_feed" in each.name for each in threading.enumerate())
 
 
 def assert_same(shared, alone):
@@ -114,6 +119,13 @@ def test_the_photos_of_attack_data_are_shared_too(people, two_cores, caplog):
     assert run.ladder.attack_data == 12
     assert taken
     assert "worker" not in caplog.text
+
+
+def test_a_worker_that_was_started_ahead_ends_with_a_command_that_is_refused(folder, two_cores):
+    two_cores()
+    with pytest.raises(bench.UsageError, match="not empty"):
+        bench.run("blur", folder, out=folder)
+    assert not workers()
 
 
 def test_a_killed_worker_costs_no_image(folder, two_cores, caplog):
