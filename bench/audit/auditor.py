@@ -1,37 +1,30 @@
 """Check each file, and decide."""
 
-from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import cache, partial
-from itertools import islice
 from pathlib import Path
 
-from bench.audit import clips, matching, other_files, tally, verdict
+from bench.audit import matching, other_files, tally, verdict
 from bench.audit.candidates import aligned
-from bench.audit.photos import PhotoChecker
-from bench.audit.release_files import Release, pair_release
+from bench.audit.examination import Examination
+from bench.audit.release_files import pair_release
 from bench.audit.report import ANY, Audit, Files
 from bench.audit.verdict import Policy
 from bench.data.boxes_reading import read_corrections
 from bench.data.datasets import load_dataset
 from bench.errors import UsageError
 from bench.execution.session import Session
-from bench.observation.clip_tracks import reference_tracks
 from bench.observation.observer import Observer
 from bench.results.schema import AttackerRecord
 from bench.scoring.checks import mixups
 from bench.suites.extra_attackers import parse_attackers
-from bench.util.progress import progress_display
 from bench.util.wording import count
 from facemodels.errors import NotHere
 from facemodels.imaging.images import load_image
 from facemodels.protocols import Attacker, Finder
 from facemodels.registry import entry_of
 from facemodels.search.choice import best_finder
-from facemodels.search.search import FaceSearch
-from facemodels.search.second_opinion import SecondOpinion
 from facemodels.store.manifest import DLIB_LANDMARKS, DLIB_RESNET
 
 DEFAULT_ATTACKER = "dlib"
@@ -41,7 +34,6 @@ WITHOUT_DLIB = (
 )
 STRONG_ACCURACY = 0.98
 PUBLISHED_AS_STRONG = ("dlib", "arcface")
-PHOTOS_AHEAD = 8
 OWN_SCENE_CORRELATION = 0.98
 SCOPE = (
     "That is all it shows. The search can miss a face that is tiny or partly hidden. Other "
@@ -57,11 +49,10 @@ def audit(session: Session, originals: Path, outputs: Path, policy: Policy) -> A
     sources = {item.file: item.path for item in release.items}
     corrections, outdated = read_corrections(policy.boxes, originals, sources)
     choice, no_attacker = best_finder(session.loader), _add_default_attacker(session)
-    finder = session.loader.get(choice.name, FaceSearch)
-    second = SecondOpinion(finder, session.loader.device)
+    finder, observer = choice.load(session.loader), session.observer()
     files = Files(missing=[item.file for item in release.missing])
-    checker = PhotoChecker(outputs, second, corrections, policy.new_layout, files)
-    observer, photos = _examine(release, checker, session, choice.name)
+    examination = Examination(session.options, choice.name, outputs, corrections, policy.new_layout)
+    photos = examination.of_all(release, session, observer, files)
     comparable = [each for each in photos if each.compared]
     for own, other in _mixups(comparable, observer).items():
         reason = f"its output seems to be made from {comparable[other].item.file}; check the names"
@@ -125,36 +116,9 @@ def _add_default_attacker(session: Session) -> str:
                 session.loader.store.get(choice)
         except NotHere:
             return WITHOUT_DLIB
-        session.extras = parse_attackers([DEFAULT_ATTACKER], session.suite)
+        session.options = replace(session.options, attackers=(DEFAULT_ATTACKER,))
+        session.extras = parse_attackers(session.options.attackers, session.suite)
     return f"Add --attacker {DEFAULT_ATTACKER}."
-
-
-def _examine(
-    release: Release, checker: PhotoChecker, session: Session, finder_name: str
-) -> tuple[Observer, list[matching.Embedded]]:
-    """A thread reads and searches the next photos, while the recognisers load and work."""
-    thread, photos, pairs = ThreadPoolExecutor(1), [], release.photos
-    jobs = (thread.submit(checker.check, *each) for each in pairs)
-    try:
-        ahead = deque(islice(jobs, PHOTOS_AHEAD))
-        observer = session.observer()
-        with progress_display(
-            "audit", len(pairs) + len(release.clips), session.options.progress
-        ) as show:
-            for done in range(1, len(pairs) + 1):
-                ahead.extend(islice(jobs, 1))
-                if photo := ahead.popleft().result():
-                    photos.append(matching.embedded(photo, observer))
-                show(done)
-            for done, (item, path) in enumerate(release.clips, start=len(pairs) + 1):
-                finder = observer.model(finder_name, Finder)
-                tracks_of = partial(reference_tracks, finder=finder, cache=observer.cache)
-                if photo := clips.check(item, path, checker, tracks_of):
-                    photos.append(matching.embedded(photo, observer))
-                show(done)
-    finally:
-        thread.shutdown(cancel_futures=True)
-    return observer, photos
 
 
 def _mixups(photos: Sequence[matching.Embedded], observer: Observer) -> dict[int, int]:

@@ -85,6 +85,11 @@ class Files(BaseModel):
     with_sound: list[str] = []
     """Clips whose sound was not listened to."""
 
+    def add(self, others: "Files") -> None:
+        for name, found in others:
+            own = getattr(self, name)
+            (own.extend if isinstance(own, list) else own.update)(found)
+
 
 def _lines(found: Mapping[str, Sequence[object]]) -> list[str]:
     return [f"{file}: {'; '.join(map(str, each))}" for file, each in found.items()]

@@ -4,12 +4,16 @@ import json
 import re
 import shlex
 import shutil
+import time
 
 import pytest
 from PIL import Image
 from skimage.data import coffee
 
 import bench
+from bench.audit import examination
+from bench.engines import local_pool
+from bench.util import resources
 from facemodels.imaging.images import load_image
 from tests.clips import save_clip
 
@@ -103,3 +107,25 @@ def test_a_marks_first_and_last_frames_pass(audit_of, photos, tmp_path):
     longer = boxes_file(tmp_path, mark | {"start_s": 0.2, "end_s": 0.5})
     [face] = audit_of(event, release, "--boxes", longer)["files"]["recognisable"]["a.mp4"]
     assert (face["start_s"], face["end_s"]) == (0.5, 0.5)
+
+
+def test_another_process_finds_the_same(audit, photos, outputs, monkeypatch, caplog):
+    shutil.copy(photos / "b.png", outputs)
+    (outputs / "c.png").write_bytes((outputs / "c.png").read_bytes() + b"left over")
+    alone = audit()
+
+    def leave_it_to_the_worker(board, awaited, take=local_pool._Board.take_unless_finished):
+        deadline = time.monotonic() + 200
+        while awaited and awaited not in board.results and time.monotonic() < deadline:
+            assert "worker" not in caplog.text
+            time.sleep(0.05)
+        return take(board, awaited)
+
+    monkeypatch.setattr(examination, "PHOTOS_AT_ONCE", 1)
+    monkeypatch.setattr(resources, "cores", lambda: 2)
+    monkeypatch.setattr(resources, "free_memory_gb", lambda: 8)
+    monkeypatch.setattr(local_pool, "WORKER_START_S", 1e-6)
+    monkeypatch.setattr(local_pool._Board, "take_unless_finished", leave_it_to_the_worker)
+    shared = audit()
+    assert "dlib" in shared["files"]["recognisable"]["b.png"][0]["matched_by"]
+    assert (shared["files"], shared["faces"]) == (alone["files"], alone["faces"])

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import bench
-from bench.audit import auditor, matching
+from bench.audit import examination, matching
 from facemodels.imaging.faces import Face
 from facemodels.imaging.images import load_image
 from facemodels.search.search import FaceSearch
@@ -70,7 +70,7 @@ def test_a_face_that_the_first_search_misses_fails(audit, photos, outputs, monke
 @pytest.mark.parametrize("turn", [0, 100, 225])
 def test_a_face_that_no_track_holds_is_found(audit_of, data, photos, tmp_path, monkeypatch, turn):
     """One is there for a single frame, and one stays still for three."""
-    monkeypatch.setattr(auditor, "reference_tracks", lambda *_, **__: [])
+    monkeypatch.setattr(examination, "reference_tracks", lambda *_, **__: [])
     room = next(Clip(data / "clips/one-by-one.mp4").frames()).resized((256, 144))
     frames = [room.copy() for _ in range(7)]
     for name, shown, corner in (("a", frames[1:2], (20, 30)), ("b", frames[3:6], (170, 70))):
