@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from PIL import Image
-from scipy.spatial import KDTree
 
 from bench.scoring.checks import pixels, retouching
 from bench.scoring.checks.reshaping import warped_back
@@ -80,4 +80,4 @@ def _seems_scrambled(source: Image.Image, output: Image.Image, face: Face, box: 
         return False
     head = _sample(source, face.region(max(MARGINS), source.size) or box, 48)
     offered, used = (np.asarray(each).reshape(-1, 3) for each in (head, _sample(output, box, 24)))
-    return bool(np.median(KDTree(offered).query(used)[0]) <= OWN_COLOUR_LEVELS)
+    return bool(np.median(scipy.spatial.KDTree(offered).query(used)[0]) <= OWN_COLOUR_LEVELS)

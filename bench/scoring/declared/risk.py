@@ -151,6 +151,7 @@ METRICS = [
         label="Risk, with the source",
         meaning="The chance that an attacker who holds the source finds it, from the whole "
         "picture. It is near 1 for a method that keeps the background, or that can be replayed.",
+        optional_roles=("features",),
         aggregation=_Worst(lambda _rows: {}, rivals=lambda rows: with_unchanged(rows, SOURCE)),
     ),
     _attacked(
