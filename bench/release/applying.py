@@ -1,7 +1,7 @@
 """`bench.apply`, which the command of that name calls."""
 
 import os
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,8 +12,9 @@ from bench import defaults
 from bench.data.boxes import SHOWING, Correction
 from bench.data.boxes_reading import read_corrections
 from bench.data.discovery import some_of
+from bench.engines import Pool, map_batches
 from bench.errors import UsageError
-from bench.execution import method_history, ray_engine
+from bench.execution import method_history
 from bench.execution.method_loader import ImageFunction, choose
 from bench.execution.options import Options, PathLike
 from bench.execution.output_sources import MethodOutputs
@@ -28,12 +29,17 @@ from bench.release.placing import Consent, Placer
 from bench.release.report import FileReport, Release
 from bench.release.worker import Made, Worker
 from bench.util.progress import progress_display
+from facemodels.imaging.images import count_pixels
 from facemodels.search.choice import FinderChoice, best_finder
 from facemodels.util.fingerprint import hash_values
 from facemodels.util.paths import cache_home
 from facemodels.util.software_hash import software_hash
+from facemodels.video.reading import is_clip
 from methods.baselines import MARGIN, RegionParameters
 from methods.registry import METHODS
+
+LEAST_S_PER_PHOTO, LEAST_S_PER_CLIP = 0.1, 5.0
+MODELS_GB, BYTES_PER_PIXEL = 1.0, 12
 
 
 def apply(
@@ -132,7 +138,7 @@ class _Opened:
     recipe: str
     """The hash of what shapes an output, beside its source and its boxes."""
     strength: Strength
-    memory_gb: float
+    pool: Pool
 
 
 @dataclass(frozen=True)
@@ -165,19 +171,26 @@ class _Plan:
                 )  # fmt: skip
                 worker = Worker(search, redrawer, self.keep_audio)
                 strength = Strength.of(outputs.record.name, redrawer.covering)
-                memory_gb = session.suite.worker_memory_gb
-                yield _Opened(worker, outputs, finder, recipe, strength, memory_gb)
+                pool = session.pool(shares_cores=choice.is_light)
+                yield _Opened(worker, outputs, finder, recipe, strength, pool)
 
     @contextmanager
-    def in_ray(self, finder: FinderChoice) -> Iterator[Callable[[Job], Made]]:
-        """A worker that lacks the command's finder fails, and takes no other."""
-        with self.opened(finder) as opened, TemporaryDirectory() as workshop:
+    def in_worker(
+        self, finder: FinderChoice, workshop: Path | None
+    ) -> Iterator[Callable[[Job], Made]]:
+        """A worker that lacks the command's finder fails, and takes no other.
+
+        One on this machine is given the command's `workshop`.
+        """
+        with self.opened(finder) as opened, TemporaryDirectory() as own_workshop:
             method_history.record_calls(opened.outputs, self.history(opened.recipe))
 
             def make(job: Job) -> Made:
-                made = opened.worker.make(job, Path(workshop))
+                made = opened.worker.make(job, workshop or Path(own_workshop))
+                if workshop or not made.path:
+                    return made
                 # The release is the one folder that another machine is sure to share.
-                return replace(made, path=made.path and bring_beside(made.path, job.target))
+                return replace(made, path=bring_beside(made.path, job.target))
 
             yield make
 
@@ -192,24 +205,18 @@ def _make_all(
     if not jobs:
         return
     opened.worker.prepare(every)
+    pool, done = opened.pool, 0
+    if is_local := pool.engine == "local":
+        photo_gb = BYTES_PER_PIXEL * max(count_pixels(job.source) for job in jobs) / 1e9
+        pool = replace(pool, memory_gb=max(pool.memory_gb, MODELS_GB + photo_gb))
+    opener = partial(plan.in_worker, opened.finder, workshop if is_local else None)
+    expected_s = sum(LEAST_S_PER_CLIP if is_clip(j.source) else LEAST_S_PER_PHOTO for j in jobs)
     with progress_display(record.name, len(jobs), options.progress, "files") as show:
-        if options.engine == "ray":
-            pool = ray_engine.Pool(options.workers, options.device != "cpu", opened.memory_gb)
-            made = ray_engine.map_batches(partial(plan.in_ray, opened.finder), jobs, pool)
-        else:
-            made = _locally(opened.worker, jobs, workshop, show)
-        with closing(made):
-            for done, (job, each) in enumerate(zip(jobs, made, strict=True), start=1):
+
+        def make(job: Job) -> Made:
+            return opened.worker.make(job, workshop, lambda share: show(done + 0.99 * share))
+
+        with closing(map_batches(make, opener, jobs, pool, expected_s)) as made:
+            for job, each in zip(jobs, made, strict=True):
                 placer.place(job, each)
-                show(done)
-
-
-def _locally(
-    worker: Worker, jobs: Sequence[Job], workshop: Path, show: Callable[[float], None]
-) -> Generator[Made, None, None]:
-    for done, job in enumerate(jobs):
-
-        def show_share(share: float, done: int = done) -> None:
-            show(done + 0.99 * share)
-
-        yield worker.make(job, workshop, show_share)
+                show(done := done + 1)

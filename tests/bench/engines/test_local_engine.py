@@ -128,6 +128,18 @@ def test_a_worker_that_was_started_ahead_ends_with_a_command_that_is_refused(fol
     assert not workers()
 
 
+def test_apply_writes_the_same_files_with_a_worker(folder, two_cores, yunet_weights, caplog):
+    def contents(release):
+        return {path.name: path.read_bytes() for path in Path(release).iterdir()}
+
+    alone = bench.apply(folder, "alone")
+    taken = two_cores()
+    assert bench.apply(folder, "shared").files == alone.files
+    assert contents("shared") == contents("alone")
+    assert taken
+    assert "worker" not in caplog.text
+
+
 def test_a_killed_worker_costs_no_image(folder, two_cores, caplog):
     bench.run("blur", folder, out="made", batch_size=1)
     alone = bench.score(folder, "made", out="alone", batch_size=1)
