@@ -25,7 +25,7 @@ TURNS_DEG = tuple(range(22, 360, 45))  # a detector sees faces within about 25°
 ALL_TURNS_PIXELS = 640 * 480
 SHADOWS_LIFTED = [round(255 * (level / 255) ** 0.7) for level in range(256)] * 3
 WORTH_WEIGHING, SMALLEST_PX = 0.3, 18
-LARGE_PX, CLEAR_SCORE = 55, 0.8
+LARGE_PX, CLEAR_SCORE = 50, 0.8
 
 
 class Sweep:
