@@ -84,6 +84,15 @@ class PictureEncoder(Model, Protocol):
 
 
 @runtime_checkable
+class Appraiser(Model, Protocol):
+    def appraise(self, portraits: Sequence[FaceInImage]) -> Rows:
+        """The chance of a flaw, the blur in pixels and the grain in grey levels; then features.
+
+        Each `image` is the `PORTRAIT` frame at `flaws.SIZE`.
+        """
+
+
+@runtime_checkable
 class DemographicsClassifier(Model, Protocol):
     def demographics(self, faces: Sequence[FaceInImage]) -> Rows:
         """Probabilities over `GENDERS`, then over `ETHNICITIES`, then the age in years."""

@@ -91,6 +91,9 @@ MODELS = {
     "deepface-vgg-face": _deepface("VggFace", manifest.DEEPFACE_VGG_FACE),
     "deepface-arcface": _deepface("ArcFace", manifest.DEEPFACE_ARCFACE),
     "dinov2-small": _published("dinov2:Dinov2", manifest.DINOV2_SMALL, packages=()),
+    "flaw-head": Entry(
+        "facemodels.flaws.reader:FlawReader", ((manifest.DINOV2_SMALL,),), lineage=("dinov2-small",)
+    ),
     "lpips": _published("quality:Lpips", manifest.ALEXNET, packages=QUALITY),
     "inception": _published("quality:Inception", manifest.INCEPTION, packages=QUALITY),
 }

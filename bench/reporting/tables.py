@@ -19,6 +19,7 @@ EARLIER = (
     "faced the attacks of deidbench 0.1.0, which are far weaker than today's. Their privacy and "
     "score are overstated, and don't show which method protects people."
 )
+EARLIER_REALISM = " Their realism judged only the set, and misses the flaws of single faces."
 ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 TABLE_1, ATTACKS, QUALITY = labels("paper"), labels("gallery"), labels("quality")
 SCORES = {name: BUILT_IN[name].label for name in (*TABLE_1, "overall_no_angles")}
@@ -90,7 +91,8 @@ def outdated(runs: Runs) -> list[str]:
     who = (
         "These runs" if len(names) == len(runs) else f"The runs of {listed(names)}" if names else ""
     )
-    return [f"{who} {EARLIER}"] * bool(names)
+    looks = EARLIER_REALISM * has_value({name: runs[name] for name in names}, "realism")
+    return [f"{who} {EARLIER}{looks}"] * bool(names)
 
 
 def headline_table(runs: Runs) -> Table:

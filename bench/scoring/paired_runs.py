@@ -17,6 +17,7 @@ from bench.results.lineup import Lineup
 from bench.results.run_folder import load_run
 from bench.results.schema import Metric, Result, Run, Sample
 from bench.scoring.aggregation import aggregation_of
+from bench.scoring.declared.realism import DISTANCE, FACES
 from bench.scoring.fingerprints import what_differs_in
 from bench.scoring.registry import declaration
 from bench.scoring.rows import Rows
@@ -69,10 +70,11 @@ def require_same_images(first: Run, second: Run) -> None:
 
 
 def require_same_measures(runs: Iterable[Run]) -> None:
-    """For runs that share a table. They may have faced different attacks, which it must say."""
+    """For runs that share a table. It must say if their attacks or their realism differ."""
     first_with: dict[str, Run] = {}
     for run in runs:
-        for key in (key for key in run.metrics if not _of_the_ladder(run, key)):
+        earlier = (FACES, DISTANCE) if run.has_earlier_attacks else ()
+        for key in (k for k in run.metrics if not (_of_the_ladder(run, k) or k in earlier)):
             first = first_with.setdefault(key, run)
             if first is not run and (changed := what_differs_in(key, first, run)):
                 raise UsageError(

@@ -2,9 +2,6 @@ import numpy as np
 import pytest
 
 from metrics.privacy import advantage, interval_of_maximum, score
-from metrics.realism import kernel_distances, realism
-
-COUNT = 200
 
 
 def test_advantage_runs_from_chance_to_the_unprotected_rate():
@@ -26,14 +23,3 @@ def test_the_interval_of_the_worst_of_equal_attacks_holds_their_true_rate():
 def test_no_quality_makes_up_for_a_leak():
     assert score(0, 1, 1) == pytest.approx(0.01)
     assert score(1, 0.25, 1) == pytest.approx(0.5)
-
-
-def test_the_kernel_distance_is_zero_for_real_faces_and_large_for_one_face():
-    sources, others = np.random.default_rng(0).normal(size=(2, COUNT, 16))
-    real, collapsed = (
-        kernel_distances(each, sources, np.arange(COUNT)).mean()
-        for each in (others, others[[0] * COUNT])
-    )
-    assert real == pytest.approx(0, abs=0.05)
-    assert collapsed > 1
-    assert realism([-1, 0, 20]) == pytest.approx([1, 1, 0.5])

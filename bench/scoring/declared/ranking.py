@@ -8,7 +8,7 @@ import numpy as np
 from bench.results.schema import IN_THE_FIGURES, Metric
 from bench.scoring.aggregation import undefined
 from bench.scoring.declaration import Declaration
-from bench.scoring.declared.realism import DISTANCE
+from bench.scoring.declared.realism import DISTANCE, FACES
 from bench.scoring.declared.risk import whole_attacks, with_unchanged
 from bench.scoring.rows import Rows
 from bench.scoring.threats import CHANCE, UNCHANGED, attack_all
@@ -32,7 +32,7 @@ def _columns(rows: Rows) -> dict[str, Floats]:
     found = {CHANCE: rows.column(CHANCE), TRIED: tried * 1.0, SCORED: scored * 1.0}
     found |= with_unchanged(rows) | whole_attacks("clean_risk", rows)
     found[UNCHANGED] = rows.column(UNCHANGED) * tried
-    found |= {name: rows.column(name) for name in (UTILITY, DISTANCE) if name in rows.names}
+    found |= {name: rows.column(name) for name in (UTILITY, FACES, DISTANCE) if name in rows.names}
     return {name: np.nan_to_num(column) for name, column in found.items()}
 
 
@@ -57,7 +57,9 @@ def _formulas(means: Means, privacy: Floats | float | None = None) -> dict[str, 
     found = {"privacy": np.asarray(privacy)}
     if UTILITY in means:
         scored = np.maximum(means[SCORED], 1e-12)
-        looks = [realism(means[DISTANCE] / scored)] if DISTANCE in means else []
+        looks = (
+            [realism(means[FACES] / scored, means[DISTANCE] / scored)] if DISTANCE in means else []
+        )
         found["score"] = score(privacy, means[UTILITY] / scored, *looks)
     return found
 

@@ -1,6 +1,6 @@
-"""How much the outputs' faces look like real faces of other people."""
+"""How real each output's face looks, and how like other people's real faces the set is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,55 +11,88 @@ from bench.results.schema import Metric
 from bench.scoring.aggregation import Mean, undefined
 from bench.scoring.declaration import UNBOUNDED, Declaration, Evidence, Findings, Pair
 from bench.scoring.rows import Rows
+from facemodels.flaws import NAME, SIZE
 from facemodels.imaging.alignment import PORTRAIT
 from facemodels.imaging.faces import Face, FaceInImage
-from metrics.intervals import group_numbers
+from facemodels.protocols import Appraiser
+from metrics import intervals
+from metrics.arrays import Floats
 from metrics.paired import Difference, differences
-from metrics.realism import kernel_distances, realism
+from metrics.realism import face_realism, kernel_distances, realism
+from metrics.resampling import resampled_means
+from metrics.summary import TOO_FEW, groups_of
 
-DISTANCE, ROLE, VERSION, SIZE = "realism_distance", "features", 1, 140
+FACES, DISTANCE, ROLE = "realism", "realism_distance", "features"
+VERSION = 2  # new weights for the head need a new one too
+VERDICT = 3  # the values of an appraisal that come before its features
 
 
 def _portrait(scene: Scene, face: Face) -> FaceInImage:
     return FaceInImage(FaceInImage(scene.image, face).aligned(PORTRAIT, SIZE), face)
 
 
-def _features(pairs: Sequence[Pair]) -> list[Row]:
+def _appraisals(pairs: Sequence[Pair]) -> list[Row]:
     views = [
         View((DISTANCE, VERSION, scene.pixel_hash, face.values), partial(_portrait, scene, face))
         for pair in pairs
         for scene, face in ((pair.source, pair.source.faces[0]), (pair.output, pair.look.face))
     ]
-    return list(np.reshape(pairs[0].observer.see(ROLE, views), (len(pairs), 2, -1)))
+    observer = pairs[0].observer
+    rows = observer.answers(NAME, observer.model(NAME, Appraiser), "appraise", views)
+    return list(np.reshape(rows, (len(pairs), 2, -1)))
 
 
-def _distances(evidence: Evidence) -> Findings:
-    people = group_numbers([sample.cluster for sample in evidence.samples])
-    if not people.any():
-        return Findings(
-            metrics=dict.fromkeys((DISTANCE, "realism"), undefined("it needs two people"))
+def _measure(evidence: Evidence) -> Findings:
+    found = Findings(metrics=dict.fromkeys((DISTANCE, FACES), undefined("it needs two people")))
+    if not evidence.samples:
+        return found
+    sources, outputs = np.swapaxes(evidence.kept[_appraisals], 0, 1)
+    found.columns[FACES] = face_realism(outputs[:, :VERDICT], sources[:, :VERDICT])
+    people = intervals.group_numbers([sample.cluster for sample in evidence.samples])
+    if people.any():
+        found.columns[DISTANCE] = kernel_distances(
+            outputs[:, VERDICT:], sources[:, VERDICT:], people
         )
-    sources, outputs = np.swapaxes(evidence.kept[_features], 0, 1)
-    return Findings(columns={DISTANCE: kernel_distances(outputs, sources, people)})
+    return found
 
 
-class _FromDistance:
+def _columns(rows: Rows) -> dict[str, Floats]:
+    return {name: rows.required(name) for name in (FACES, DISTANCE)}
+
+
+def _formula(means: Mapping[str, Floats]) -> dict[str, Floats]:
+    return {FACES: realism(means[FACES], means[DISTANCE])}
+
+
+def _of_the_set_alone(rows: Rows) -> Metric:
+    """As release 0.1.0 defined it, to check its stored results."""
+    found = Mean().estimates(_DISTANCE, rows)[DISTANCE]
+    ends = {"value": found.value, "low": found.high, "high": found.low}
+    update = {key: None if end is None else float(realism(1, end)) for key, end in ends.items()}
+    return found.model_copy(update=update)
+
+
+class _FacesAndSet:
     def estimates(self, declared: Declaration, rows: Rows) -> dict[str, Metric]:
-        if (found := Mean().estimates(_DISTANCE, rows).get(DISTANCE)) is None:
+        if DISTANCE not in rows.names:
             return {}
-        ends = {"value": found.value, "low": found.high, "high": found.low}
-        update = {key: None if end is None else float(realism(end)) for key, end in ends.items()}
-        return {declared.name: found.model_copy(update=update)}
+        if rows.lineup.has_earlier_attacks:
+            return {FACES: _of_the_set_alone(rows)}
+        table, count = np.column_stack(list(_columns(rows).values())), len(rows.samples)
+        totals = intervals.group_totals(table, groups_of(rows.people(), count))
+        value = float(realism(*table.mean(axis=0)))
+        if len(totals) < intervals.FEWEST_GROUPS:
+            return {FACES: Metric(value=value, low=None, high=None, n=count, reason=TOO_FEW)}
+        resampled = realism(*resampled_means(totals, 0).T)
+        low, high = intervals.percentile_interval(resampled, len(totals))
+        return {FACES: Metric(value=value, low=min(low, value), high=max(high, value), n=count)}
 
     def difference(
         self, declared: Declaration, key: str, old: Rows, new: Rows
     ) -> Difference | None:
-        if not (DISTANCE in old.names and DISTANCE in new.names):
+        if not all({FACES, DISTANCE} <= set(side.names) for side in (old, new)):
             return None
-        before, after = ({DISTANCE: side.required(DISTANCE)} for side in (old, new))
-        return differences(before, after, [], old.people(), lambda m: {key: realism(m[DISTANCE])})[
-            key
-        ]
+        return differences(_columns(old), _columns(new), [], old.people(), _formula)[key]
 
 
 _DISTANCE = Declaration(
@@ -71,19 +104,21 @@ _DISTANCE = Declaration(
     range=UNBOUNDED,
     roles=(ROLE,),
     version=VERSION,
-    keep=_features,
-    per_run=_distances,
+    keep=_appraisals,
+    per_run=_measure,
 )
 METRICS = [
     Declaration(
-        name="realism",
+        name=FACES,
         label="Realism",
-        meaning="How much the faces look like real ones: 1 if their kernel distance from other "
-        "people's real faces is 0, and a half if it is 20.",
+        meaning="How real the faces look: the mean of each face's freedom from flaws that its "
+        "source lacks, halved with each 20 of the set's distance from real faces.",
         better="higher",
         roles=(ROLE,),
         version=VERSION,
-        aggregation=_FromDistance(),
+        keep=_appraisals,
+        per_run=_measure,
+        aggregation=_FacesAndSet(),
         table=None,
     ),
     _DISTANCE,
