@@ -28,9 +28,11 @@ class Restorer:
     def __init__(self, outputs: Faces, sources: Faces) -> None:
         self._recoloured = _ColourMap(outputs, sources)
         recoloured = self._recoloured(outputs)
-        self._ridge = _Ridge(recoloured, sources - recoloured)
+        self._ridge = _Ridge(recoloured, sources)
         # The network must see the filter's errors on faces that the filter has not seen.
-        self._network = _trained(recoloured + self._ridge.held_out, recoloured, sources)
+        filtered = self._ridge.pixels(self._ridge.held_out)
+        filtered += recoloured
+        self._network = _trained(filtered, recoloured, sources)
 
     def __call__(self, outputs: Faces) -> Faces:
         recoloured = self._recoloured(outputs)
@@ -61,7 +63,8 @@ class _ColourMap:
     def __call__(self, outputs: Faces) -> Faces:
         means = _with_ones(outputs.mean(axis=(1, 2))) @ self._mean_map
         offsets = _offsets(outputs, self._levelled) @ self._offset_map
-        return np.asarray(offsets + means[:, None, None], np.float32)
+        offsets += means[:, None, None].astype(np.float32)
+        return np.asarray(offsets, np.float32)
 
 
 def _with_ones(colours: Floats) -> Floats:
@@ -75,9 +78,13 @@ def _offsets(faces: Faces, levelled: bool) -> Faces:
     return np.asarray(offsets)
 
 
+def _cosines(length: int, count: int) -> NDArray[np.float32]:
+    return np.asarray(scipy.fft.dct(np.eye(length, dtype=np.float32), norm="ortho")[:, :count])
+
+
 def _terms(faces: Faces, lowest: tuple[int, int]) -> Floats:
     """N x RGB x terms. One filter serves the three channels."""
-    down = scipy.fft.dct(np.eye(faces.shape[1], dtype=np.float32), norm="ortho")[:, : lowest[0]]
+    down = _cosines(faces.shape[1], lowest[0])
     bands = (down.T @ faces.reshape(*faces.shape[:2], -1)).reshape(len(faces), lowest[0], -1, 3)
     terms = scipy.fft.dct(bands, axis=2, norm="ortho")[:, :, : lowest[1]]
     return np.asarray(terms.reshape(len(faces), -1, 3).transpose(0, 2, 1), float)
@@ -89,12 +96,10 @@ def _with_mirror_images(terms: Floats, lowest: tuple[int, int]) -> Floats:
 
 
 class _Ridge:
-    def __init__(self, faces: Faces, changes: Faces) -> None:
+    def __init__(self, faces: Faces, sources: Faces) -> None:
         self._shape = faces.shape[1:]
-        given, wanted = (
-            _with_mirror_images(_terms(side, lowest), lowest)
-            for side, lowest in ((faces, READ), (changes, WRITTEN))
-        )
+        given = _with_mirror_images(_terms(faces, READ), READ)
+        wanted = _with_mirror_images(_terms(sources, WRITTEN) - _terms(faces, WRITTEN), WRITTEN)
         self._centres = given.mean(axis=(0, 1)), wanted.mean(axis=(0, 1))
         given, wanted = given - self._centres[0], wanted - self._centres[1]
         # Neighbours in a dataset often show one person, so the folds are runs of rows.
@@ -104,17 +109,17 @@ class _Ridge:
         errors = [solver.errors(*each) for solver, each in zip(solvers, held, strict=True)]
         best = PENALTIES[np.sum(errors, axis=0).argmin()]
         parts = (solver.predict(each[0], best) for solver, each in zip(solvers, held, strict=True))
-        self.held_out = self._pixels(np.concatenate(list(parts)))
+        self.held_out = np.concatenate(list(parts))
         self._predict = partial(_Solver(given, wanted).predict, penalty=best)
 
     def __call__(self, faces: Faces) -> Faces:
-        return self._pixels(self._predict(_terms(faces, READ) - self._centres[0]))
+        return self.pixels(self._predict(_terms(faces, READ) - self._centres[0]))
 
-    def _pixels(self, terms: Floats) -> Faces:
+    def pixels(self, terms: Floats) -> Faces:
         grid = (terms + self._centres[1]).transpose(0, 2, 1).reshape(-1, *WRITTEN, 3)
-        return np.asarray(
-            scipy.fft.idctn(grid.astype(np.float32), s=self._shape[:2], axes=(1, 2), norm="ortho")
-        )
+        rows = scipy.fft.idct(grid.astype(np.float32), n=self._shape[1], axis=2, norm="ortho")
+        down = _cosines(self._shape[0], WRITTEN[0])
+        return np.asarray(down @ rows.reshape(*rows.shape[:2], -1)).reshape(-1, *self._shape)
 
 
 class _Solver:

@@ -33,12 +33,14 @@ from metrics.lineups import Scores
 WIDTH, HEIGHT = 80, 96
 AT_ONCE, ENOUGH_FOR_A_MEAN = 32, 6
 MOST_READERS = 4  # each holds a whole photo
+Box = NDArray[np.int16]
 PLAIN = 1 / 255
-MOST_EXAMPLES = 2000  # their pixels take 0.4 GB, and a filter gains nothing from more
+MOST_EXAMPLES = 1600  # learning from them takes 0.8 GB, and a filter gains nothing from more
+KEPT_BOXES, STEPS = 4000, 255 * 64  # they are kept in 16 bits, to a 64th of a level
 
 
-def _face_box(image: Image.Image, face: Face) -> NDArray[np.float32]:
-    """In floats: averaging a blurred face's pixels gives the precision that undoing it needs."""
+def _face_box(image: Image.Image, face: Face) -> Box:
+    """In `STEPS`: averaging a blurred face's pixels gives the precision that undoing it needs."""
     left, top, right, bottom = face.box
     whole = (int(np.floor(left)), int(np.floor(top)), int(np.ceil(right)), int(np.ceil(bottom)))
     inside = np.clip(whole, 0, np.array(image.size * 2))
@@ -52,7 +54,11 @@ def _face_box(image: Image.Image, face: Face) -> NDArray[np.float32]:
         for band in image.crop(tuple(inside.tolist())).split()
     )
     small = [band.resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC, within) for band in bands]
-    return np.stack([np.asarray(band, np.float32) / 255 for band in small], axis=-1)
+    return (
+        (np.stack([np.asarray(band) for band in small], axis=-1) * (STEPS / 255))
+        .round()
+        .astype(np.int16)
+    )
 
 
 def _view(picture: Image.Image, face: Face) -> View:
@@ -65,9 +71,7 @@ def _view(picture: Image.Image, face: Face) -> View:
     return View(key, partial(face_crops.face_only, shaped, face))
 
 
-def _on_all_cores(
-    work: Callable[[Shown], NDArray[np.float32]], shown: Sequence[Shown]
-) -> list[NDArray[np.float32]]:
+def _on_all_cores(work: Callable[[Shown], Box], shown: Sequence[Shown]) -> list[Box]:
     with ThreadPoolExecutor(min(cores(), MOST_READERS)) as threads:
         return list(threads.map(work, shown))
 
@@ -76,7 +80,7 @@ class Reversal:
     def __init__(self, observer: Observer) -> None:
         self._observer = observer
         self._rearrangements: Rearrangements | None = None
-        self._box = lru_cache(3 * MOST_EXAMPLES)(self._read)
+        self._box = lru_cache(KEPT_BOXES)(self._read)
         self._lacking: set[Shown] = set()
         self.recovered: dict[Shown, Image.Image] = {}
         """The face that it brought back from each probe."""
@@ -86,7 +90,8 @@ class Reversal:
             return no_opinion
         from bench.attacks.restoration import Restorer  # it imports PyTorch
 
-        examples = examples[:: -(-len(examples) // MOST_EXAMPLES)]
+        count = min(len(examples), MOST_EXAMPLES)
+        examples = [examples[row * len(examples) // count] for row in range(count)]
         self._rearrangements = self._rearrangements or Rearrangements(examples[0])
         outputs, sources = [each.output for each in examples], [each.source for each in examples]
         self._lacking = self._rearrangements.lacks(examples)
@@ -122,11 +127,14 @@ class Reversal:
         return search
 
     def _boxes(self, shown: Sequence[Shown], moved: Rearrangement | None) -> NDArray[np.float32]:
-        if moved is None:
-            return np.stack(_on_all_cores(self._box, shown))
-        return np.stack(_on_all_cores(lambda e: _face_box(*moved.undone(e.read(), e.face)), shown))
+        def undone(each: Shown) -> Box:
+            return _face_box(*moved.undone(each.read(), each.face)) if moved else self._box(each)
 
-    def _read(self, shown: Shown) -> NDArray[np.float32]:
+        boxes = np.array(_on_all_cores(undone, shown), np.float32)
+        boxes /= STEPS
+        return boxes
+
+    def _read(self, shown: Shown) -> Box:
         """Decoding a large photo takes longer than all that is done with it."""
         picture = shown.read()
         if self._rearrangements and shown in self._lacking:
