@@ -54,11 +54,8 @@ def _face_box(image: Image.Image, face: Face) -> Box:
         for band in image.crop(tuple(inside.tolist())).split()
     )
     small = [band.resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC, within) for band in bands]
-    return (
-        (np.stack([np.asarray(band) for band in small], axis=-1) * (STEPS / 255))
-        .round()
-        .astype(np.int16)
-    )
+    levels = np.stack([np.asarray(band) for band in small], axis=-1)
+    return np.asarray((levels * (STEPS / 255)).round(), np.int16)
 
 
 def _view(picture: Image.Image, face: Face) -> View:
