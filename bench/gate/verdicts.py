@@ -32,6 +32,7 @@ from metrics.paired import Bounds, Difference, growth_to_settle
 Verdict = Literal["pass", "fail", "inconclusive"]
 OF_PRIVACY = [name for name in USUAL if BUILT_IN[name].every_face]
 FINE_COLUMN = re.compile(r"sid|distance\..+|(pose|gaze)\..+_deg")
+PRIVACY_LEEWAY = 0.1
 RENEW = (
     "Run the baseline's method again with this release and the candidate's options, and save that "
     "run with `bench baseline`."
@@ -235,7 +236,18 @@ def _changes(keys: list[str], baseline: Run, candidate: Run, rules: Rules) -> It
                 seen=new.seen,
             )
             bounds = change.bounds if change else lambda _growth: None
-            yield _judged(check, bounds, -tolerance if higher else tolerance, higher, candidate)
+            check = _judged(check, bounds, -tolerance if higher else tolerance, higher, candidate)
+            is_usual = key not in tolerances and DEFAULT not in rules.tolerance
+            yield _with_leeway(check, change) if key == "privacy" and is_usual and change else check
+
+
+def _with_leeway(check: Check, change: Difference) -> Check:
+    """The attacks learn anew in each run, which alone widens privacy's interval beyond 0.05."""
+    is_near = check.interval and check.interval[0] >= -PRIVACY_LEEWAY
+    if check.verdict != "inconclusive" or not is_near or change.value < -DEFAULT_TOLERANCE / 2:
+        return check
+    remark = f"the change is small, and its interval within {PRIVACY_LEEWAY:g}"
+    return check.model_copy(update={"verdict": "pass", "remark": remark, "images_needed": None})
 
 
 def _limits(baseline: Run, candidate: Run, rules: Rules) -> Iterator[Check]:

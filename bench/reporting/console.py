@@ -48,7 +48,7 @@ def _threats(run: Run) -> Iterator[str]:
     rest = (f"{key} {_share(run.metrics[key])}" for key in (UNCHANGED, ATTRIBUTES))
     yield "\n".join([
         tabulate(rows, header, "plain", disable_numparse=True),
-        _wrapped(f"By attack: {', '.join(attacks)}. For scale: {', '.join(rest)}."),
+        _wrapped(f"By attack: {', '.join(attacks)}. Beside them: {', '.join(rest)}."),
     ])  # fmt: skip
 
 

@@ -38,6 +38,8 @@ def compare(
     warped = warped_back(source, output, face, found) if has_content else None
     if warped and (result := pixels.compare(*warped)).cover == "unchanged":
         return replace(result, seen_in=RESHAPED)
+    if warped and retouching.is_among(warped[0], warped[2], warped[1], [warped[2]]):
+        return replace(in_place, cover="unchanged", seen_in=RETOUCHED)
     if in_place.cover != "empty" and retouching.is_among(source, face, output, [face, *found]):
         return replace(in_place, cover="unchanged", seen_in=RETOUCHED)
     if any(_is_rearranged(source, output, region) for region in regions):

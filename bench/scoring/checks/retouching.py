@@ -19,7 +19,7 @@ WORTH_ALIGNING = 0.3
 SAME_FEATURES = 0.94  # a correlation. Those of redrawn faces end at about 0.92
 # A stronger pattern lowers it, but changes no place by much, as a new eye or lip does.
 LIKE_FEATURES, FAINT_CHANGE = 0.82, 0.65
-MOST_FACES = 8
+MOST_FACES, TONES = 8, 24
 _GRID = np.mgrid[:SIDE, :SIDE]
 _INNER = np.hypot((_GRID[1] / SIDE - 0.5) / 0.27, (_GRID[0] / SIDE - 0.51) / 0.33) < 1
 _LOWER = _INNER & (_GRID[0] > 0.52 * SIDE)  # from the nose's tip down
@@ -28,25 +28,41 @@ _WIDENING = ndimage.zoom(np.eye(SIDE // 4), (4, 1), order=1, mode="nearest", gri
 
 
 def is_among(source: Image.Image, face: Face, output: Image.Image, faces: Sequence[Face]) -> bool:
-    """Whether one of these `faces` of the output is the source's, or its mirror image."""
-    wanted, greys = _grey(source, face), [_grey(output, each) for each in faces[:MOST_FACES]]
-    old, bands = _band(wanted), [_band(each) for each in greys]
-    views = [
-        (g[:, ::way], b[:, ::way]) for g, b in zip(greys, bands, strict=True) for way in (1, -1)
-    ]
+    """Whether one of these `faces` of the output is the source's, also mirrored or negative."""
+    wanted, greys = _grey(source, face), (_grey(output, each) for each in faces[:MOST_FACES])
+    old, views = _band(wanted), [(grey, _band(grey)) for grey in greys]
+    views += [(grey[:, ::-1], band[:, ::-1]) for grey, band in views]
     shifts = [_shift(old, band) for _, band in views]
-    if not shifts or (best := max(shifts, key=lambda each: each[0]))[0] < WORTH_ALIGNING:
+    strengths = [abs(alike) for alike, _ in shifts]
+    if max(strengths, default=0) < WORTH_ALIGNING:
         return False
-    shown, new = next(view for view, each in zip(views, shifts, strict=True) if each is best)
-    places = _flow(old, new, _GRID + best[1][:, None, None])
-    rest = ndimage.gaussian_filter(wanted - _at(shown, places), 1)[_INNER]
+    best = int(np.argmax(strengths))
+    (alike, shift), (shown, new) = shifts[best], views[best]
+    places = _flow(old, np.sign(alike) * new, _GRID + shift[:, None, None])
+    shown, new = _at(shown, places), _at(new, places)
+    toned = _toned(wanted, shown)
+    return _is_alike(wanted, old, shown, new) or _is_alike(toned, _band(toned), shown, new)
+
+
+def _is_alike(wanted: Floats, old: Floats, shown: Floats, new: Floats) -> bool:
+    """Of two aligned faces, each with its band."""
+    rest = ndimage.gaussian_filter(wanted - shown, 1)[_INNER]
     largest = np.quantile(np.abs(rest - np.median(rest)), 0.99) / max(wanted[_INNER].std(), 1)
-    least, moved = LIKE_FEATURES if largest <= FAINT_CHANGE else SAME_FEATURES, _at(new, places)
+    least = LIKE_FEATURES if largest <= FAINT_CHANGE else SAME_FEATURES
     # Sunglasses that a method kept would outweigh the nose and the mouth.
     return (
-        _correlation(old, moved, _INNER) >= least
-        and _correlation(old, moved, _LOWER) >= LIKE_FEATURES
+        _correlation(old, new, _INNER) >= least and _correlation(old, new, _LOWER) >= LIKE_FEATURES
     )
+
+
+def _toned(wanted: Floats, shown: Floats) -> Floats:
+    """With each level replaced by what the output makes of it, as a negative or a poster does."""
+    order = np.argsort(wanted[_INNER], kind="stable")
+    own, theirs = (
+        [part.mean() for part in np.array_split(each[_INNER][order], TONES)]
+        for each in (wanted, shown)
+    )
+    return np.asarray(np.interp(wanted, own, theirs))
 
 
 def _grey(image: Image.Image, face: Face) -> Floats:
@@ -60,12 +76,12 @@ def _band(grey: Floats) -> Floats:
 
 
 def _shift(old: Floats, new: Floats) -> tuple[float, Floats]:
-    """About the highest correlation, and the shift down and across that gives it."""
+    """About the strongest correlation, of either sign, and the shift down and across that gives it."""
     products = fft.irfft2(fft.rfft2(new) * fft.rfft2(old * _INNER).conj()) / _INNER.sum()
     reach = 2 * MOST_SHIFT_PX + 1
     near = np.roll(products, MOST_SHIFT_PX, (0, 1))[:reach, :reach]
-    place = np.subtract(np.unravel_index(near.argmax(), near.shape), MOST_SHIFT_PX)
-    return float(near.max()), np.asarray(place, float)
+    place = np.subtract(np.unravel_index(best := np.abs(near).argmax(), near.shape), MOST_SHIFT_PX)
+    return float(near.flat[best]), np.asarray(place, float)
 
 
 def _flow(old: Floats, new: Floats, places: Floats) -> Floats:

@@ -40,6 +40,9 @@ DISGUISES = {
     "warped, mirrored and soft": lambda _source, cloak: ImageOps.mirror(warped(cloak)).filter(
         ImageFilter.GaussianBlur(1)
     ),
+    "warped, stretched and negative": lambda _source, cloak: ImageOps.invert(
+        warped(cloak).resize(cloak.size, box=(20, 0, 230, 250))
+    ),
     "warped and cropped": lambda _source, cloak: warped(cloak).crop((50, 20, 200, 240)),
 }
 
