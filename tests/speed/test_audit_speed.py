@@ -42,5 +42,5 @@ def groups(portraits, audit_weights, tmp_path_factory):
 @pytest.mark.benchmark(group="an audit of 12-megapixel group photos")
 def test_an_audit_of_group_photos(timed_command, groups, audit_weights, empty_cache, monkeypatch):
     monkeypatch.setenv("BENCH_WEIGHTS", str(audit_weights))
-    done = timed_command("audit", *groups, "--attacker", "dlib", "--json", setup=empty_cache)
+    done = timed_command("audit", *groups, "--allow-reversible", "--json", setup=empty_cache)
     assert json.loads(done.stdout)["matched"]["any"]["n"] >= PHOTOS * ROWS * COLUMNS
