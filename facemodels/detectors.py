@@ -63,7 +63,7 @@ def _finds(device: torch.device, pixels: bytes, size: Size, border: int) -> Find
 class DlibHog:
     """dlib's frontal face detector. It has no landmarks, and runs on the CPU on any device.
 
-    It seeks a small face in a larger picture only where MTCNN sees any chance of one.
+    It seeks faces that are smaller than the subject only where MTCNN sees any chance of one.
     """
 
     def __init__(self, device: torch.device) -> None:

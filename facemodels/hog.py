@@ -21,7 +21,8 @@ from facemodels.imaging.tensors import resized
 
 WINDOW_PX, BOX_PX = 80, 73  # what it reads of a level, and the box that it then reports
 STEPS = 6  # each level has 5/6 of the sides of the one before
-USUAL_PIXELS, MOST_PIXELS = 245**2, 512**2  # of the first level that is scanned whole
+SCANNED_PIXELS = 245**2  # of the first level that is scanned whole, unless the subject is small
+LARGE_PIXELS = 512**2
 SMOOTHING_LEVELS = 2  # a large picture skips to these, and they blur it as dlib's own steps do
 CLOSE_CALL = 0.15  # a margin nearer to zero is decided on the very level that dlib would make
 SMALLEST_BOX = 0.68  # HOG's side, as a share of a hint's longer one
@@ -50,7 +51,7 @@ def hog_detector() -> _OneAtATime:
 
 
 def find(rgb: Rgb, hints: Sequence[Face], subject: Face | None, own_pixels: int) -> list[Face]:
-    """The scales that would hold `subject` are scanned whole too, where that is affordable.
+    """The scales that would hold `subject` are scanned whole too.
 
     `own_pixels` counts those that are not a plain border.
     """
@@ -58,19 +59,16 @@ def find(rgb: Rgb, hints: Sequence[Face], subject: Face | None, own_pixels: int)
     if min(width, height) < WINDOW_PX:
         return [_face(box) for box in hog_detector()(rgb, 2)]
     sizes, share_filled = _level_sizes((width, height)), own_pixels / (width * height)
-    first, finest = (
-        next(level for level, (w, h) in enumerate(sizes) if w * h * share_filled <= pixels)
-        for pixels in (USUAL_PIXELS, MOST_PIXELS)
-    )
+    first = next(n for n, (w, h) in enumerate(sizes) if w * h * share_filled <= SCANNED_PIXELS)
 
     def misses(level: int, face: Face) -> bool:
         return bool(SMALLEST_BOX * _side(face) * sizes[level][0] / width < BOX_PX)
 
-    if subject and not misses(finest, subject):
-        first = max(level for level in range(first + 1) if not misses(level, subject))
+    while subject and first and misses(first, subject):
+        first -= 1
     if first <= SMOOTHING_LEVELS:
         return [_face(box) for box in hog_detector()(rgb, 1)]
-    faces = _from_level(rgb, sizes, first, own_pixels > MOST_PIXELS)
+    faces = _from_level(rgb, sizes, first, own_pixels > LARGE_PIXELS)
     for hint in (hint for hint in hints if misses(first, hint)):
         if _side(hint) > BOX_PX / 2.5 and not any(hint.share_inside(f) > 0.8 for f in faces):
             faces += [face for face in _near(rgb, hint) if not in_same_place(face, faces)]
