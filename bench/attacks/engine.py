@@ -24,6 +24,8 @@ class Engine:
     lineups: Lineups
     attack_data: Sequence[Example] = ()
     """Of people who are not among the examples."""
+    blank: Sequence[int] = ()
+    """The rows whose probe tells nothing, so that any choice among its line-up is luck."""
 
     def unprotected(self) -> "Engine":
         """The same, as if the method had done nothing."""
@@ -70,7 +72,9 @@ class Engine:
         found = parts[0].copy()
         for rows in self.lineups.kinds:
             found[rows] = fused([each[rows] for each in parts], self.lineups.weighing_folds[rows])
-        return self._levelled(attack, found)
+        found = self._levelled(attack, found)
+        found[list(self.blank)] *= 0
+        return found
 
     def _levelled(self, attack: Attack, scores: Scores) -> Scores:
         for rows in self.lineups.kinds if attack.learns else ():

@@ -1,13 +1,13 @@
 """Run each threat's attacks on a run's outputs, and turn their scores into per-image values."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from math import ceil
 
 import numpy as np
 
 from bench.attacks import attributes, face_crops, features, pictures
-from bench.attacks.attack import Attack, Example, NotPossible, count_people, other_photos
+from bench.attacks.attack import Attack, Example, NotPossible, count_people, other_photos, table
 from bench.attacks.direct import NAIVE, NORMALISED
 from bench.attacks.engine import Engine, Opinions
 from bench.attacks.informed import INFORMED
@@ -31,6 +31,7 @@ CHANCE, DISTINCTIVE, UNCHANGED = "chance_risk", "distinctive", "risk.unchanged"
 SOURCE, CONTEXT, ATTRIBUTES = "risk.source", "risk.context", "risk.attributes"
 BITS, TMR, FALSE_MATCH_RATE = "leak_bits", "tmr_fmr01", 0.001
 CURVE_SHARES, FEWEST_IN_A_CURVE = (1 / 2, 1 / 4, 1 / 8), 25
+NEARLY_ALL = 0.8
 ONE_PERSON = "a line-up needs photos of two people"
 NO_INTERVAL = "a measure of two distributions of pairs is given without an interval"
 FEW_IMPOSTORS = "a false-match rate of 0.1% needs 10,000 pairs of different people"
@@ -48,11 +49,20 @@ def attack_all(evidence: Evidence) -> Findings:
                 targets, people.numbers.tolist(), photos.tolist(), strict=True
             )
         ]
-        if (engine := Engine(examples, draw(people), evidence.attack_data)).lineups.is_sought.any():
+        engine = Engine(examples, draw(people), evidence.attack_data, _all_alike(examples))
+        if engine.lineups.is_sought.any():
             return _Threats(evidence, people, engine).findings()
     attacks = (f"risk.{each.name}" for each in (*ATTACKS.values(), *evidence.further_attacks))
     keys = ("privacy", "score", "risk", *attacks, SOURCE, CONTEXT, ATTRIBUTES, BITS, TMR)
     return Findings(metrics=dict.fromkeys(keys, undefined(ONE_PERSON)))
+
+
+def _all_alike(examples: Sequence[Example]) -> list[int]:
+    """The outputs with the very face that nearly all have, such as a black box."""
+    outputs = [each.output for each in examples]
+    faces = np.hstack([table(outputs, "colours"), table(outputs, "gradients")])
+    usual = np.flatnonzero((faces == np.median(faces, axis=0)).all(axis=1))
+    return usual.tolist() if len(usual) >= NEARLY_ALL * len(faces) else []
 
 
 def _all_of(heard: Iterable[Opinions]) -> list[Scores]:
@@ -169,7 +179,7 @@ class _Threats:
         return np.isin(people, order[: ceil(len(order) / 10)]).astype(float)
 
     def _photo(self) -> None:
-        engine = replace(self._engine, lineups=draw(self._people, with_source=True))
+        engine = replace(self._engine, lineups=draw(self._people, with_source=True), blank=())
         traced = self._picked(engine, pictures.TRACE)
         replayed = self._picked(engine, pictures.REPLAY)
         # Running the method again takes time, so that comes last.
@@ -178,7 +188,7 @@ class _Threats:
 
     def _surroundings(self) -> None:
         try:
-            picked = self._picked(self._engine, pictures.SURROUNDINGS)
+            picked = self._picked(replace(self._engine, blank=()), pictures.SURROUNDINGS)
         except NotPossible as error:
             self._found.metrics[CONTEXT] = undefined(str(error))
         else:
