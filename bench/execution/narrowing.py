@@ -3,14 +3,13 @@
 import os
 from collections.abc import Collection, Sequence
 
-from bench.attacks.features import ENCODER
 from bench.attacks.registry import ATTACKS
 from bench.errors import UsageError
 from bench.execution.options import Plugin
 from bench.scoring.declaration import Declaration
 from bench.scoring.declared.reidentification import CONSENSUS_SIZES
 from bench.scoring.registry import BUILT_IN
-from bench.scoring.selection import OF_PICTURES, Selection, named, within_groups
+from bench.scoring.selection import Selection, named, within_groups
 from bench.suites.extra_attackers import ExtraAttacker, loadable
 from bench.suites.suite import Roles, Suite
 from facemodels.class_names import ATTRIBUTES
@@ -76,7 +75,6 @@ def narrowed(
 ) -> tuple[Suite, list[ExtraAttacker]]:
     """The detectors all stay: they choose the face that every model looks at."""
     roles = selection.roles | {r for each in selection.declared for r in each.optional_roles}
-    roles |= {ENCODER} if selection.whole.intersection(OF_PICTURES) else set()
     models = {role: name for role, name in suite.roles.items() if role in roles}
     asked = {k[len(e.name) + 1 :] for k, e in selection.members.items() if e.per == "recogniser"}
     whole = any(e.per == "recogniser" and e.name in selection.whole for e in selection.declared)
