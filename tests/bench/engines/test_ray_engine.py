@@ -1,5 +1,6 @@
 """`--engine ray`, on a real Ray of two workers that stays on loopback."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -115,3 +116,17 @@ def test_fluid_and_a_folder_score_the_same_on_ray(photos):
 def test_wrong_usage_is_refused_before_ray_starts(cli, photos, flags, message):
     done = cli("run", "--method", "blur", "--data", photos, *flags)
     assert (done.exit_code, message in done.stderr, Path("runs").exists()) == (2, True, False)
+
+
+@pytest.mark.slow
+def test_an_audit_finds_the_same_on_ray(cli, photos, audit_weights, monkeypatch):
+    monkeypatch.setenv("BENCH_WEIGHTS", str(audit_weights))
+    bench.apply("photos", "release")
+    shutil.copyfile("photos/b.png", "release/b.png")
+    command = "audit", "photos", "release", "--json", "--no-cache"
+    local, spread = cli(*command), cli(*command, "--engine", "ray", "--workers", 1)
+    assert (local.exit_code, spread.exit_code) == (1, 1)
+    found = [json.loads(each.stdout) for each in (local, spread)]
+    assert found[0]["files"]["unchanged"] == ["b.png"]
+    for key in ("verdict", "reasons", "files", "matched"):
+        assert found[0][key] == found[1][key]
