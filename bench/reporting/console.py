@@ -11,7 +11,7 @@ from bench.reporting.eligibility import value_of
 from bench.reporting.tables import HEADLINE, SEEN, TABLE_1, number
 from bench.reporting.video import video_table
 from bench.results.clips import ClipRecord
-from bench.results.schema import Metric, Run, Sample
+from bench.results.schema import AttackerRecord, Metric, Run, Sample
 from bench.scoring.threats import ATTRIBUTES, CONTEXT, SOURCE, UNCHANGED
 from bench.scoring.verdict import percent, verdict
 from bench.util.table_formats import one_line
@@ -78,12 +78,20 @@ def _papers_row(run: Run) -> str:
     )
 
 
+def _strength(name: str, point: AttackerRecord) -> str:
+    """A weak attacker's rate makes any method look private."""
+    rate = point.true_match_rate
+    said = details.UNMEASURED if rate is None else f"its true-match rate is {number(rate)}"
+    return f"{name} matches at {number(point.threshold)}; {said}."
+
+
 def _asked_for(run: Run) -> Iterator[str]:
     """What the user's own options added."""
     keys = [*run.plugin_metrics, *(f"reid.{name}" for name in run.reidentification.extra)]
     keys += [key for key in tables.ON_REQUEST if key in run.metrics]
     if said := [f"{key} {tables.cell(run.metrics[key])}" for key in keys]:
         yield _wrapped(f"{'; '.join(said)}.")
+    yield from (_strength(*each) for each in run.reidentification.extra.items())
 
 
 def _counts(run: Run) -> Iterator[str]:
@@ -118,8 +126,7 @@ def _chosen_summary(run: Run, verbose: bool) -> str:
     header = ["Key", "Value (95% interval)", "Of", "Better"]
     points = run.reidentification.panel | run.reidentification.extra
     thresholds = [
-        f"{name} matches at {number(each.threshold)}; its true-match rate is "
-        f"{number(each.true_match_rate)}."
+        _strength(name, each)
         for name, each in points.items()
         if any("reid" in key or key.endswith(f".{name}") for key in keys)
     ]

@@ -33,6 +33,7 @@ def test_an_attacker_gets_its_own_figures_and_changes_only_the_worst_cases(
     worst = {
         f"{kind}.{name}" for kind in ("risk", "clean_risk", "risk_distinctive") for name in ATTACKS
     }
+    worst |= {"risk", "clean_risk", "risk_distinctive", "risk.source", "leak_bits", "tmr_fmr01"}
     assert {"privacy", "score"} <= changed <= {"privacy", "score", *worst}
     assert attacked.reidentification.panel == plain.reidentification.panel
     assert attacked.metrics["reid.dlib"].matches == 0
@@ -41,10 +42,12 @@ def test_an_attacker_gets_its_own_figures_and_changes_only_the_worst_cases(
     # On the cosine's scale, dlib's threshold would match everyone.
     assert all(0.6 < sample.figures["distance.dlib"] < 1.2 for sample in attacked.samples)
 
-    done = cli("score", photos, photos, "--attacker", "dlib")
+    done = cli("score", photos, photos, "--attacker", "dlib", "--verbose")
     row = ["dlib", "3", "of", "3", "1.000", "n/a", "n/a", "0.600"]
     strength = f"{strengths.DLIB.true_match_rate:.3f}"
     assert [*row, strength] in [line.split() for line in done.stdout.splitlines()]
+    brief = cli("score", photos, photos, "--attacker", "dlib").stdout
+    assert f"dlib matches at 0.600; its true-match rate is {strength}." in brief
 
 
 def test_strangers_are_compared_on_the_attackers_own_scale(dlib_weights, data):

@@ -38,7 +38,9 @@ def test_figures_from_a_model_that_the_method_saw_are_marked(photos, cli, monkey
     assert {"sid", "overall", "reid.embedded-recogniser", "reid.consensus2"} <= seen
     assert not {"gender", "detect", "reid.embedded-recogniser-2"} & seen
     printed = cli("run", "--method", "blur", "--data", photos).stdout.splitlines()
-    assert [line.count("*") for line in printed if line.startswith("blur ")] == [2, 2]
+    assert [line.count("*") for line in printed if line.startswith("blur ")] == [2]
+    [headline] = [row for row, line in enumerate(printed) if "privacy (upper bound)" in line]
+    assert [cell.endswith("*") for cell in printed[headline + 1].split()] == [True, True, False]
 
 
 @pytest.mark.parametrize(
