@@ -76,7 +76,7 @@ def _band(grey: Floats) -> Floats:
 
 
 def _shift(old: Floats, new: Floats) -> tuple[float, Floats]:
-    """About the strongest correlation, of either sign, and the shift down and across that gives it."""
+    """About the strongest correlation of either sign, and the shift that gives it."""
     products = fft.irfft2(fft.rfft2(new) * fft.rfft2(old * _INNER).conj()) / _INNER.sum()
     reach = 2 * MOST_SHIFT_PX + 1
     near = np.roll(products, MOST_SHIFT_PX, (0, 1))[:reach, :reach]

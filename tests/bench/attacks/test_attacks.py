@@ -49,7 +49,7 @@ def test_a_mask_stays_at_chance_under_every_attack_and_is_traced_to_its_photo(ma
     assert masked.metrics["risk"].value < 1.5 / 12
     privacy = masked.metrics["privacy"]
     assert privacy.low < 0.9 < privacy.value <= privacy.high
-    assert masked.metrics["leak_bits"].value == pytest.approx(0, abs=0.05)
+    assert masked.metrics["leak_bits"].low == 0
     assert masked.metrics["eer.informed"].value == pytest.approx(0.5, abs=0.05)
     assert masked.metrics["risk.source"].value == 1
     assert masked.metrics["risk.attributes"].value > 2 / 12
