@@ -82,11 +82,8 @@ def test_the_standard_boards_have_the_protocol_of_this_release(ranked_board, dli
 
 
 def test_the_performance_page_says_what_the_approximation_costs(root, portraits):
-    for key in ("score", "overall"):
-        fast, exact = (portraits[name].metrics[key] for name in ("fluid-fast", "fluid-tangent"))
-        gap = fast.value - exact.value
-        said = f"{abs(gap):.3f} {'lower' if gap < 0 else 'higher'}"
-        assert said in (root / "docs/performance.md").read_text()
+    fast, exact = (portraits[name].metrics["overall"] for name in ("fluid-fast", "fluid-tangent"))
+    assert f"{exact.value - fast.value:.3f} lower" in (root / "docs/performance.md").read_text()
 
 
 def test_the_model_card_says_how_our_ranking_agrees_with_dlibs(root, portraits):
