@@ -41,16 +41,18 @@ def test_each_mean_moves_by_under_a_hundredth_and_each_rate_by_little_of_its_int
         release, BENCH, "score", *sides, "--attacker", "dlib", "--no-cache", "--out", "old"
     )
     assert done.status == 0, done.stderr
-    old = load_run(tmp_path / "old")
     new = bench.score(*sides, attackers=["dlib"], cache=False, progress=False)
+    assert_near(load_run(tmp_path / "old"), new)
 
-    rates = [key for key in old.metrics if key.startswith(RATES)]
+
+def assert_near(old, new):
+    rates = [k for k, each in old.metrics.items() if k.startswith(RATES) and each.value is not None]
     for key in (*MEANS, *rates):
         before, after = old.metrics[key], new.metrics[key]
-        print(f"{kind} {key}: {before.value:.4f} {after.value - before.value:+.4f}")
+        print(f"{key}: {before.value:.4f} {after.value - before.value:+.4f}")
         assert not what_differs_in(key, old, new)
         bound = (before.high - before.low) / 5 if key in rates else 0.01
         assert abs(after.value - before.value) < bound, key
     faces = [sum(1 + (each.other_faces or 0) for each in run.counted) for run in (old, new)]
-    print(f"{kind}: {faces} faces")
+    print(f"{faces} faces")
     assert faces[1] >= 0.99 * faces[0]

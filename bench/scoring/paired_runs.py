@@ -119,8 +119,13 @@ def same_rows(first: Run, second: Run) -> bool:
         return False
     old, new = (Columns([sample.figures for sample in run.samples]) for run in (first, second))
     alike = np.all([np.isclose(old[k], new[k], PIXEL_NOISE, PIXEL_NOISE) for k in OF_PIXELS], 0)
-    if any(_moved(name, old[name], new[name], alike) for name in {*old.names} - remeasured):
-        return False
+    for name in {*old.names} - remeasured:
+        before, after = old[name], new[name]
+        if name.startswith("reid."):  # a distance that moved may have crossed its threshold
+            distance = name.replace("reid.", "distance.", 1)
+            after = np.where(alike & (np.abs(old[distance] - new[distance]) > NOISE), before, after)
+        if _moved(name, before, after, alike):
+            return False
     # A face that only the search found has no other columns.
     alone = np.array([sample.status == "no_source_face" for sample in first.samples], bool)
     attacks = (name for name in old.names if name.startswith("risk."))

@@ -21,6 +21,7 @@ def with_first_row_moved(run, changes):
         ({"sid": 0.002, "psnr_db": 0.002}, True),  # by no more than rounding
         ({"sid": 0.2}, False),
         ({"reid.embedded-recogniser": 1}, False),
+        ({"reid.embedded-recogniser": 1, "distance.embedded-recogniser": -0.02}, True),
     ],
 )
 def test_only_an_output_with_the_same_pixels_may_be_measured_a_little_otherwise(
