@@ -19,7 +19,7 @@ LEAST_DETAIL = 0.12  # of a face's variation, in the band that holds its feature
 
 
 def relocated(image: Image.Image, expected: Face, detector: Detector) -> Face | None:
-    if not _has_features(image, expected):
+    if not has_features(image, expected):
         return None
     if found := _find(image, [_around(expected, 0)], CLOSE_PX, detector):
         return found[0]
@@ -34,7 +34,7 @@ def _around(face: Face, turn_deg: float) -> Placement:
     return Placement(complex(left + right, top + bottom) / 2 - edge * (0.5 + 0.5j), edge)
 
 
-def _has_features(image: Image.Image, face: Face) -> bool:
+def has_features(image: Image.Image, face: Face) -> bool:
     """A covered or heavily blurred face isn't worth a detector's time."""
     left, top, right, bottom = map(round, face.box)
     grey = np.asarray(image.crop((left, top, right, bottom)).convert("F").resize((32, 32)))

@@ -25,7 +25,7 @@ from facemodels.util.fingerprint import hash_values
 from metrics.intervals import group_numbers
 
 log = logging.getLogger("deidbench")
-SIDES = ("originals", "outputs")
+SIDES, LABELS = ("originals", "outputs"), "labels.csv"
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,18 @@ def prepared(plan: Plan, setup: Setup, attacked: Dataset) -> tuple[Dataset, Plan
             f"`bench score` can't run the method on {given}. Give --attack-data a folder with "
             "originals/ and outputs/, of other people."
         )
-    dataset = load_dataset(originals if paired else Path(given), None, None)
+    labels = next(filter(Path.is_file, (each / LABELS for each in (originals, Path(given)))), None)
+    dataset = load_dataset(originals if paired else Path(given), labels, None)
     if paired:
         made = FolderOutputs(pair(dataset, outputs).outputs, setup.outputs.record, {})
         plan, setup = Plan.of_files(made), replace(setup, outputs=made)
     taken = {item.identity.casefold() for item in attacked.items if item.identity}
     others = [item for item in dataset.items if (item.identity or "").casefold() not in taken]
     _require_enough(len(others), given)
+    if not any(item.identity for item in others):
+        log.warning(
+            "%s names no identities, so only `reversal` gains much. Add a %s.", given, LABELS
+        )
     return replace(dataset, items=others), plan, setup
 
 

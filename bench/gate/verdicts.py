@@ -110,7 +110,14 @@ def compare(baseline: Run, candidate: Run, rules: Rules, shared_images: bool = F
     shared, skipped = _shared(gated, rules, baseline, candidate)
     if gainable := [name for name in unguarded if value_of(candidate, name) is not None]:
         warnings.append(
-            f"This baseline faced other attacks, and can't guard {listed(gainable)}. {RENEW}"
+            f"This baseline has no value from today's attacks, and can't guard {listed(gainable)}. "
+            + RENEW
+        )
+    if shared_images and "privacy" in unguarded and not gainable:
+        warnings.append("Shared images can't guard privacy. Compare whole runs for that.")
+    if "privacy" in shared and _faced_more(baseline, candidate):
+        warnings.append(
+            f"The candidate faced further attacks, which may lower its privacy. {RENEW}"
         )
     checks = [*_changes(shared, baseline, candidate, rules), *_limits(baseline, candidate, rules)]
     outcome = _outcome(checks, baseline, candidate)
@@ -187,7 +194,9 @@ def _shared(
         if absent and not _is_named(key, rules) and (key in USUAL or key not in rules.gate):
             skipped.append(key)
         else:
-            _require_same_measure(key, baseline, candidate)
+            # Further attacks can only lower it, so a pass still holds.
+            if not (key == "privacy" and _faced_more(baseline, candidate)):
+                _require_same_measure(key, baseline, candidate)
             shared.append(key)
     for name in (name for name in rules.gate if name not in USUAL):
         if not any(key == name or key.startswith(f"{name}.") for key in shared):
@@ -202,15 +211,17 @@ def _is_named(key: str, rules: Rules) -> bool:
 
 
 def _cannot_guard(name: str, rules: Rules, baseline: Run, candidate: Run) -> bool:
-    """Whether a default check is passed over: for lack of a value, or for weaker attacks."""
+    """Whether a default check is passed over: for lack of a value from today's attacks."""
     if name not in rules.gate or _is_named(name, rules):
         return False
     is_of_an_earlier_release = None in (baseline.verdict, candidate.verdict)
-    if is_of_an_earlier_release or value_of(baseline, name) is None:
-        return True
+    return is_of_an_earlier_release or value_of(baseline, name) is None
+
+
+def _faced_more(baseline: Run, candidate: Run) -> bool:
     ladders = filter(None, (baseline.ladder, candidate.ladder))
     faced = [{*each.attacks.items(), *each.recognisers.values()} for each in ladders]
-    return BUILT_IN[name].attacked and faced[0] < faced[-1]
+    return len(faced) == 2 and faced[0] < faced[1]
 
 
 def _changes(keys: list[str], baseline: Run, candidate: Run, rules: Rules) -> Iterator[Check]:

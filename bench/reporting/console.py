@@ -168,6 +168,6 @@ def problems(run: Run) -> str:
     if len(lines) > LISTED_IMAGES:
         lines[LISTED_IMAGES:] = [f"... and {len(lines) - LISTED_IMAGES} more in samples.csv"]
     if not run.complete:
-        lines.append("The run is incomplete: these images are in none of the metrics.")
+        lines.append("The run is incomplete: its metrics lack these images.")
     lines += [f"Warning, for {n} of the images: {text}." for text, n in run.warnings.items()]
     return "\n".join(lines)

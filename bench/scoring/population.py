@@ -7,7 +7,7 @@ import scipy
 from numpy.typing import NDArray
 
 from bench.observation.observer import Observation, Observer
-from bench.results.schema import Sample
+from bench.results.schema import IN_THE_FIGURES, Sample
 from metrics.gallery import blocks
 from metrics.intervals import group_numbers
 from metrics.people import People, Rows
@@ -42,10 +42,14 @@ def people_in(
     Otherwise an output that is nearest to another photo of its person would pass for private.
     """
     labelled = np.array([sample.person is not None for sample in samples])
+    # Recognisers find all dark faces alike.
+    is_clear = np.array([sample.status in IN_THE_FIGURES for sample in samples])
     alike = scipy.sparse.csr_array((len(samples),) * 2, dtype=bool)
     if not labelled.all():
         parts = [
-            scipy.sparse.csr_array(near & ~(labelled[rows, None] & labelled))
+            scipy.sparse.csr_array(
+                near & is_clear[rows, None] & is_clear & ~(labelled[rows, None] & labelled)
+            )
             for rows, near in evidently_alike(faces, faces, observer)
         ]
         alike = scipy.sparse.vstack(parts, "csr")

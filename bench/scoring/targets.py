@@ -7,6 +7,7 @@ import numpy as np
 from bench.attacks import features
 from bench.attacks.attack import Shown
 from bench.observation.observer import Observation
+from bench.scoring.checks.turned_faces import all_faces
 from bench.scoring.declaration import Pair, Target
 from bench.scoring.subject import expected_faces
 from facemodels.imaging.faces import Face, in_same_place
@@ -18,7 +19,9 @@ def _attacked_face(pair: Pair) -> Face:
     """An attacker tries every face, so a decoy in the subject's place hides nothing."""
     bystanders = [] if pair.new_layout else expected_faces(pair.source, pair.output.size)[1:]
     known = [pair.look.face, *bystanders]
-    faces = [pair.look.face, *(f for f in pair.output.faces if not in_same_place(f, known))]
+    upright = [face for face in pair.output.faces if not in_same_place(face, known)]
+    turned = all_faces(pair)[len(pair.output.faces) :]
+    faces = [pair.look.face, *upright, *(f for f in turned if not in_same_place(f, bystanders))]
     if len(faces) == 1:
         return faces[0]
     views = [features.plain_view(pair.output, face) for face in faces[:MOST_FACES_TRIED]]

@@ -68,6 +68,8 @@ def _finding(run: Result, ladder: LadderRecord) -> Iterator[str]:
     risk, attack = run.metrics["risk"], worst_attack(run)
     yield _answer(run, risk)
     yield from _still_there(run)
+    if risk.n < run.metrics[UNCHANGED].n:
+        yield f"Copies of a photo count once, which leaves {risk.n:,}."
     counting = "With those counted as picked, the" if _value(run, UNCHANGED) else "The"
     yield (
         f"{counting} worst attack, {attack}, picks the person from a line-up of {ladder.lineup} "

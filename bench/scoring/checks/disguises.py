@@ -40,7 +40,8 @@ def compare(
         return replace(result, seen_in=RESHAPED)
     if warped and retouching.is_among(warped[0], warped[2], warped[1], [warped[2]]):
         return replace(in_place, cover="unchanged", seen_in=RETOUCHED)
-    if in_place.cover != "empty" and retouching.is_among(source, face, output, [face, *found]):
+    places = [face] * (in_place.cover != "empty") + list(found)
+    if places and retouching.is_among(source, face, output, places):
         return replace(in_place, cover="unchanged", seen_in=RETOUCHED)
     if any(_is_rearranged(source, output, region) for region in regions):
         return replace(in_place, cover="unchanged", seen_in=REARRANGED)

@@ -1,5 +1,6 @@
 """Whether an output still shows its source's face, whatever a recogniser says."""
 
+from collections.abc import Sequence
 from math import isclose
 
 import numpy as np
@@ -8,29 +9,37 @@ from bench.attacks import features
 from bench.observation.detection import Scene
 from bench.observation.observer import Observer, View
 from bench.scoring.checks import disguises, retouching
+from bench.scoring.checks.turned_faces import all_faces
+from bench.scoring.declaration import Pair
 from facemodels.class_names import ATTRIBUTES
 from facemodels.imaging.faces import Face, FaceInImage
 from facemodels.protocols import AttributeClassifier
 from facemodels.util.fingerprint import hash_values
 
-VERSION = 3  # part of the cache's keys and of the fingerprints: raise it with any change of a check
+VERSION = 4  # part of the cache's keys and of the fingerprints: raise it with any change of a check
 LARGEST_FACE_PX = 256  # the checks read no finer detail
 BELOW_GLASSES = 0.34  # half the side of a box around the nose's tip and the mouth, in face sizes
 
 
-def is_unchanged(source: Scene, output: Scene, observer: Observer) -> bool:
+def is_unchanged(pair: Pair) -> bool:
+    source, output, observer = pair.source, pair.output, pair.observer
+
     def check() -> bytes:
         face = source.faces[0]
         if source.pixel_hash == output.pixel_hash:
             return b"yes"
-        shows = _shows(source, face, output)
+        found = all_faces(pair)
+        shows = _shows(source, face, output, found)
         # Glasses hold most of a face's detail, and a method may keep them on a new face.
         if shows and _wears_glasses(source, observer):
-            shows = _shows(source, _nose_and_mouth(face), output)
+            shows = _shows(source, _nose_and_mouth(face), output, found)
         return b"yes" if shows else b"no"
 
     sides = [(side.pixel_hash, [face.values for face in side.faces]) for side in (source, output)]
-    return observer.cache.get_or_make(hash_values("unchanged", VERSION, sides), check) == b"yes"
+    return (
+        observer.cache.get_or_make(hash_values("unchanged", VERSION, sides, pair.new_layout), check)
+        == b"yes"
+    )
 
 
 def _wears_glasses(source: Scene, observer: Observer) -> bool:
@@ -46,10 +55,10 @@ def _nose_and_mouth(face: Face) -> Face:
     return Face((x - half, y - half, x + half, y + half), tuple(map(tuple, face.points.tolist())))
 
 
-def _shows(source: Scene, face: Face, output: Scene) -> bool:
+def _shows(source: Scene, face: Face, output: Scene, faces: Sequence[Face]) -> bool:
     width, height = output.size
     if not isclose(width / height, source.size[0] / source.size[1], rel_tol=0.05):
-        return retouching.is_among(source.image, face, output.image, output.faces)
+        return retouching.is_among(source.image, face, output.image, faces)
     scale = min(1, width / source.size[0], LARGEST_FACE_PX / face.area**0.5)
     size = max(1, round(source.size[0] * scale)), max(1, round(source.size[1] * scale))
 
@@ -57,5 +66,5 @@ def _shows(source: Scene, face: Face, output: Scene) -> bool:
         return each.scaled(size[0] / scene.size[0], size[1] / scene.size[1])
 
     old, new = (side.image.resize(size) for side in (source, output))
-    found = [placed(output, each) for each in output.faces]
+    found = [placed(output, each) for each in faces]
     return disguises.compare(old, new, placed(source, face), True, found).cover == "unchanged"

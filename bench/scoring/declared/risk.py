@@ -9,7 +9,7 @@ import numpy as np
 from bench.results.schema import Metric
 from bench.scoring.aggregation import Mean
 from bench.scoring.checks import unchanged
-from bench.scoring.declaration import NOT_NEGATIVE, Declaration, Pair
+from bench.scoring.declaration import NOT_NEGATIVE, Declaration
 from bench.scoring.rows import Rows
 from bench.scoring.threats import (
     ATTRIBUTES,
@@ -107,10 +107,6 @@ class _AtLeastZero(Mean):
         return {key: clipped(each) for key, each in super().estimates(declared, rows).items()}
 
 
-def _is_unchanged(pair: Pair) -> float:
-    return unchanged.is_unchanged(pair.source, pair.output, pair.observer)
-
-
 _attacked = partial(
     Declaration,
     better="lower",
@@ -130,7 +126,7 @@ STILL_THERE = Declaration(
     is_share=True,
     every_face=True,
     version=unchanged.VERSION,
-    per_image=_is_unchanged,
+    per_image=unchanged.is_unchanged,
     table=None,
     gated=True,
     by_group=True,

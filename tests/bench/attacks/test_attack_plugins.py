@@ -59,9 +59,10 @@ def test_an_attack_that_knows_a_methods_secret_sets_privacy(cli, originals):
     assert plain.metrics["privacy"].value > 0.6
     assert (known.metrics["privacy"].set_by, known.metrics["privacy"].value) == ("risk.knows", 0)
     assert "The worst attack, knows, picks" in known.verdict
-    # A candidate that faced more attacks is not passed or failed for that alone.
+    # A further attack doesn't take privacy out of the gate.
     said = json.loads(cli("compare", plain.folder, known.folder, "--json").stdout)
-    assert (said["not_compared"], "bench baseline" in said["warnings"][0]) == (["privacy"], True)
+    assert "privacy" in [check["figure"] for check in said["checks"]]
+    assert "faced further attacks" in said["warnings"][0]
     assert cli("compare", known.folder, plain.folder).exit_code == 2
 
 

@@ -56,6 +56,19 @@ def test_nor_does_a_cloak_that_is_disguised(people, cloaked, disguise):
     assert run.metrics["risk.unchanged"].value == 1
 
 
+@pytest.mark.parametrize("turn_deg", [90, 180])
+def test_a_face_that_is_only_turned_counts_wherever_it_lies(people, turn_deg):
+    sources = [load_image(path) for path in sorted(people.rglob("*.jpg"))[:4]]
+    heads = [each.crop((50, 30, 200, 220)).rotate(turn_deg, expand=True) for each in sources]
+    assert bench.score(sources, heads, new_layout=True).metrics["risk.unchanged"].value == 1
+
+    outputs = [each.copy() for each in sources]
+    for output, head in zip(outputs, heads, strict=True):
+        output.paste(0, (60, 45, 190, 205))
+        output.paste(head.reduce(3), (0, 0))
+    assert bench.score(sources, outputs).metrics["risk.unchanged"].value == 1
+
+
 def test_a_face_that_has_really_changed_does_not_count(data, originals):
     runs = [bench.run("graft", originals, limit=4)]
     runs.append(bench.score(originals, data / "published-outputs/nullface"))
