@@ -12,8 +12,8 @@ from bench.util.callers_state import random_states_kept  # noqa: E402
 
 if TYPE_CHECKING:
     from bench.api import run, score
-    from bench.release.applying import apply
-    from bench.release.report import Release
+    from bench.applying.command import apply
+    from bench.applying.report import Release
     from bench.results.schema import Result, Run, Sample
     from bench.scorer import Scorer, Scores
 
@@ -34,8 +34,8 @@ _HOMES = {
     "score": "bench.api",
     "Scorer": "bench.scorer",
     "Scores": "bench.scorer",
-    "apply": "bench.release.applying",
-    "Release": "bench.release.report",
+    "apply": "bench.applying.command",
+    "Release": "bench.applying.report",
 }
 
 

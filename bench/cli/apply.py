@@ -59,9 +59,9 @@ def apply(
 ) -> None:
     """Cover every face of photos and clips, for release. Exit 1 if the release is incomplete."""
     with one_message_on_error():
-        from bench.release import applying
+        from bench.applying import command
 
-        release = applying.apply(
+        release = command.apply(
             source, output, method, parameters=key_values(parameters), boxes=boxes,
             overwrite=overwrite, allow_less_cover=allow_less_cover,
             keep_audio=keep_audio, suite=suite, seed=seed, device=device, batch_size=batch_size,

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bench.applying.inventory import Job
+from bench.applying.journal import Entry, Journal
+from bench.applying.less_cover import Strength, bared_place, forgotten
+from bench.applying.moving import bring_beside, set_aside
+from bench.applying.report import FileReport
+from bench.applying.worker import Made
 from bench.data.boxes import SHOWING, Correction
 from bench.data.boxes_reading import name_key
 from bench.data.datasets import hash_if_readable
 from bench.data.discovery import some_of
 from bench.errors import UsageError
-from bench.release.inventory import Job
-from bench.release.journal import Entry, Journal
-from bench.release.less_cover import Strength, bared_place, forgotten
-from bench.release.moving import bring_beside, set_aside
-from bench.release.report import FileReport
-from bench.release.worker import Made
 from facemodels.util.fingerprint import hash_file, hash_values
 
 LESS_COVER = "pass --allow-less-cover"

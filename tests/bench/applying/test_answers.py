@@ -13,7 +13,7 @@ from bench.data.boxes import Correction, answers
 from facemodels.imaging.faces import Face
 from facemodels.imaging.images import load_image
 from facemodels.video.reading import Clip
-from tests.bench.release.looking import FACES, boxes_file, is_black
+from tests.bench.applying.looking import FACES, boxes_file, is_black
 from tests.clips import save_clip
 
 CORNER = [204, 92, 222, 110]

@@ -7,7 +7,7 @@ from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 import bench
 from facemodels.imaging.images import load_image
-from tests.bench.release.looking import FACES, SKY, contents, is_black
+from tests.bench.applying.looking import FACES, SKY, contents, is_black
 
 
 @pytest.mark.parametrize("suffix", ["JPG", "png", "webp", "tif", "bmp", "heic", "avif", "gif"])

@@ -9,11 +9,11 @@ import pytest
 from PIL import Image, ImageOps
 
 import bench
-from bench.release import applying, placing
+from bench.applying import command, placing
 from facemodels.imaging.images import load_image
 from facemodels.search.search import FaceSearch
 from facemodels.util.paths import cache_home
-from tests.bench.release.looking import FACES, boxes_file, contents, is_black
+from tests.bench.applying.looking import FACES, boxes_file, contents, is_black
 from tests.clips import save_clip
 
 PHOTO, CORNER = "out/day 1/a.png", [204, 92, 222, 110]
@@ -152,7 +152,7 @@ def test_a_search_that_now_misses_a_face_does_not_uncover_it(event, monkeypatch)
     bench.apply(event, "out")
     find = FaceSearch.find
     monkeypatch.setattr(FaceSearch, "find", lambda search, image: find(search, image)[1:])
-    monkeypatch.setattr(applying, "software_hash", lambda: "an update")
+    monkeypatch.setattr(command, "software_hash", lambda: "an update")
     photo, wall = bench.apply(event, "out").files
     assert (photo.status, wall.status) == ("failed", "written")
     assert all(is_black(PHOTO, face) for face in FACES)

@@ -9,6 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench import defaults
+from bench.applying.inventory import Job, take_inventory
+from bench.applying.journal import open_journal
+from bench.applying.leftovers import leftovers
+from bench.applying.less_cover import Strength
+from bench.applying.moving import bring_beside, sweep
+from bench.applying.placing import Consent, Placer
+from bench.applying.report import FileReport, Release
+from bench.applying.worker import Made, Worker
 from bench.data.boxes import SHOWING, Correction
 from bench.data.boxes_reading import read_corrections
 from bench.data.discovery import some_of
@@ -20,14 +28,6 @@ from bench.execution.options import Options, PathLike
 from bench.execution.output_sources import MethodOutputs
 from bench.execution.redrawing import Redrawer
 from bench.execution.session import open_session
-from bench.release.inventory import Job, take_inventory
-from bench.release.journal import open_journal
-from bench.release.leftovers import leftovers
-from bench.release.less_cover import Strength
-from bench.release.moving import bring_beside, sweep
-from bench.release.placing import Consent, Placer
-from bench.release.report import FileReport, Release
-from bench.release.worker import Made, Worker
 from bench.util.progress import progress_display
 from facemodels.imaging.images import count_pixels
 from facemodels.search.choice import FinderChoice, best_finder

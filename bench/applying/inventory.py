@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.applying.report import FileReport
 from bench.data.boxes import Correction
 from bench.data.discovery import all_files
 from bench.data.media_kinds import kind_of
 from bench.errors import UsageError
-from bench.release.report import FileReport
 from facemodels.video.formats import count_video_tracks, has_motion_video, is_clip, output_name
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from bench.applying.less_cover import Strength
+from bench.applying.report import FileReport
 from bench.data.boxes import Correction
 from bench.errors import UsageError
-from bench.release.less_cover import Strength
-from bench.release.report import FileReport
 from bench.util.locking import sole_writer
 from facemodels.util.fingerprint import hash_values
 from facemodels.util.paths import cache_home

@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-from bench.release import moving
+from bench.applying import moving
 from facemodels.imaging.images import load_image
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from bench.applying.inventory import Inventory
+from bench.applying.journal import Journal
+from bench.applying.report import FileReport
 from bench.data.boxes_reading import name_key
 from bench.data.datasets import hash_if_readable
 from bench.data.discovery import all_files, some_of
 from bench.data.media_kinds import kind_of
-from bench.release.inventory import Inventory
-from bench.release.journal import Journal
-from bench.release.report import FileReport
 
 
 def leftovers(
