@@ -13,6 +13,7 @@ from bench.scoring.subject import expected_faces
 from facemodels.imaging.faces import Face, in_same_place
 
 MOST_FACES_TRIED = 16
+KEPT_LEVELS, KEPT_SHARE = 8, 0.25
 
 
 def _attacked_face(pair: Pair) -> Face:
@@ -21,13 +22,27 @@ def _attacked_face(pair: Pair) -> Face:
     known = [pair.look.face, *bystanders]
     upright = [face for face in pair.output.faces if not in_same_place(face, known)]
     turned = all_faces(pair)[len(pair.output.faces) :]
-    faces = [pair.look.face, *upright, *(f for f in turned if not in_same_place(f, bystanders))]
+    further = [*upright, *(face for face in turned if not in_same_place(face, bystanders))]
+    faces = [pair.look.face, *(face for face in further if not _is_surroundings(pair, face))]
     if len(faces) == 1:
         return faces[0]
     views = [features.plain_view(pair.output, face) for face in faces[:MOST_FACES_TRIED]]
     views.append(features.plain_view(pair.source, pair.source.faces[0]))
     rows = features.embedded(pair.observer, pair.observer.recognisers[-1], views)
     return faces[int(np.linalg.norm(rows[:-1] - rows[-1], axis=1).argmin())]
+
+
+def _is_surroundings(pair: Pair, face: Face) -> bool:
+    """A bystander or a pattern that the source has too, and that only the output's search found."""
+    if pair.new_layout:
+        return False
+    (width, height), (across, down) = pair.source.size, pair.output.size
+    sides = (pair.source, face.scaled(width / across, height / down)), (pair.output, face)
+    parts = [(scene, place.region(0, scene.size)) for scene, place in sides]
+    if not all(box for _, box in parts):
+        return False
+    old, new = (np.asarray(s.image.resize((24, 24), box=box), int) for s, box in parts)
+    return bool((np.abs(new - old).max(axis=2) <= KEPT_LEVELS).mean() >= KEPT_SHARE)
 
 
 def _place(pair: Pair) -> Face:

@@ -55,6 +55,14 @@ def test_a_mask_stays_at_chance_under_every_attack_and_is_traced_to_its_photo(ma
     assert masked.metrics["risk.attributes"].value > 2 / 12
 
 
+def test_a_bystander_who_shows_only_beside_the_mask_is_not_taken_for_the_person(data):
+    names = ("Jason_Kidd", "Owen_Wilson", "Gregory_Hines", "James_Gandolfini", "Kelly_Clarkson")
+    photos = [path for name in names for path in sorted((data / "lfw-1000/lfw" / name).iterdir())]
+    run = bench.run("mask", photos, labels=[name for name in names for _ in "ab"])
+    assert run.metrics["risk"].value == pytest.approx(1 / 5)
+    assert run.verdict.startswith("No attack on the face is shown to beat chance")
+
+
 def test_a_strangers_face_stays_at_chance(people):
     assert_at_chance(bench.run("stranger", people, limit=PHOTOS))
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,17 @@ def masked(originals, grey, out, **options):
 def test_it_gets_an_interval_a_column_and_a_place_on_boards(cli, originals):
     Path("mine.py").write_text(BRIGHTNESS)
     done = cli("run", "--method", "mask", "--data", originals, "--metric", "mine.py:brightness")
+    assert re.search(r"^brightness \d+\.\d+ \(", done.stdout, re.MULTILINE)
+    done = cli(
+        "run",
+        "--method",
+        "mask",
+        "--data",
+        originals,
+        "--metric",
+        "mine.py:brightness",
+        "--verbose",
+    )
     assert "brightness: The output's mean level." in done.stdout
     [folder] = Path("runs").iterdir()
     metric = json.loads((folder / "result.json").read_text())["metrics"]["brightness"]

@@ -34,7 +34,18 @@ def test_an_untouched_face_is_matched_by_every_recogniser_and_a_masked_one_by_no
 
 
 def test_a_rate_is_printed_beside_its_threshold_its_strength_and_the_strangers(data, cli):
-    done = cli("run", "--method", "none", "--data", data / "celeba", "--limit", 60, "--out", "run")
+    done = cli(
+        "run",
+        "--method",
+        "none",
+        "--data",
+        data / "celeba",
+        "--limit",
+        60,
+        "--out",
+        "run",
+        "--verbose",
+    )
     run = bench.Result.model_validate_json(Path("run/result.json").read_text())
     for name, point in run.reidentification.panel.items():
         strangers = run.metrics[f"strangers.{name}"]
