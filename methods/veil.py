@@ -13,7 +13,7 @@ from methods.baselines import Covering, VeilParameters
 
 CELLS, RING_CELLS = 16, 3  # across a cover, and across the band around it that colours it
 SIDE = CELLS + 2 * RING_CELLS
-GREY, GREY_WEIGHT = 128, 1e-6  # for a cover that has no surroundings
+GREY, GREY_WEIGHT = 128, 1e-6  # the weight is for a cover that has no surroundings
 
 
 class Veil(Covering):
@@ -23,13 +23,27 @@ class Veil(Covering):
     def cover(self, source: Image.Image, faces: Sequence[Face]) -> Image.Image:
         # All faces go first, since one may lie in another's surroundings.
         image, known = super().cover(source, faces), Image.new("L", source.size, 255)
-        regions = [*filter(None, (face.region(self.margin, source.size) for face in faces))]
-        for region in regions:
+        placed = [(face, box) for face in faces if (box := face.region(self.margin, source.size))]
+        for _, region in placed:
             known.paste(0, region)
-        fills = [_fill(image, known, region) for region in regions]
-        for region, fill in zip(regions, fills, strict=True):
+        fills = [_fill(image, known, region) for _, region in placed]
+        for (_, region), fill in zip(placed, fills, strict=True):
             image.paste(fill, region)
+        # The colours of hair and neck would tell an attacker something, so the face itself is grey.
+        for face, region in placed:
+            image.paste((GREY,) * 3, region, _greyness(face, region))
         return image
+
+
+def _greyness(face: Face, region: Region) -> Image.Image:
+    """Whole within the face's box, and easing to nothing at the region's edge."""
+    ramps = []
+    for axis in (1, 0):
+        start, end = region[axis], region[axis + 2]
+        low, high = np.clip(face.box[axis::2], start, end)
+        ramp = np.interp(np.arange(start, end) + 0.5, [start, low, high, end], [0, 1, 1, 0])
+        ramps.append((ramp**2 * (3 - 2 * ramp)).astype(np.float32))
+    return Image.fromarray((255 * np.outer(*ramps)).round().astype(np.uint8))
 
 
 def _fill(blanked: Image.Image, known: Image.Image, region: Region) -> Image.Image:

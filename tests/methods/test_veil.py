@@ -36,12 +36,12 @@ def test_no_pixel_under_any_cover_has_a_part_in_the_output(seed):
     assert np.array_equal(output * ~covered, one * ~covered)
 
 
-def test_it_takes_the_colours_around_it():
+def test_it_eases_from_the_colours_around_it_to_a_grey_face():
     pixels = np.zeros((100, 100, 3), np.uint8)
     pixels[:, :50, 0] = pixels[:, 50:, 2] = 200
     output = veiled(pixels, [Face((30, 30, 70, 70))])
-    assert output[50, 21].tolist() == pytest.approx((200, 0, 0), abs=12)
-    assert output[50, 50].tolist() == pytest.approx((100, 0, 100), abs=12)
+    assert output[50, 20].tolist() == pytest.approx((200, 0, 0), abs=12)
+    assert (output[30:70, 30:70] == 128).all()
     assert (veiled(pixels, [Face((0, 0, 100, 100))]) == 128).all()
 
 

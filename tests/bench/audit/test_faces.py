@@ -94,7 +94,7 @@ def test_a_face_is_seen_wherever_the_pixels_keep_it(audit_of, originals, tmp_pat
 @pytest.mark.parametrize("dimming", [1, 20])
 def test_weak_recognisers_ask_for_a_look_and_a_strong_one_fails(audit, photos, outputs, dimming):
     image = load_image(photos / "b.png")
-    softened = image.rotate(12, Image.Resampling.BICUBIC).filter(ImageFilter.GaussianBlur(2.5))
+    softened = image.rotate(12, Image.Resampling.BICUBIC).filter(ImageFilter.GaussianBlur(3.2))
     softened.point(lambda level: level // dimming).save(outputs / "b.png")
     weak, strong = audit(attacker=None), audit()
     assert (weak["verdict"], list(weak["files"]["doubtful"])) == ("inconclusive", ["b.png"])

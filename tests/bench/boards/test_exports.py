@@ -38,7 +38,7 @@ def test_the_table_has_arrows_the_best_in_bold_and_the_controls_apart(cli, runs)
         "\nnone$^\\dagger$", "0.000", "1.000", "1.000"
     ]  # fmt: skip
     assert re.search(
-        r"\\caption\{Face de-identification on 12 images of celeba-hq.*with the source", text
+        r"\\caption\{Face de-identification on 12 images of celeba-hq.*a line-up of 11", text
     )
 
 
