@@ -91,11 +91,20 @@ def test_a_face_is_seen_wherever_the_pixels_keep_it(audit_of, originals, tmp_pat
     assert found["verdict"] == "fail"
 
 
-@pytest.mark.parametrize("dimming", [1, 20])
-def test_weak_recognisers_ask_for_a_look_and_a_strong_one_fails(audit, photos, outputs, dimming):
-    image = load_image(photos / "b.png")
-    softened = image.rotate(12, Image.Resampling.BICUBIC).filter(ImageFilter.GaussianBlur(3.2))
-    softened.point(lambda level: level // dimming).save(outputs / "b.png")
+def softened(path):
+    return (
+        load_image(path).rotate(12, Image.Resampling.BICUBIC).filter(ImageFilter.GaussianBlur(2.5))
+    )
+
+
+def test_a_dimmed_face_is_seen_by_its_pixels_and_by_the_recognisers(audit, photos, outputs):
+    softened(photos / "b.png").point(lambda level: level // 20).save(outputs / "b.png")
+    [face] = audit()["files"]["recognisable"]["b.png"]
+    assert (face["unchanged"], "dlib" in face["matched_by"]) == (True, True)
+
+
+def test_weak_recognisers_ask_for_a_look_and_a_strong_one_fails(audit, photos, outputs):
+    softened(photos / "b.png").save(outputs / "b.png")
     weak, strong = audit(attacker=None), audit()
     assert (weak["verdict"], list(weak["files"]["doubtful"])) == ("inconclusive", ["b.png"])
     assert weak["files"]["recognisable"] == {}
