@@ -30,7 +30,8 @@ def picked(scores: Scores) -> Floats:
     below, tied = (others < own - TIE).sum(axis=1), (np.abs(others - own) <= TIE).sum(axis=1)
     size = np.minimum(SIZE, people)
     ways = (binom(below + tied + 1, size) - binom(below, size)) / (tied + 1)
-    return np.asarray(ways / binom(people - 1, size - 1)).clip(0, 1)
+    found = np.asarray(ways / binom(people - 1, size - 1)).clip(0, 1)
+    return np.where(tied == people - 1, 1 / size, found)  # to the bit, or it would beat chance
 
 
 def bits(scores: Scores) -> Floats:

@@ -45,6 +45,10 @@ class Rules(BaseModel):
     at_most: Annotated[dict[str, Number], BeforeValidator(_flat)] = {}
     at_least: Annotated[dict[str, Number], BeforeValidator(_flat)] = {}
 
+    def names(self, key: str) -> bool:
+        """Whether the user asked for this check, which may then not be passed over."""
+        return key in self.tolerance or (key in self.gate and not set(USUAL) <= {*self.gate})
+
     def with_flags(
         self,
         gate: Sequence[str],

@@ -1,16 +1,15 @@
 """Each check's verdict: its interval lies on the good side of its limit, the bad side, or both."""
 
 import math
-import re
 from collections.abc import Callable, Iterator
 from typing import Literal
 
 from pydantic import BaseModel
 
 from bench.errors import UsageError
+from bench.gate import privacy
 from bench.gate.rules import DEFAULT, DEFAULT_TOLERANCE, USUAL, Rules, by_metric, metrics_named
 from bench.gate.shared_images import OF_THE_WHOLE_RUN, on_shared_images
-from bench.reporting.eligibility import value_of
 from bench.results.lineup import Lineup
 from bench.results.schema import Metric, Run
 from bench.scoring.declared.retired import RETIRED
@@ -23,20 +22,14 @@ from bench.scoring.paired_runs import (
     unpaired,
     what_differs,
 )
-from bench.scoring.registry import BUILT_IN, declaration
+from bench.scoring.registry import declaration
 from bench.scoring.selection import leaves_out
 from bench.util.table_formats import Table, listed
 from metrics.intervals import FEWEST_GROUPS, exact_interval, is_rare
 from metrics.paired import Bounds, Difference, growth_to_settle
 
 Verdict = Literal["pass", "fail", "inconclusive"]
-OF_PRIVACY = [name for name in USUAL if BUILT_IN[name].every_face]
-FINE_COLUMN = re.compile(r"sid|distance\..+|(pose|gaze)\..+_deg")
 PRIVACY_LEEWAY = 0.1
-RENEW = (
-    "Run the baseline's method again with this release and the candidate's options, and save that "
-    "run with `bench baseline`."
-)
 
 
 class Check(BaseModel):
@@ -105,20 +98,10 @@ def compare(baseline: Run, candidate: Run, rules: Rules, shared_images: bool = F
         raise UsageError(f"The baseline {baseline.folder} is incomplete. Repeat its run.")
     if not candidate.complete:
         return Outcome(verdict="fail", summary="The candidate run is incomplete.", checks=[])
-    unguarded = [name for name in OF_PRIVACY if _cannot_guard(name, rules, baseline, candidate)]
+    unguarded = privacy.unguarded(rules, baseline, candidate)
     gated = _gated([name for name in rules.gate if name not in unguarded], baseline, candidate)
     shared, skipped = _shared(gated, rules, baseline, candidate)
-    if gainable := [name for name in unguarded if value_of(candidate, name) is not None]:
-        warnings.append(
-            f"This baseline has no value from today's attacks, and can't guard {listed(gainable)}. "
-            + RENEW
-        )
-    if shared_images and "privacy" in unguarded and not gainable:
-        warnings.append("Shared images can't guard privacy. Compare whole runs for that.")
-    if "privacy" in shared and _faced_more(baseline, candidate):
-        warnings.append(
-            f"The candidate faced further attacks, which may lower its privacy. {RENEW}"
-        )
+    warnings += privacy.warnings(unguarded, shared, baseline, candidate, shared_images)
     checks = [*_changes(shared, baseline, candidate, rules), *_limits(baseline, candidate, rules)]
     outcome = _outcome(checks, baseline, candidate)
     return outcome.model_copy(update={"not_compared": [*skipped, *unguarded], "warnings": warnings})
@@ -191,11 +174,11 @@ def _shared(
         absent = key not in baseline.metrics or bool(declaration(key, lineup).unfilled(lineup))
         if key in USUAL and key in baseline.metrics:
             absent = absent or baseline.metrics[key].reason == OF_THE_WHOLE_RUN
-        if absent and not _is_named(key, rules) and (key in USUAL or key not in rules.gate):
+        if absent and not rules.names(key) and (key in USUAL or key not in rules.gate):
             skipped.append(key)
         else:
             # Further attacks can only lower it, so a pass still holds.
-            if not (key == "privacy" and _faced_more(baseline, candidate)):
+            if not (key == "privacy" and privacy.faced_more(baseline, candidate)):
                 _require_same_measure(key, baseline, candidate)
             shared.append(key)
     for name in (name for name in rules.gate if name not in USUAL):
@@ -204,24 +187,6 @@ def _shared(
     if not shared:
         raise UsageError(f"{baseline.folder} has none of the gated metrics. Make it again.")
     return shared, skipped
-
-
-def _is_named(key: str, rules: Rules) -> bool:
-    return key in rules.tolerance or (key in rules.gate and not set(USUAL) <= {*rules.gate})
-
-
-def _cannot_guard(name: str, rules: Rules, baseline: Run, candidate: Run) -> bool:
-    """Whether a default check is passed over: for lack of a value from today's attacks."""
-    if name not in rules.gate or _is_named(name, rules):
-        return False
-    is_of_an_earlier_release = None in (baseline.verdict, candidate.verdict)
-    return is_of_an_earlier_release or value_of(baseline, name) is None
-
-
-def _faced_more(baseline: Run, candidate: Run) -> bool:
-    ladders = filter(None, (baseline.ladder, candidate.ladder))
-    faced = [{*each.attacks.items(), *each.recognisers.values()} for each in ladders]
-    return len(faced) == 2 and faced[0] < faced[1]
 
 
 def _changes(keys: list[str], baseline: Run, candidate: Run, rules: Rules) -> Iterator[Check]:
@@ -287,7 +252,7 @@ def _require_same_measure(key: str, baseline: Run, candidate: Run) -> None:
     if is_renewed and (declared.attacked or declared.name in RETIRED):
         raise UsageError(
             f"{baseline.folder} has {key} from the attacks of deidbench 0.1.0, which are gone. "
-            f"{RENEW} Until then, choose the other metrics with --gate."
+            f"{privacy.RENEW} Until then, choose the other metrics with --gate."
         )
     for run in (baseline, candidate):
         if key not in run.metrics:

@@ -14,7 +14,7 @@ LIMITS = (
     "A stronger attacker, or someone who knows the person, may do better, so this can't show "
     "that a photo is safe to release."
 )
-NEAR_CHANCE, TRACED = 0.05, 0.9
+ROUNDING, NEAR_CHANCE, TRACED = 1e-6, 0.05, 0.9
 
 
 def percent(share: float | None) -> str:
@@ -56,7 +56,7 @@ def _still_there(run: Result) -> Iterator[str]:
 
 def _answer(run: Result, risk: Metric) -> str:
     chance = _value(run, CHANCE)
-    if _value(run, UNCHANGED) or (risk.low or 0) > chance:
+    if _value(run, UNCHANGED) or (risk.low or 0) > chance + ROUNDING:
         return "People can still be recognised."
     if (risk.value or 0) > chance + NEAR_CHANCE:
         return "People may still be recognised: there are too few here to rule out luck."

@@ -74,7 +74,9 @@ class _Worst(Mean):
         count, values = len(totals), table.mean(axis=0)
         resampled = resampled_means(totals, 0) if count >= intervals.FEWEST_GROUPS else None
         low, high = interval_of_maximum(values, resampled, np.full(len(values), count), count)
-        worst = Metric(value=float(values.max()), low=low, high=high, n=len(table))
+        # Resampling can't bound a risk that is the same for everyone, as under a mask.
+        ends = [low, high, *intervals.share_bounds(totals[:, values.argmax()], totals[:, -1])]
+        worst = Metric(value=float(values.max()), low=min(ends), high=max(ends), n=len(table))
         return {declared.name: worst} | found
 
     def difference(

@@ -4,7 +4,6 @@ import shutil
 
 import cv2
 import numpy as np
-import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from bench.audit import layers

@@ -3,7 +3,11 @@
 import pytest
 
 from bench.reporting.console import run_summary
+from bench.results.lineup import Lineup
 from bench.results.run_folder import load_result, load_run
+from bench.results.schema import Sample
+from bench.scoring.aggregate import from_rows
+from bench.scoring.verdict import verdict
 from tests.variants import variant, with_attack
 
 
@@ -54,6 +58,15 @@ def test_it_names_the_attack_that_set_privacy(runs):
 )
 def test_the_answer_agrees_with_the_figures(runs, share, answer):
     assert opening(picking(runs, share)).startswith(answer)
+
+
+def test_a_thousand_people_at_exactly_chance_are_not_called_recognised(runs):
+    run = load_run(runs["blur"])
+    figures = {"risk.naive": 0.02 + 1e-15, "chance_risk": 0.02, "risk.unchanged": 0}
+    rows = [Sample(file=str(row), status="scored", figures=figures) for row in range(1000)]
+    found = from_rows(rows, Lineup.of(run), lambda each: each.name in ("risk", "chance_risk"))
+    assert found["risk"].low < 0.02 < found["risk"].high - 0.003
+    assert verdict(run.model_copy(update={"metrics": run.metrics | found})).startswith("No attack")
 
 
 def test_the_source_never_gives_away_less_than_another_photo(runs):
