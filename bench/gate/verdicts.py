@@ -1,6 +1,7 @@
 """Each check's verdict: its interval lies on the good side of its limit, the bad side, or both."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from typing import Literal
 
@@ -29,6 +30,7 @@ from metrics.intervals import FEWEST_GROUPS, exact_interval, is_rare
 from metrics.paired import Bounds, Difference, growth_to_settle
 
 Verdict = Literal["pass", "fail", "inconclusive"]
+FINE_COLUMN = re.compile(r"sid|distance\..+|(pose|gaze)\..+_deg")
 PRIVACY_LEEWAY = 0.1
 
 
