@@ -1,4 +1,4 @@
-"""Answers that only rank a line-up may be rounded more coarsely than those that fill a table."""
+"""Attacks and realism may round coarsely. The rows by which a gate knows its method may not."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

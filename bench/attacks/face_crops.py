@@ -5,6 +5,7 @@ name the person behind any mask.
 """
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import scipy
@@ -53,7 +54,9 @@ def affine(points: Points) -> Matrix:
     return matrix if long < MOST_STRETCH * short else similarity(points)
 
 
-def warped(image: Image.Image, matrix: Matrix) -> Pixels:
+def warped(
+    image: Image.Image, matrix: Matrix, resample: Image.Resampling = Image.Resampling.BICUBIC
+) -> Pixels:
     corners = matrix @ [[0, SIZE, 0, SIZE], [0, 0, SIZE, SIZE], [1, 1, 1, 1]]
     start, end = np.floor(corners.min(axis=1)) - 2, np.ceil(corners.max(axis=1)) + 2
     start, end = np.maximum(start, 0), np.minimum(end, image.size)
@@ -65,9 +68,7 @@ def warped(image: Image.Image, matrix: Matrix) -> Pixels:
         tuple(size.tolist()), Image.Resampling.BICUBIC, reducing_gap=LEAST_OVERSAMPLING
     )
     inner = np.column_stack([matrix[:, :2], matrix[:, 2] - start]) * (size / (end - start))[:, None]
-    cut = region.transform(
-        (SIZE, SIZE), Image.Transform.AFFINE, inner.ravel().tolist(), Image.Resampling.BICUBIC
-    )
+    cut = region.transform((SIZE, SIZE), Image.Transform.AFFINE, inner.ravel().tolist(), resample)
     return np.asarray(cut, np.float32)
 
 
@@ -105,13 +106,24 @@ def restored(image: Image.Image, face: Face) -> FaceInImage:
     return _cut(image, face, affine(face.points), _restore_levels)
 
 
+@cache
+def _blur_matrix(sigma_px: float) -> Pixels:
+    return np.asarray(scipy.ndimage.gaussian_filter1d(np.eye(SIZE, dtype=np.float32), sigma_px, 0))
+
+
+def _blurred(planes: Pixels, sigma_px: float) -> Pixels:
+    """As two products, which take a quarter of the filter's time."""
+    return _blur_matrix(sigma_px) @ planes @ _blur_matrix(sigma_px).T
+
+
 def washed(crop: FaceInImage) -> FaceInImage:
     """Without the fine shading and colour in which a pattern against the recognisers hides."""
     pixels = np.asarray(crop.image, np.float32)
-    luma = (pixels @ LUMA)[..., None]
-    parts = (luma, WASH_LUMA_PX), (pixels - luma, WASH_CHROMA_PX)
-    smooth = sum(scipy.ndimage.gaussian_filter(each, (px, px, 0)) for each, px in parts)
-    return FaceInImage(Image.fromarray(np.round(smooth).clip(0, 255).astype(np.uint8)), FACE, True)
+    luma = pixels @ LUMA
+    chroma = np.ascontiguousarray(pixels.transpose(2, 0, 1)) - luma
+    smooth = _blurred(luma, WASH_LUMA_PX) + _blurred(chroma, WASH_CHROMA_PX)
+    levels = smooth.round().clip(0, 255).astype(np.uint8).transpose(1, 2, 0)
+    return FaceInImage(Image.fromarray(levels), FACE, True)
 
 
 def mirrored(crop: FaceInImage) -> FaceInImage:
@@ -140,7 +152,7 @@ def _smoothing(grey: Pixels, weights: Pixels) -> float:
 def is_negative(source: Image.Image, source_face: Face, output: Image.Image, face: Face) -> bool:
     """One bit about the method, which its attacker would know."""
     greys = [
-        (warped(image, similarity(each.points)) @ LUMA)[_OVAL > 0.5]
+        (warped(image, similarity(each.points), Image.Resampling.BILINEAR) @ LUMA)[_OVAL > 0.5]
         for image, each in ((source, source_face), (output, face))
     ]
     return all(grey.std() > LEAST_SPREAD for grey in greys) and np.corrcoef(greys)[0, 1] < -0.5

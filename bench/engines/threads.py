@@ -14,7 +14,7 @@ def run_in_threads(jobs: Iterable[Callable[[], Result]], most: int) -> Iterator[
 
     A job that runs alone has all the libraries' threads, and is drawn only when it is needed.
     """
-    if (count := min(resources.cores(), most)) < 2:
+    if most < 2 or (count := min(resources.cores(), most)) < 2:
         return map(call, jobs)
     drawn = list(jobs)  # that may import PyTorch, whose threads `one_thread` then limits
     with one_thread(), ThreadPoolExecutor(count) as threads:

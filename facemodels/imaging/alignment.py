@@ -6,6 +6,7 @@ Coordinates are continuous: (0, 0) is the top left corner of the top left pixel.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,7 @@ class Frame:
     top: float
     side: float
 
-    @property
+    @cached_property
     def landmarks(self) -> Points:
         """The reference landmarks, with the frame as the unit square."""
         corner = np.array([REFERENCE_LANDMARKS[2, 0] - self.side / 2, self.top])
@@ -110,9 +111,13 @@ def quick_crop(image: Image.Image, placement: Placement, size: int) -> Image.Ima
 
 
 def upright_crop(image: Image.Image, placement: Placement, size: int) -> Image.Image:
-    """As `crop`, and faster for a square that is not turned and lies within the photo."""
+    """As `crop`, and faster for an upright square within the photo, or of whole pixels."""
     left, top, side = placement.corner.real, placement.corner.imag, placement.edge.real
-    box = (left, top, left + side, top + side)
+    box, x, y = (left, top, left + side, top + side), round(left), round(top)
+    if abs(placement.edge - size) + abs(placement.corner - complex(x, y)) < 1e-6:
+        region, origin = _padded_region(image, (x, y, x + size, y + size))
+        if origin == complex(x, y) and region.size == (size, size):
+            return region
     if abs(placement.edge.imag) > 1e-6 or min(box) < 0 or max(box) > min(image.size):
         return crop(image, placement, size)
     return image.resize((size, size), Image.Resampling.BICUBIC, box)

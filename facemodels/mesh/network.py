@@ -78,16 +78,24 @@ class MeshNetwork(nn.Module):
         )
 
     def forward(self, pixels: Tensor) -> Answer:
+        finest, deepest, features = self._features(pixels)
+        widened = functional.interpolate(self.narrow[-1](features), scale_factor=2, mode="bilinear")
+        return Answer(self.heatmaps(features), self.regions(finest + widened), self.looks(deepest))
+
+    def heatmaps_alone(self, pixels: Tensor) -> Tensor:
+        """In the pixels' own precision."""
+        with torch.autocast("cpu", enabled=pixels.dtype == torch.bfloat16):
+            heatmaps: Tensor = self.heatmaps(self._features(pixels)[-1])
+        return heatmaps
+
+    def _features(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         stages = [self.stem(pixels)]
         for stage in self.down:
             stages.append(stage(stages[-1]))
         features = deepest = stages.pop()
         for narrow, up in zip(self.narrow, self.up, strict=False):
             features = up(stages.pop() + functional.interpolate(narrow(features), scale_factor=2))
-        widened = functional.interpolate(self.narrow[-1](features), scale_factor=2, mode="bilinear")
-        return Answer(
-            self.heatmaps(features), self.regions(stages[0] + widened), self.looks(deepest)
-        )
+        return stages[0], deepest, features
 
 
 def marginals(heatmaps: Tensor) -> Tensor:

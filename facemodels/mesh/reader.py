@@ -11,7 +11,7 @@ from torch import Tensor
 
 from facemodels.class_names import AGE_BANDS
 from facemodels.embedded.models import Embedded, load_tensors
-from facemodels.fused import fuse_blocks
+from facemodels.fused import fuse_blocks, run
 from facemodels.imaging.alignment import Placement, quick_crop
 from facemodels.imaging.faces import FaceInImage
 from facemodels.imaging.tensors import to_tensor
@@ -79,7 +79,8 @@ class KeyPointReader(Embedded[MeshNetwork]):
     @torch.inference_mode()
     def shape(self, faces: Sequence[FaceInImage]) -> NDArray[np.float32]:
         pixels = to_tensor([face.aligned(FRAME, SIZE) for face in faces]).to(self._device)
-        places = expected_places(marginals(self._network(pixels).heatmaps)).cpu().numpy() @ [1, 1j]
+        heatmaps = run(self._network.heatmaps_alone, pixels)
+        places = expected_places(marginals(heatmaps)).cpu().numpy() @ [1, 1j]
         crops = [face.placement(FRAME) for face in faces]
         found = np.array([row * at.edge + at.corner for row, at in zip(places, crops, strict=True)])
         return found.astype(np.complex64).view(np.float32)

@@ -6,10 +6,10 @@ import torch
 from facemodels.embedded.models import load_tensors
 from facemodels.embedded.networks import INPUT_SIZE, FusedTrunk, JudgeNetwork
 from facemodels.embedded.resnet29 import CHIP_SIZE, ResNet29
-from facemodels.fused import fuse_blocks, max_pooled
+from facemodels.fused import fuse_blocks, max_pooled, run
 from facemodels.imaging.images import load_image
 from facemodels.imaging.tensors import to_tensor
-from facemodels.mesh.network import SIZE, MeshNetwork
+from facemodels.mesh.network import SIZE, MeshNetwork, expected_places, marginals
 from facemodels.precision import rough_answers
 
 BATCHES = (3, 1, 2, 3)  # more shapes than are kept, and then the first again
@@ -87,3 +87,12 @@ def test_rough_answers_are_near_the_others_and_do_not_depend_on_the_batch(photos
         rough, alone = network(pixels), network(pixels[2:])
     assert torch.cosine_similarity(rough, network(pixels)).min() > 0.999
     assert_same_but_for_rounding(alone, rough[2:])
+
+
+def test_rough_key_points_lie_within_half_a_pixel_of_the_others(photos):
+    network, pixels = trained(MeshNetwork(), "mesh"), faces(photos, SIZE)
+    expected = expected_places(marginals(network(pixels).heatmaps))
+    fuse_blocks(network)
+    with rough_answers():
+        found = expected_places(marginals(run(network.heatmaps_alone, pixels)))
+    assert (found - expected).abs().max() * SIZE < 0.5

@@ -38,7 +38,7 @@ def _appraisals(pairs: Sequence[Pair]) -> list[Row]:
         for scene, face in ((pair.source, pair.source.faces[0]), (pair.output, pair.look.face))
     ]
     observer = pairs[0].observer
-    rows = observer.answers(NAME, observer.model(NAME, Appraiser), "appraise", views)
+    rows = observer.answers(NAME, observer.model(NAME, Appraiser), "appraise", views, rough=True)
     return list(np.reshape(rows, (len(pairs), 2, -1)))
 
 

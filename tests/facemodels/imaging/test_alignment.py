@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from facemodels.imaging.alignment import FACE, Placement, crop, paste, quick_crop
+from facemodels.imaging.alignment import FACE, Placement, crop, paste, quick_crop, upright_crop
 from facemodels.imaging.faces import Face, by_prominence
 from facemodels.imaging.images import load_image
 
@@ -24,6 +24,12 @@ def test_a_crop_is_the_same_from_a_turned_and_enlarged_photo(photos):
     plain = crop(photo, Placement(40 + 60j, 160), 64)
     assert difference(plain, photo.resize((64, 64), box=(40, 60, 200, 220))).mean() < 2
     assert difference(plain, crop(turned, Placement(784 + 160j, 640j), 64)).mean() < 2
+
+
+@pytest.mark.parametrize("corner", [30 + 20j, -4 - 8j, 220 + 10j, 900 + 0j, -900 - 900j, 30.5 - 3j])
+def test_an_upright_crop_at_the_photos_scale_is_the_usual_one(photos, corner):
+    photo, at = load_image(photos / "a.png"), Placement(corner, 64)
+    assert difference(upright_crop(photo, at, 64), crop(photo, at, 64)).max() <= 1
 
 
 @pytest.mark.parametrize("corner", [-40 - 40j, 200 + 200j, 900 + 0j, -900 - 900j])
