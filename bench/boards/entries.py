@@ -16,7 +16,7 @@ from bench.data.earlier_run import edited_outputs
 from bench.data.run_originals import source_hash
 from bench.errors import UsageError
 from bench.reporting.chosen import require_every_metric
-from bench.results.run_folder import RECORDS, file_name, image_path, load_run
+from bench.results.run_folder import file_name, image_path, load_run
 from bench.results.schema import Run
 from bench.scoring.paired_runs import require_same_measures, what_differs
 from facemodels.util.config_files import load_settings
@@ -194,15 +194,12 @@ def save(run: Run, about: About, place: Path) -> None:
 
 
 def _add_prompt_analysis(source: Path, run: Run, entry: Path) -> None:
-    """It counts how alike the descriptions are, and holds none of them."""
+    """It counts how alike the descriptions are, if the run holds them, and keeps none of them."""
     if (source / PROMPTS).is_file():
         shutil.copyfile(source / PROMPTS, entry / PROMPTS)
-    elif (
-        (source / RECORDS).is_dir()
-        and run.method.name.startswith("template")
-        and len(run.counted) > 1
-    ):
-        from bench.reporting.prompt_analysis import Analysis, similarity_of
+    elif run.method.name.startswith("template") and len(run.counted) > 1:
+        from bench.reporting.prompt_analysis import Analysis, descriptions, similarity_of
 
-        analysis = Analysis(similarity=similarity_of(source))
-        (entry / PROMPTS).write_text(f"{analysis.model_dump_json(indent=2)}\n", encoding="utf-8")
+        if descriptions(source):
+            text = Analysis(similarity=similarity_of(source)).model_dump_json(indent=2)
+            (entry / PROMPTS).write_text(f"{text}\n", encoding="utf-8")

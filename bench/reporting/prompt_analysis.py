@@ -94,12 +94,12 @@ def analyse(
     return Analysis(
         capacity=diversity.capacity(words) if by_template else None,
         similarity=similarity_of(run),
-        clip=_clip(clip, _descriptions(run), ModelLoader(device, offline)) if clip else None,
+        clip=_clip(clip, descriptions(run), ModelLoader(device, offline)) if clip else None,
     )
 
 
 def similarity_of(run: Path) -> Similarity:
-    texts = list(_descriptions(run).values())
+    texts = list(descriptions(run).values())
     counts = load_result(run).counts
     if len(texts) != (expected := counts.scored + counts.no_output_face) or expected < 2:
         raise UsageError(
@@ -114,7 +114,7 @@ def similarity_of(run: Path) -> Similarity:
     )
 
 
-def _descriptions(run: Path) -> dict[Path, str]:
+def descriptions(run: Path) -> dict[Path, str]:
     """By the path of the image that was made from each."""
     paths = sorted((run / RECORDS).rglob(DESCRIPTION_FILE))
     images = (image_path(run, path.parent.relative_to(run / RECORDS).as_posix()) for path in paths)

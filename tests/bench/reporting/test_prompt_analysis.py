@@ -72,3 +72,11 @@ def test_what_would_give_wrong_figures_is_refused(run, cli, photos):
     assert "holds 0 descriptions" in error(bench.run("none", photos).folder)
     shutil.rmtree(run / "records/b.png")
     assert "holds 3 descriptions" in error(run)
+
+
+def test_an_entry_has_the_analysis_only_if_its_run_holds_the_descriptions(cli, photos):
+    made = bench.run("template", photos, parameters={"steps": 3}, out="made")
+    bench.score(photos, made.folder, out="scored")
+    for name in ("made", "scored"):
+        assert cli("leaderboard", "--new-board", "--add", name, "--name", name).exit_code == 0
+    assert [path.parent.name for path in Path("leaderboards").rglob("prompts.json")] == ["made"]
