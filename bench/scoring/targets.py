@@ -21,8 +21,11 @@ def _attacked_face(pair: Pair) -> Face:
     bystanders = [] if pair.new_layout else expected_faces(pair.source, pair.output.size)[1:]
     known = [pair.look.face, *bystanders]
     upright = [face for face in pair.output.faces if not in_same_place(face, known)]
+    # A turned search also fires on an upright face. The source would then choose among wrong
+    # crops of that one face, and so lend the attack a likeness that the output lacks.
+    settled = known if all(pair.look.detected.values()) else bystanders
     turned = all_faces(pair)[len(pair.output.faces) :]
-    further = [*upright, *(face for face in turned if not in_same_place(face, bystanders))]
+    further = [*upright, *(face for face in turned if not in_same_place(face, settled))]
     faces = [pair.look.face, *(face for face in further if not _is_surroundings(pair, face))]
     if len(faces) == 1:
         return faces[0]

@@ -10,6 +10,7 @@ from PIL import Image, ImageEnhance
 
 import bench
 from bench.attacks.registry import ATTACKS
+from facemodels.imaging.images import load_image
 
 PHOTOS = 24
 SMALL_PX = 128
@@ -77,6 +78,21 @@ def test_a_bystander_who_shows_only_beside_the_mask_is_not_taken_for_the_person(
 @pytest.mark.slow
 def test_a_strangers_face_stays_at_chance(people):
     assert_at_chance(bench.run("stranger", people, limit=PHOTOS, only="privacy"))
+
+
+def test_what_an_attack_sees_of_an_upright_face_does_not_depend_on_the_source(data):
+    portraits = photos_of(data / "celeba-hq/images")[:12]  # without bystanders, who may be decoys
+    faces, seen = [load_image(path).resize((160, 160)) for path in portraits], []
+
+    def spy(_examples, probes, gallery):
+        seen[-1] |= {each.embeddings["embedded-recogniser"].tobytes() for each in probes}
+        return np.zeros((len(probes), len(gallery)))
+
+    for sources in (faces[:6], faces[5::-1]):
+        seen.append(set())
+        bench.score(sources, faces[6:], new_layout=True, attacks=[spy], only="risk.spy")
+    assert len(seen[0]) == 6
+    assert seen[0] == seen[1]
 
 
 @pytest.mark.parametrize("seeded", [True, False])
