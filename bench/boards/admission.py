@@ -1,11 +1,13 @@
 """The board that a run goes on, or why there is none."""
 
+import shutil
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from bench._import_guard import ROOT
 from bench.benchmarks.definition import BUILT_IN
-from bench.boards.entries import Board, load_board, misfits
+from bench.boards.entries import Board, load_board, misfits, subfolders
 from bench.errors import UsageError
 from bench.results.run_folder import file_name
 from bench.results.schema import Run
@@ -39,6 +41,18 @@ def board_for(root: Path, boards: Sequence[Board], run: Run, may_start: bool) ->
     )
     said = f"{run.folder} fits no board in {root}{':' if lines else ', which holds none.'}"
     raise UsageError("\n".join(map(one_line, [said, *lines, remedy])))
+
+
+def copy_published(root: Path, benchmark: str) -> None:
+    """A board that `root` holds already stays as it is."""
+    names = [each.name for each in subfolders(PUBLISHED) if each.name in BUILT_IN]
+    if benchmark not in names:
+        raise UsageError(f"{benchmark} has no published board. These have: {', '.join(names)}.")
+    if not (root / benchmark).exists():
+        with tempfile.TemporaryDirectory(prefix=".", dir=root) as scratch:
+            for entry in subfolders(PUBLISHED / benchmark):
+                shutil.copytree(entry, Path(scratch, benchmark, entry.name))
+            Path(scratch, benchmark).rename(root / benchmark)
 
 
 def _benchmark(run: Run) -> str | None:

@@ -17,8 +17,9 @@ from bench.data.run_originals import source_hash
 from bench.errors import UsageError
 from bench.reporting.chosen import require_every_metric
 from bench.results.run_folder import file_name, image_path, load_run
-from bench.results.schema import Run
+from bench.results.schema import LOST, Run
 from bench.scoring.paired_runs import require_same_measures, what_differs
+from bench.util.wording import count
 from facemodels.util.config_files import load_settings
 from facemodels.util.fingerprint import hash_values
 
@@ -105,7 +106,11 @@ def misfits(entry: Run, run: Run) -> list[str]:
 
 def require_fit(run: Run, board: Board) -> None:
     if not run.complete:
-        raise UsageError(f"{run.folder} is incomplete, and can't be an entry. Repeat its run.")
+        lost = [f"{each.file} ({each.reason})" for each in run.samples if each.status in LOST]
+        remedy = (
+            f"Mend {count(len(lost), 'image')}, such as {lost[0]}" if lost else "Repeat its run"
+        )
+        raise UsageError(f"{run.folder} is incomplete, and can't be an entry. {remedy}.")
     for other in board.runs.values():
         if found := misfits(other, run):
             raise UsageError(

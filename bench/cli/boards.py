@@ -54,7 +54,10 @@ def leaderboard(
         ),
     ] = None,
 ) -> None:
-    """Add entries to leaderboards, and write each board's pages, plots, CSV and LaTeX."""
+    """Add entries to leaderboards, and write each board's pages, plots, CSV and LaTeX.
+
+    With --benchmark alone, it first copies that benchmark's published board.
+    """
     given = {"code": code, "paper": paper, "outputs": outputs}
     root, links = folder or USUAL_ROOT, {kind: url for kind, url in given.items() if url}
     with one_message_on_error():
@@ -65,17 +68,21 @@ def leaderboard(
                 "--name, --code, --paper and --outputs take one --add, and --replace and "
                 "--new-board need --add."
             )
-        if bool(rescore) != bool(benchmark) or (data and not rescore):
-            raise UsageError("--rescore needs --benchmark, and that and --data are for it alone.")
+        if (rescore and not benchmark) or (data and not rescore) or (benchmark and (add or check)):
+            raise UsageError(
+                "--data needs --rescore, which needs --benchmark. --add and --check take neither."
+            )
         if check:
             raise typer.Exit(_check(root))
-        from bench.boards import entries, publish
+        from bench.boards import admission, entries, publish
         from bench.util.locking import sole_writer
 
         publish.require_ours(root / "README.md")
         if rescore:
             raise typer.Exit(_rescore(root, rescore, data, options_among(locals())))
-        with sole_writer(root, wait=True) if add or root.is_dir() else nullcontext():
+        with sole_writer(root, wait=True) if add or benchmark or root.is_dir() else nullcontext():
+            if benchmark:
+                admission.copy_published(root, benchmark)
             boards, added = entries.load_boards(root), list[Path]()
             try:
                 for source in add or ():

@@ -1,5 +1,6 @@
 """Take a dataset through the pipeline, a batch at a time."""
 
+import logging
 import re
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -16,13 +17,16 @@ from bench.execution.session import Session
 from bench.execution.setup import Assignment, Plan
 from bench.making.output_sources import Failure, SavedOutputs
 from bench.results.run_folder import is_run_folder
-from bench.results.schema import Sample
+from bench.results.schema import LOST, Sample
 from bench.results.timing import load_timing, save_timing
 from bench.util.progress import progress_display
 from facemodels.imaging.images import count_pixels
 
+log = logging.getLogger("deidbench")
+
 PIXELS_AT_ONCE = 64_000_000
 EARLY_IMAGES = 8
+WORTH_A_WARNING = 100  # images left, so that the user would otherwise wait for bad news
 SIZES_READ = 32
 LEAST_S_PER_IMAGE, LEAST_S_PER_MEGAPIXEL = 0.02, 0.1
 Batches = Sequence[list[Item]]
@@ -70,6 +74,8 @@ def process_all(
         spread = _Spread(session, lambda left: show(len(items) - left))
         with closing(spread.outcomes(pipeline, parts, assignment)) as outcomes:
             for outcome in outcomes:
+                if len(items) - len(whole.samples) > WORTH_A_WARNING:
+                    _warn_of_the_first_loss(whole.samples, outcome.samples)
                 whole.add(outcome)
                 if outcome.timing.images:
                     save_timing(pipeline.folder.path, whole.timing)
@@ -159,6 +165,12 @@ class _Spread:
             made += len(batch)
             yield Outcome(timing=outcome.timing)
         return failures
+
+
+def _warn_of_the_first_loss(earlier: Sequence[Sample], new: Sequence[Sample]) -> None:
+    first = next((each for each in new if each.status in LOST), None)
+    if first and not any(each.status in LOST for each in earlier):
+        log.warning("The run will be incomplete, for lack of %s: %s", first.file, first.reason)
 
 
 def _stop_if_all_fail_alike(samples: Sequence[Sample]) -> None:

@@ -32,6 +32,8 @@ from facemodels.util.fingerprint import hash_values
 
 log = logging.getLogger("deidbench")
 
+SLOW_TO_ATTACK = 200  # outputs
+
 
 def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, command: str) -> Run:
     dataset = _as_selected(without_unmade_clips(dataset, setup), setup.session)
@@ -72,6 +74,8 @@ def execute(dataset: Dataset, plan: Plan, setup: Setup, out: Path | None, comman
         items = [item for item in dataset.items if item.file in made]
         replays = cache(partial(can_be_replayed, setup.pipeline(folder, people), items))
         photos = run_photos(tasks, dataset, setup, outcome, folder)
+        if len(outcome.targets) >= SLOW_TO_ATTACK and session.options.progress:
+            log.info("Attacking %d outputs", len(outcome.targets))
         scores = scored(setup, outcome, further_attacks, others, replays, items, photos)
         # A board is scored again without the method, so a benchmark's run finds this out now.
         is_known = dataset.benchmark or setup.outputs.is_built_in or replays.cache_info().currsize

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 Status = Literal["scored", "no_output_face", "no_source_face", "unreadable", "missing", "failed"]
 Direction = Literal["higher", "lower"]
 IN_THE_FIGURES: tuple[Status, ...] = ("scored", "no_output_face")
+LOST: tuple[Status, ...] = ("unreadable", "missing", "failed")
+"""Any of these makes a run incomplete."""
 
 
 class _Record(BaseModel):

@@ -10,8 +10,11 @@ from bench.observation.detection import Scene
 from facemodels.imaging.faces import Face, Size, in_same_place
 from facemodels.imaging.orientation import turn_that_restores
 
-NEW_LAYOUT_HINT = "if the method makes a new picture, pass --new-layout (new_layout in Python)"
+NEW_LAYOUT_HINT = (
+    "if the method makes a new picture, declare new_layout, or pass --new-layout to `bench score`"
+)
 UNCHANGED_LEVELS = 2  # of 255, which a good JPEG keeps within
+SKETCH_PX, SAME_SKETCH = 12, 0.85  # the second is a correlation
 
 
 class LayoutError(Exception):
@@ -79,12 +82,21 @@ def _is_stray(face: Face, source: Scene, output: Scene, reshaped: bool) -> bool:
     size = output.image.size
     expected = expected_faces(source, size)
     cut_off_bystander = face.crosses_edge(size) and not face.overlap(Face.central(size))
-    if cut_off_bystander or in_same_place(face, expected):
+    if cut_off_bystander or in_same_place(face, expected) or _was_there(face, source, output):
         return False
     undisputed = all(in_same_place(face, faces) for faces in output.detections.values())
     apart = reshaped or max(map(face.overlap, expected)) < 0.15
     large = face.area > expected[0].area / 4
     return undisputed or (apart and large and _mostly_changed(face, source.image, output.image))
+
+
+def _was_there(face: Face, source: Scene, output: Scene) -> bool:
+    """A filter changes every pixel, and may make a collar look like a face. It keeps the shapes."""
+    (width, height), (across, down) = source.size, output.size
+    places = (source, face.scaled(width / across, height / down)), (output, face)
+    parts = (s.image.resize((SKETCH_PX,) * 2, box=place.region(0, s.size)) for s, place in places)
+    old, new = (np.asarray(each.convert("L")).ravel() for each in parts)
+    return bool(old.std() and new.std() and abs(np.corrcoef(old, new)[0, 1]) >= SAME_SKETCH)
 
 
 def _mostly_changed(face: Face, source: Image.Image, output: Image.Image) -> bool:

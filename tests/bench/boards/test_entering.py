@@ -70,6 +70,17 @@ def test_an_empty_folder_starts_from_the_published_entries(cli, made, board, mon
     assert cli("table", board, "--columns", "score,sid,rank1.embedded-recogniser").exit_code == 0
 
 
+def test_the_published_board_can_be_had_without_entering(cli, board, monkeypatch):
+    shutil.move("leaderboards", "wheel")
+    Path("wheel/mine").rename("wheel/london")
+    monkeypatch.setattr("bench.boards.admission.PUBLISHED", Path("wheel"))
+    assert "These have: london." in cli("leaderboard", "--benchmark", "../kept").stderr
+    assert cli("leaderboard", "--benchmark", "london").exit_code == 0
+    shutil.rmtree("leaderboards/london/mask")
+    assert cli("leaderboard", "--benchmark", "london").exit_code == 0
+    assert list(load_board(Path("leaderboards/london")).runs) == ["blur"]
+
+
 def test_a_run_that_fits_no_board_is_told_why(cli, made, people, runs, board):
     part = bench.run("mask", people, benchmark=made / "mine.toml", limit=4).folder
     for run, reason in (

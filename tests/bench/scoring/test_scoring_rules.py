@@ -6,6 +6,7 @@ from PIL import Image, ImageOps
 
 import bench
 from facemodels.detectors import DlibHog, Mtcnn
+from facemodels.imaging.faces import Face
 from facemodels.imaging.images import hash_pixels, load_image
 
 
@@ -112,6 +113,29 @@ def test_a_moved_face_is_refused_and_then_found_with_new_layout(photos, tmp_path
     followed = bench.score(photos, "moved", new_layout=True)
     assert followed.counts.scored == 3
     assert followed.metrics["sid"].value < 0.05
+
+
+def test_a_detectors_slip_on_a_filtered_picture_is_no_moved_face(photos, monkeypatch):
+    detect, collar = Mtcnn.detect, Face((0, 150, 90, 250))
+
+    def slipping(self, image):
+        return [collar] if image.getcolors() else detect(self, image)
+
+    monkeypatch.setattr(DlibHog, "detect", lambda self, image: [])
+    monkeypatch.setattr(Mtcnn, "detect", slipping)
+    run = bench.run(
+        lambda image: image.quantize(32).convert("RGB"), photos, cache=False, only="sid"
+    )
+    assert run.counts.no_output_face == 3
+
+
+def test_a_long_run_says_at_once_that_it_will_be_incomplete(cli, photos, monkeypatch):
+    monkeypatch.setattr("bench.execution.batching.WORTH_A_WARNING", 1)
+    shutil.copytree(photos, "outputs", ignore=shutil.ignore_patterns("a.png"))
+    done = cli("score", photos, "outputs", "--batch-size", 1, "--out", "run")
+    assert done.stderr.count("will be incomplete, for lack of a.png: no output has this name") == 1
+    refused = cli("leaderboard", "--add", "run", "--new-board")
+    assert "Mend 1 image, such as a.png (no output has this name)" in refused.stderr
 
 
 def test_a_moved_face_is_noticed_though_one_detector_misses_it(photos, monkeypatch):
