@@ -71,6 +71,10 @@ def test_no_control_that_hides_no_one_ranks_above_a_method(ranking, places):
         assert rank[control] >= last_method
 
 
+def test_no_attack_beats_chance_on_strangers_faces(ranking):
+    assert ranking["stranger"].metrics["risk"].low <= 0.02
+
+
 def test_the_readmes_table_is_the_boards(root, ranking, places):
     section = (root / "README.md").read_text().split("## Main results")[1].split("\n## ")[0]
     _, *rows, floor = (line[2:-2].split(" | ") for line in section.splitlines() if line[:2] == "| ")
