@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from typer.testing import CliRunner
 
@@ -31,10 +32,21 @@ def pytest_collection_finish():
     gc.freeze()  # or each collection of garbage walks all that PyTorch and its kin have imported
 
 
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory):
+    """The same for all workers of one test run."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "shared"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
+def _own_cache(tmp_path_factory, shared_folder):
+    home = tmp_path_factory.mktemp("bench-home")
+    (home / "observations.sqlite").symlink_to(shared_folder / "observations.sqlite")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("BENCH_HOME", str(tmp_path_factory.mktemp("bench-home")))
+        patch.setenv("BENCH_HOME", str(home))
         patch.delenv("BENCH_WEIGHTS", raising=False)
         yield
 
@@ -45,26 +57,27 @@ def _work_in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _do_the_same_work_once(request):
+def _do_the_same_work_once(request, shared_folder):
     """Most tests use the same photos. Models are shared, so patch a class and never an instance."""
     with pytest.MonkeyPatch.context() as patch:
         if not any(each.get_closest_marker("speed") for each in request.session.items):
             remembering.share_small_models(patch)
+            remembering.encode_each_output_once(patch)
             remembering.hash_each_file_once(patch)
-            remembering.detect_in_each_picture_once(patch)
+            remembering.detect_in_each_picture_once(patch, shared_folder)
             remembering.learn_each_lesson_once(patch)
         yield
 
 
 @pytest.fixture(autouse=True)
-def _draw_each_chart_once(request, monkeypatch):
+def _draw_each_chart_once(request, monkeypatch, shared_folder):
     if not request.node.get_closest_marker("speed"):
-        remembering.draw_each_chart_once(monkeypatch)
+        remembering.draw_each_chart_once(monkeypatch, shared_folder)
 
 
 @pytest.fixture
-def search_each_view_once(monkeypatch):
-    remembering.search_each_view_once(monkeypatch)
+def search_each_view_once(monkeypatch, shared_folder):
+    remembering.search_each_view_once(monkeypatch, shared_folder)
 
 
 @pytest.fixture(scope="session")
@@ -103,19 +116,20 @@ def photos(three_photos, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def runs(data, tmp_path_factory, _own_cache):
+def runs(data, shared_folder, _own_cache):
     """Finished runs on 12 portraits, by name. Tests must not change them."""
-    folder, hq = tmp_path_factory.mktemp("runs"), data / "celeba-hq"
+    folder, hq = shared_folder / "finished", data / "celeba-hq"
     methods = {
         "none": ("none", {}),
         "blur": ("blur", {}),
         "weak": ("blur", {"sigma": 0.01}),
         "near": ("blur", {"sigma": 0.011}),
     }
-    return {
-        name: bench.run(method, hq, parameters=values, limit=12, out=folder / name).folder
-        for name, (method, values) in methods.items()
-    }
+    with FileLock(shared_folder / "finished.lock"):
+        for name, (method, values) in methods.items():
+            if not (folder / name / "result.json").exists():
+                bench.run(method, hq, parameters=values, limit=12, out=folder / name)
+    return {name: folder / name for name in methods}
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,15 @@
-"""Patches that spare a process the work that an earlier test has done on the same input."""
+"""Patches that spare a test the work that an earlier test has done on the same input."""
 
 import hashlib
 import pickle
+import uuid
 from collections import defaultdict
 from copy import copy
 
 import torch
 
 from bench.attacks import rearrangement, restoration
+from bench.execution import pipeline
 from bench.reporting import figure
 from facemodels.detectors import DlibHog, Mtcnn
 from facemodels.loader import ModelLoader
@@ -17,6 +19,7 @@ from facemodels.util import software_hash
 from metrics import fusion
 
 MOST_RESTORERS = 60  # of 5 MB each
+MOST_PICTURES = 400
 _answers = defaultdict(dict)
 
 
@@ -40,6 +43,22 @@ def _remember(patch, owner, name, about=_everything, most=None):
     patch.setattr(owner, name, once)
 
 
+def _share(patch, owner, name, about, folder):
+    """As `_remember`, and the other workers find the answer in `folder`."""
+    function = getattr(owner, name)
+
+    def once(*arguments, **named):
+        key = hashlib.sha256(pickle.dumps((owner.__name__, name, about(*arguments, **named))))
+        if (path := folder / key.hexdigest()).exists():
+            return pickle.loads(path.read_bytes())
+        answer, partial = function(*arguments, **named), path.with_name(uuid.uuid4().hex)
+        partial.write_bytes(pickle.dumps(answer))
+        partial.replace(path)
+        return answer
+
+    patch.setattr(owner, name, once)
+
+
 def share_small_models(patch):
     load, models = ModelLoader._load, {}
 
@@ -59,7 +78,14 @@ def hash_each_file_once(patch):
     _remember(patch, software_hash, "hash_file", lambda p: (str(p.resolve()), p.stat().st_ctime_ns))
 
 
-def detect_in_each_picture_once(patch):
+def encode_each_output_once(patch):
+    def picture(image):
+        return image.mode, image.size, image.info, image.getpalette(), image.tobytes()
+
+    _remember(patch, pipeline, "encode_png", picture, most=MOST_PICTURES)
+
+
+def detect_in_each_picture_once(patch, folder):
     """For the tests that have no cache, or one of their own. PyTorch's modes could matter."""
 
     def picture(detector, image, border):
@@ -67,7 +93,7 @@ def detect_in_each_picture_once(patch):
         return image.size, image.tobytes(), border, modes, getattr(detector, "_device", None)
 
     for detector in (DlibHog, Mtcnn):
-        _remember(patch, detector, "_find", picture)
+        _share(patch, detector, "_find", picture, folder)
 
 
 def learn_each_lesson_once(patch):
@@ -76,15 +102,15 @@ def learn_each_lesson_once(patch):
     _remember(patch, rearrangement, "_best_match")
 
 
-def draw_each_chart_once(patch):
-    _remember(patch, figure, "rendered", lambda *arguments: repr(arguments))
+def draw_each_chart_once(patch, folder):
+    _share(patch, figure, "rendered", lambda *arguments: repr(arguments), folder)
 
 
-def search_each_view_once(patch):
+def search_each_view_once(patch, folder):
     """`apply` and `audit` look at the same views, and so do their tests."""
 
     def view(detector, image, *more, **named):
         return getattr(detector, "fingerprint", None), image.size, image.tobytes(), more, named
 
-    _remember(patch, YuNet, "candidates", view)
-    _remember(patch, Cascade, "faces", view)
+    _share(patch, YuNet, "candidates", view, folder)
+    _share(patch, Cascade, "faces", view, folder)

@@ -166,7 +166,11 @@ class _Ridge:
 class _Solver:
     def __init__(self, squares: Floats, products: Floats) -> None:
         """Those of the given terms with themselves, and with the wanted ones."""
-        self._values, self._vectors = np.linalg.eigh(squares)
+        # With the mirror images, terms of unlike symmetry are uncorrelated: two small problems.
+        self._values, self._vectors = np.empty(len(squares)), np.zeros_like(squares)
+        for terms in (_signs(READ) > 0, _signs(READ) < 0):
+            block = np.ix_(terms, terms)
+            self._values[terms], self._vectors[block] = np.linalg.eigh(squares[block])
         self._projected = self._vectors.T @ products
         self._unit = max(self._values.mean(), 1e-6)
 
