@@ -45,7 +45,7 @@ def test_a_newcomer_gets_from_an_adapter_to_a_board_a_table_and_a_figure(cli, sm
     shutil.copytree(small_lfw / "mask/images", "outputs")
     commands = commands_of(text_of("evaluate.md"))
     succeed(cli, commands)
-    assert "pixelate" in Path("table.tex").read_text("utf-8")
+    assert "pixelate" in Path("more.tex").read_text("utf-8")
     for file in ("table.tex", "leaderboards/lfw-1000/index.html"):
         assert all(name in Path(file).read_text("utf-8") for name in ("My method", "mask"))
     assert {Path(file).read_bytes()[:4] for file in ("figure.pdf", "grid.pdf")} == {b"%PDF"}
