@@ -206,7 +206,7 @@ class Counts(_Record):
 
     @property
     def complete(self) -> bool:
-        lost = self.unreadable + self.missing + self.failed
+        lost = sum(getattr(self, status) for status in LOST)
         return self.scored + self.no_output_face > 0 and lost == 0
 
 
