@@ -30,26 +30,34 @@ function markItem(mark) {
   return element("li", {}, file, `: ${describeMark(mark)} `, remove);
 }
 
-for (const root of document.querySelectorAll(".viewer")) {
-  const viewer = new Viewer(root);
-  viewers.set(viewer.file, viewer);
-  new Answers(viewer);
-}
-watchers.push(summarise);
-loadMarks();
-addEventListener("pageshow", (event) => event.persisted && loadMarks());
-addEventListener("storage", (event) => event.key === STORAGE_KEY && loadMarks()); // another tab
-
-byId("save").onclick = (event) => {
+function save(event) {
   if (event.detail > 1) return;
   lastSaved = boxesFile();
   download("boxes.json", "application/json", lastSaved);
   changed();
-};
+}
 
-byId("copy").onclick = () => {
+function saveCopy() {
   const copy = document.documentElement.cloneNode(true);
   copy.querySelectorAll(".picture, img, script").forEach((each) => each.remove());
   copy.querySelector("#no-pictures").hidden = false;
   download("audit-no-pictures.html", "text/html", `<!doctype html>\n${copy.outerHTML}`);
-};
+}
+
+function start() {
+  for (const root of document.querySelectorAll(".viewer")) {
+    const viewer = new Viewer(root);
+    viewers.set(viewer.file, viewer);
+    new Answers(viewer);
+  }
+  watchers.push(summarise);
+  loadMarks();
+  addEventListener("pageshow", (event) => event.persisted && loadMarks());
+  addEventListener("storage", (event) => event.key === STORAGE_KEY && loadMarks()); // another tab
+  byId("save").onclick = save;
+  byId("copy").onclick = saveCopy;
+}
+
+// A page that touches localStorage before Chromium has registered it gets an empty one, which
+// silently keeps nothing. Chromium answers this request only after that.
+Promise.allSettled([navigator.storage?.estimate?.()]).then(start);

@@ -21,7 +21,9 @@ class Reviewer:
         return self.text()
 
     def wait_until_drawn(self):
-        """Boxes are drawn in the first frame, which a busy machine may show after the load."""
+        """Boxes are drawn in the first frame after the start, which may follow the load."""
+        for status in self.all("#status"):
+            WebDriverWait(status, 20, 0.02).until(lambda each: each.text)
         self.browser.execute_async_script(
             "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
         )
@@ -50,7 +52,21 @@ class Reviewer:
         return json.loads(self.download("Save boxes.json", "boxes.json").read_text())["boxes"]
 
 
+# What a busy Chromium does now and then, made certain.
+EARLY_STORAGE_KEEPS_NOTHING = """{
+  const { get } = Object.getOwnPropertyDescriptor(window, "localStorage");
+  const forgetful = { getItem: () => null, setItem() {} };
+  let storage;
+  Object.defineProperty(window, "localStorage", {
+    get: () => (storage ??= document.currentScript ? forgetful : get.call(window)),
+  });
+}"""
+
+
 @pytest.fixture
 def reviewer(phone, tmp_path):
+    source = {"source": EARLY_STORAGE_KEEPS_NOTHING}
+    script = phone.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", source)
     yield Reviewer(phone, tmp_path)
+    phone.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", script)
     assert not [each for each in phone.get_log("browser") if each["source"] == "javascript"]
