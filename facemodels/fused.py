@@ -37,9 +37,10 @@ def run(layers: Callable[[Tensor], Tensor], pixels: Tensor) -> Tensor:
     if not (may_be_rough() and has_bfloat16(pixels.device)):
         return layers(pixels)
     # Another batch size may choose a kernel that sums otherwise, and bfloat16 would magnify that.
-    filled = torch.cat([pixels, pixels[:1].expand(-len(pixels) % ROUGH_BATCH, -1, -1, -1)])
-    parts = filled.to(torch.bfloat16, memory_format=torch.channels_last).split(ROUGH_BATCH)
-    return torch.cat([layers(part) for part in parts])[: len(pixels)].float()
+    filled = pixels.to(torch.bfloat16, memory_format=torch.channels_last)
+    if lacking := -len(pixels) % ROUGH_BATCH:
+        filled = torch.cat([filled, *[filled[:1]] * lacking])
+    return torch.cat([layers(part) for part in filled.split(ROUGH_BATCH)])[: len(pixels)].float()
 
 
 def max_pooled(features: Tensor, window: int, before: int = 0, after: int = 0) -> Tensor:
