@@ -7,6 +7,7 @@ to recompute the metrics from.
 import csv
 import json
 import re
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -31,6 +32,7 @@ def abridge(entry: Path, target: Path) -> None:
         csv.writer(file).writerows([_rounded(row[at]) for at in kept] for row in (header, *rows))
 
 
+@cache
 def _rounded(cell: str) -> str | float:
     return round(float(cell), DECIMALS) if FRACTION.fullmatch(cell) else cell
 

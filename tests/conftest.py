@@ -64,6 +64,8 @@ def _do_the_same_work_once(request, shared_folder):
             remembering.share_small_models(patch)
             remembering.encode_each_output_once(patch)
             remembering.hash_each_file_once(patch)
+            remembering.derive_each_key_once(patch)
+            remembering.build_the_command_once(patch)
             remembering.detect_in_each_picture_once(patch, shared_folder)
             remembering.learn_each_lesson_once(patch)
         yield

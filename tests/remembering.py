@@ -5,21 +5,28 @@ import pickle
 import uuid
 from collections import defaultdict
 from copy import copy
+from functools import cache
 
 import torch
+import typer.testing
 
 from bench.attacks import rearrangement, restoration
+from bench.boards import entries
+from bench.data.datasets import hash_if_readable
 from bench.execution import pipeline
 from bench.reporting import figure
 from facemodels.detectors import DlibHog, Mtcnn
 from facemodels.loader import ModelLoader
 from facemodels.mtcnn import Cascade
+from facemodels.search.search import FaceSearch
 from facemodels.search.yunet import YuNet
+from facemodels.store import lookup
 from facemodels.util import software_hash
 from metrics import fusion
 
 MOST_RESTORERS = 60  # of 5 MB each
 MOST_PICTURES = 400
+LARGE_BYTES = 1_000_000
 _answers = defaultdict(dict)
 
 
@@ -74,8 +81,26 @@ def share_small_models(patch):
 
 
 def hash_each_file_once(patch):
-    """Each command hashes all the shipped weights."""
-    _remember(patch, software_hash, "hash_file", lambda p: (str(p.resolve()), p.stat().st_ctime_ns))
+    """Each command hashes its weights, and each new entry its outputs' pixels."""
+
+    def version(path):
+        return str(path.resolve()), path.stat().st_ctime_ns
+
+    def large_version(path):
+        """A test may rewrite a small file within one tick of the clock."""
+        return version(path) if path.stat().st_size > LARGE_BYTES else path.read_bytes()
+
+    _remember(patch, software_hash, "hash_file", version)
+    _remember(patch, lookup, "hash_file", large_version)
+    _remember(patch, entries, "source_hash", hash_if_readable)
+
+
+def derive_each_key_once(patch):
+    _remember(patch, hashlib, "scrypt")
+
+
+def build_the_command_once(patch):
+    patch.setattr(typer.testing, "_get_command", cache(typer.main.get_command))
 
 
 def encode_each_output_once(patch):
@@ -112,5 +137,6 @@ def search_each_view_once(patch, folder):
     def view(detector, image, *more, **named):
         return getattr(detector, "fingerprint", None), image.size, image.tobytes(), more, named
 
+    _share(patch, FaceSearch, "survey", view, folder)
     _share(patch, YuNet, "candidates", view, folder)
     _share(patch, Cascade, "faces", view, folder)

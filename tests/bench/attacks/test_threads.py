@@ -20,5 +20,6 @@ def test_only_a_recogniser_that_allows_it_is_asked_from_other_threads(people, mo
     monkeypatch.setattr(resources, "cores", lambda: 2)
     monkeypatch.setattr(reversal, "PER_THREAD", 1)
     monkeypatch.setitem(MODELS, wary, replace(MODELS[wary], is_thread_safe=False))
-    bench.run("pixelate", people, limit=16, only="risk.reversal", cache=False)
+    in_no_cache = {"blocks": 11}  # no other test makes these outputs
+    bench.run("pixelate", people, parameters=in_no_cache, limit=16, only="risk.reversal")
     assert threads["recogniser-2"] == {threading.current_thread()} < threads["recogniser"]

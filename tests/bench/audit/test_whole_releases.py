@@ -10,26 +10,16 @@ from PIL import Image
 
 import bench
 from bench.audit import faces
-from facemodels.imaging.images import hash_pixels, load_image
+from facemodels.imaging.images import load_image
 from facemodels.loader import ModelLoader
 from facemodels.search.choice import best_finder
-from facemodels.search.search import FaceSearch
 
 pytestmark = pytest.mark.slow
 PHOTOS = int(os.environ.get("BENCH_TEST_PHOTOS", 25))  # of each folder; 700 takes them all
 
 
 @pytest.fixture
-def finder(audit_of, monkeypatch):
-    """No picture is searched twice."""
-    known, survey = {}, FaceSearch.survey
-
-    def remembered(search, image):
-        if (key := hash_pixels(image)) not in known:
-            known[key] = survey(search, image)
-        return known[key]
-
-    monkeypatch.setattr(FaceSearch, "survey", remembered)
+def finder(audit_of):
     return best_finder(loader := ModelLoader()).load(loader)
 
 
