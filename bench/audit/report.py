@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from bench.audit.containers.ledger import HiddenData
 from bench.data.boxes import Waypoint
-from bench.reporting.tables import cell, number
+from bench.reporting.cells import cell, number
 from bench.results.attacks import AttackerRecord
 from bench.results.schema import Metric
 from bench.util.table_formats import Table, one_line

@@ -9,18 +9,12 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from bench.boards.entries import PROMPTS, Board, about, command_of
 from bench.boards.web_page import web_page
+from bench.reporting.attack_tables import ladder
 from bench.reporting.drawing import kept_or_drawn
 from bench.reporting.paper_table import paper_table
 from bench.reporting.plots import cmc_charts, tradeoff_charts
 from bench.reporting.ranking import standings
-from bench.reporting.tables import (
-    further_tables,
-    ladder,
-    material,
-    metric_rows,
-    outdated,
-    score_table,
-)
+from bench.reporting.tables import further_tables, material, metric_rows, outdated, score_table
 from bench.reporting.video import video_table
 from bench.results.run_folder import file_name
 from bench.results.schema import Run

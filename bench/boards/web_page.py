@@ -6,8 +6,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bench.attacks.registry import ATTACKS
 from bench.boards.entries import about, command_of
+from bench.reporting.attack_tables import gallery_of
+from bench.reporting.cells import cell, declared, heading
 from bench.reporting.eligibility import value_of
-from bench.reporting.tables import cell, declared, gallery_of, heading
 from bench.results.schema import Run
 from bench.scoring.threats import ATTRIBUTES, CHANCE, CONTEXT, SOURCE, UNCHANGED
 from bench.util.table_formats import Table

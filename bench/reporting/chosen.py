@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench.errors import UsageError
+from bench.reporting.cells import cell, declared, keyed_table
 from bench.reporting.eligibility import Runs
-from bench.reporting.tables import cell, declared, keyed_table
 from bench.results.schema import Result, Run
 from bench.util.table_formats import Table
 

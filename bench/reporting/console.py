@@ -5,10 +5,11 @@ from textwrap import fill
 
 from tabulate import tabulate
 
-from bench.reporting import details, tables
+from bench.reporting import details
+from bench.reporting.cells import SEEN, cell, number
 from bench.reporting.chosen import listing
 from bench.reporting.eligibility import value_of
-from bench.reporting.tables import HEADLINE, SEEN, TABLE_1, number
+from bench.reporting.tables import HEADLINE, ON_REQUEST, TABLE_1
 from bench.reporting.tasks import task_listing, task_notes
 from bench.reporting.video import video_table
 from bench.results.attacks import AttackerRecord
@@ -90,8 +91,8 @@ def _strength(name: str, point: AttackerRecord) -> str:
 def _asked_for(run: Run) -> Iterator[str]:
     """What the user's own options added."""
     keys = [*run.plugin_metrics, *(f"reid.{name}" for name in run.reidentification.extra)]
-    keys += [key for key in tables.ON_REQUEST if key in run.metrics]
-    if said := [f"{key} {tables.cell(run.metrics[key])}" for key in keys]:
+    keys += [key for key in ON_REQUEST if key in run.metrics]
+    if said := [f"{key} {cell(run.metrics[key])}" for key in keys]:
         yield _wrapped(f"{'; '.join(said)}.")
     yield from (_strength(*each) for each in run.reidentification.extra.items())
     yield from (*task_listing(run), *task_notes(run))

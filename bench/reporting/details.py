@@ -6,8 +6,10 @@ from tabulate import tabulate
 
 from bench.attacks.registry import ATTACKS
 from bench.reporting import tables
+from bench.reporting.attack_tables import attacks
+from bench.reporting.cells import SEEN, cell, number
 from bench.reporting.eligibility import value_of
-from bench.reporting.tables import QUALITY, SEEN, number
+from bench.reporting.tables import QUALITY
 from bench.results.schema import Metric, Run
 from bench.scoring.aggregation import undefined
 from bench.scoring.declared.attribute_shift import read_distributions
@@ -119,7 +121,7 @@ def _lineups(run: Run) -> Iterator[str]:
     rows = [
         [
             name,
-            tables.cell(run.metrics[f"risk.{name}"]),
+            cell(run.metrics[f"risk.{name}"]),
             number(value_of(run, f"risk_distinctive.{name}")),
             *(number(value_of(run, f"risk.{name}.{each}")) for each in ladder.recognisers),
         ]
@@ -131,7 +133,7 @@ def _lineups(run: Run) -> Iterator[str]:
     untried = (key for key in (f"risk.{name}" for name in ATTACKS) if value_of(run, key) is None)
     yield "\n".join([
         tabulate(rows, header, disable_numparse=True),
-        "; ".join(f"{key} {tables.cell(run.metrics[key])}" for key in (BITS, TMR)) + ".",
+        "; ".join(f"{key} {cell(run.metrics[key])}" for key in (BITS, TMR)) + ".",
         f"informed without reversal, by the people that it learns from: {curve}.",
         *(f"{key} is n/a: {run.metrics[key].reason}." for key in untried),
     ])  # fmt: skip
@@ -147,7 +149,7 @@ def blocks(run: Run) -> Iterator[str]:
     # Of the panel, the one that finds the most will do.
     panel = [name for name in run.reidentification.panel if name in run.galleries]
     best = sorted(panel, key=lambda name: -(value_of(run, f"rank1.{name}") or 0))[:1]
-    searches = tables.attacks(runs, [*best, *run.reidentification.extra])
+    searches = attacks(runs, [*best, *run.reidentification.extra])
     yield from map(_turned, (*searches, *tables.other_metrics(runs)))
 
 

@@ -3,20 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from bench.reporting.attack_tables import gallery_of
+from bench.reporting.cells import declared, digits_for, heading
 from bench.reporting.chosen import chosen_keys
 from bench.reporting.drawing import MAKER
 from bench.reporting.eligibility import Runs, has_value, is_control, objections, value_of
 from bench.reporting.ranking import best_first, is_clearly_worse, ranked_by
-from bench.reporting.tables import (
-    HEADLINE,
-    TABLE_1,
-    declared,
-    digits_for,
-    gallery_of,
-    heading,
-    material,
-    outdated,
-)
+from bench.reporting.tables import HEADLINE, TABLE_1, material, outdated
 from bench.results.schema import Metric, Run
 from bench.util.table_formats import latex, listed
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from bench.reporting.attack_tables import attackers
+from bench.reporting.cells import ARROWS, declared, heading
 from bench.reporting.chart import Chart, Line, Marker, Point
 from bench.reporting.curves import Curve
 from bench.reporting.eligibility import Runs, has_value, is_control, objections, value_of
 from bench.reporting.ranking import attribute_floor, default_axes, pareto_front
 from bench.reporting.styles import REFERENCE, Style, nth_style
-from bench.reporting.tables import ARROWS, attackers, declared, heading
 from bench.results.schema import Metric
 
 MARKS = {"†": "control", "‡": "not ranked", "*": "has seen a model behind an axis"}

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from math import isnan
 
+from bench.reporting.cells import declared
 from bench.reporting.chosen import chosen_keys
 from bench.reporting.eligibility import Runs, caveat_of, has_value, is_control, objections, value_of
-from bench.reporting.tables import declared, headline_table, score_table
+from bench.reporting.tables import headline_table, score_table
 from bench.results.schema import Run
 from bench.scoring.paired_runs import paired, unpaired
 from bench.scoring.threats import ATTRIBUTES, CHANCE

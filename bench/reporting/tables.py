@@ -1,16 +1,15 @@
 """The tables that runs, boards, sweeps and reports share. Each has a row for each named run."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from bench.attacks.registry import ATTACKS as LADDER
-from bench.reporting.eligibility import Runs, has_value, value_of
+from bench.reporting.attack_tables import attackers, attacks, reidentification
+from bench.reporting.cells import cell, heading, keyed_table, metric_table, number, terms, with_seen
+from bench.reporting.eligibility import Runs, has_value
 from bench.results.lineup import Lineup
-from bench.results.schema import Metric, Result
-from bench.scoring.declaration import Declaration
+from bench.results.schema import Result
 from bench.scoring.declared.gallery_attacks import CLEAN
-from bench.scoring.registry import BUILT_IN, OVER_GROUPS, declaration, declarations, labels
-from bench.scoring.threats import ATTRIBUTES, CHANCE, CONTEXT, SOURCE, UNCHANGED
+from bench.scoring.registry import BUILT_IN, declarations, labels
 from bench.util.table_formats import Table, listed
 from bench.util.wording import count
 
@@ -21,8 +20,7 @@ EARLIER = (
     "score are overstated, and don't show which method protects people."
 )
 EARLIER_REALISM = " Their realism judged only the set, and misses the flaws of single faces."
-ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
-TABLE_1, ATTACKS, QUALITY = labels("paper"), labels("gallery"), labels("quality")
+TABLE_1, QUALITY = labels("paper"), labels("quality")
 SCORES = {name: BUILT_IN[name].label for name in (*TABLE_1, "overall_no_angles")}
 BY_GROUP = (
     "overall", "gender", "agreement.ethnicity", "agreement.age_group", "no_source_face",
@@ -32,63 +30,6 @@ TASKS = {
     "pairs": ("Listed pairs, with the second photo de-identified", "Unprotected"),
     "downstream": ("Accuracy on real photos of other people", "The sources instead"),
 }
-SEEN = "* From a model that the method optimised against or followed."
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    return "n/a" if value is None else f"{value:.{digits}f}"
-
-
-def digits_for(value: float) -> int:
-    return 1 if abs(value) >= 10 else 3
-
-
-def cell(metric: Metric | None) -> str:
-    if metric is None or metric.value is None:
-        return "n/a"
-    digits = digits_for(metric.value)
-    low, high = (number(end, digits) for end in (metric.low, metric.high))
-    return number(metric.value, digits) + "*" * metric.seen + f" ({low}–{high})" * (low != "n/a")
-
-
-def _with_seen(table: Table) -> Table:
-    seen = any("*" in each for row in table.rows for each in row[1:])
-    return replace(table, notes=[*table.notes, *[SEEN] * seen])
-
-
-def declared(runs: Runs, key: str) -> Declaration:
-    holder = next((run for run in runs.values() if key in run.metrics), next(iter(runs.values())))
-    return declaration(key, Lineup.of(holder))
-
-
-def heading(runs: Runs, key: str) -> str:
-    """Its label, its place in a family or over groups, and an arrow towards the better end."""
-    found = declared(runs, key)
-    kind = key.partition(".")[0]
-    over = [kind] * (kind in OVER_GROUPS and key != kind)
-    member = key[len(found.name) + 1 :].split(".")
-    return ", ".join(filter(None, [found.label, *member, *over])) + ARROWS[found.better]
-
-
-def terms(runs: Runs, keys: Iterable[str]) -> list[tuple[str, str]]:
-    found = (declared(runs, key) for key in keys)
-    return list({each.label + ARROWS[each.better]: each.meaning for each in found}.items())
-
-
-def _table(title: str, runs: Runs, columns: Mapping[str, str], notes: Sequence[str]) -> Table:
-    rows = [[name, *(cell(run.metrics.get(c)) for c in columns)] for name, run in runs.items()]
-    return _with_seen(
-        Table(title, ["Method", *columns.values()], rows, notes, terms(runs, columns))
-    )
-
-
-def keyed_table(title: str, runs: Runs, keys: Iterable[str]) -> Table:
-    columns = {key: heading(runs, key) for key in keys}
-    return _table(title, runs, columns, ["Brackets hold 95% intervals."])
-
-
-def attackers(runs: Runs) -> list[str]:
-    return list({name: 0 for run in runs.values() for name in Lineup.of(run).attackers})
 
 
 def outdated(runs: Runs) -> list[str]:
@@ -102,7 +43,9 @@ def outdated(runs: Runs) -> list[str]:
 
 def headline_table(runs: Runs) -> Table:
     columns = {key: heading(runs, key) for key in HEADLINE if has_value(runs, key)}
-    table = _table("Ranking", runs, columns, ["Brackets hold 95% intervals.", *outdated(runs)])
+    table = metric_table(
+        "Ranking", runs, columns, ["Brackets hold 95% intervals.", *outdated(runs)]
+    )
     worst = (
         found.set_by.partition(".")[2].replace(".", ", ", 1)
         if (found := run.metrics.get("privacy")) and found.set_by
@@ -119,96 +62,12 @@ def material(run: Result) -> str:
     return f"{count(run.counts.total, 'image')} of {run.dataset.name}"
 
 
-def gallery_of(run: Result) -> str:
-    """What the attacker behind `risk` holds."""
-    assert run.ladder
-    if run.ladder.lineup:
-        held = "the source" if run.ladder.gallery == "originals" else "another photo of the person"
-        stand_ins = (run.ladder.stand_ins or 0) if run.ladder.gallery != "originals" else 0
-        rest = f", or the source for {count(stand_ins, 'photo')} without one" * bool(stand_ins)
-        return f"a line-up of {run.ladder.lineup} people with {held}{rest}"
-    if run.ladder.gallery == "originals":
-        return f"the {run.ladder.photos:,} originals"
-    return f"other photos of each person ({run.ladder.photos:,} in all), and not the original"
-
-
-def ladder(runs: Runs) -> Iterator[Table]:
-    """Today's attacks and earlier ones measure different things, so each have a table."""
-    for earlier in (False, True):
-        if tried := {
-            n: r for n, r in runs.items() if r.ladder and r.has_earlier_attacks == earlier
-        }:
-            yield from _attack_tables(tried, earlier)
-
-
-def _attack_tables(runs: Runs, earlier: bool) -> Iterator[Table]:
-    first = next(iter(runs.values()))
-    names = list({a: 0 for run in runs.values() if run.ladder for a in run.ladder.attacks})
-    names = [*(a for a in LADDER if a in names), *(a for a in names if a not in LADDER)]
-    keys = [*(f"risk.{name}" for name in names), UNCHANGED, SOURCE, CONTEXT]
-    columns = {key: key.removeprefix("risk.") for key in keys if has_value(runs, key)}
-    table = _table("", runs, {key: f"{name} ↓" for key, name in columns.items()}, [])
-
-    def unprotected(key: str) -> str:
-        holders = [run for run in runs.values() if value_of(run, f"clean_{key}") is not None]
-        if not holders:
-            return ""
-        best = max(holders, key=lambda run: value_of(run, f"clean_{key}") or 0)
-        return cell(best.metrics[f"clean_{key}"]).replace("*", "")
-
-    chance = [number(value_of(first, CHANCE)) * (key != UNCHANGED) for key in columns]
-    rows = [["Unprotected", *map(unprotected, columns)], *table.rows, ["Chance", *chance]]
-    share = "named by each attack's best recogniser" if earlier else "picked"
-    notes = [
-        f"The share of outputs whose person is {share}. The attacker holds {gallery_of(first)}.",
-        *[f"Predicted attributes alone give {number(value_of(first, ATTRIBUTES))}."]
-        * (not earlier),
-        *["n/a: that attack was not run."] * any("n/a" in row[1:] for row in table.rows),
-        *table.notes,
-    ]
-    meanings = [(name, f"It {LADDER[name].meaning}.") for name in names if name in LADDER]
-    meanings += [(name, BUILT_IN[key].meaning) for key, name in columns.items() if key in BUILT_IN]
-    yield Table(
-        "The attacks" + " of deidbench 0.1.0" * earlier, table.header, rows, notes, meanings
-    )
-    if held := {key: f"{a} ↓" for a in names if has_value(runs, key := f"risk_original.{a}")}:
-        note = (
-            "From the face alone. The whole picture gives nearly every output away to someone who "
-            "holds its source."
-        )
-        yield _table("If the attacker holds the original", runs, held, [note])
-
-
 def score_table(runs: Runs) -> Table:
     note = (
         "Higher is better, and brackets hold 95% intervals. “Overall, no angles” leaves out pose "
         "and gaze, which a method that works from text doesn't try to keep."
     )
-    return _table("The papers' scores", runs, SCORES, [note])
-
-
-def reidentification(runs: Runs) -> Table:
-    names = [
-        name
-        for name in (*attackers(runs), "consensus2", "consensus3")
-        if has_value(runs, f"reid.{name}")
-    ]
-    points = {
-        (name, each.threshold): each
-        for run in runs.values()
-        for name, each in (run.reidentification.panel | run.reidentification.extra).items()
-    }
-    notes = ["The share of outputs that are matched with their source; lower is better."]
-    for (name, threshold), each in points.items():
-        tmr = (
-            "an unmeasured share" if each.true_match_rate is None else f"{each.true_match_rate:.0%}"
-        )
-        where = f" ({each.measured_on})" if each.measured_on else ""
-        origin = f", set on {each.threshold_from}" if each.threshold_from else ""
-        notes.append(
-            f"{name} matches at {threshold:.3f}{origin}, and finds {tmr} of true pairs{where}."
-        )
-    return _table("Re-identification", runs, {f"reid.{name}": name for name in names}, notes)
+    return metric_table("The papers' scores", runs, SCORES, [note])
 
 
 def _mean_shift(run: Result, measure: str) -> str:
@@ -243,40 +102,7 @@ def changes(runs: Runs) -> Table:
     header = ["Method", "JSD", "Wasserstein", *columns.values(), "Seconds per image"]
     meanings = terms(runs, ["jsd", "wasserstein", *columns])
     title = "Distribution shift, image quality and time"
-    return _with_seen(Table(title, header, rows, notes, meanings))
-
-
-def attacks(runs: Runs, by: Iterable[str]) -> Iterator[Table]:
-    """One for each of these attackers that had other photos to try."""
-    for attacker in by:
-        if not (tried := {name: run for name, run in runs.items() if attacker in run.galleries}):
-            continue
-        first = next(iter(tried.values()))
-        gallery = first.galleries[attacker]
-        kinds = [kind for kind in ATTACKS if has_value(tried, f"{kind}.{attacker}")]
-        chance = {"verify_fmr1": 0.01, "verify_fmr01": 0.001} | gallery.chance
-        table = _table("", tried, {f"{kind}.{attacker}": ATTACKS[kind] for kind in kinds}, [])
-        rows = [
-            [
-                "Unprotected",
-                *(cell(first.metrics[f"{CLEAN}{k}.{attacker}"]).replace("*", "") for k in kinds),
-            ],
-            *table.rows,
-            ["Chance", *(number(chance[kind]) for kind in kinds)],
-        ]
-        thresholds = (
-            f"{number(t)} at {ATTACKS[k].split(', ')[1]}" for k, t in gallery.thresholds.items()
-        )
-        notes = [
-            f"Lower is better. {first.metrics[f'rank1.{attacker}'].n} outputs were sought among "
-            f"{gallery.photos} photos of {gallery.people} people, less their own source.",
-            f"Thresholds, from {gallery.impostor_pairs:,} pairs of different people: "
-            f"{'; '.join(thresholds)}.",
-            *table.notes,
-        ]
-        yield Table(
-            f"Attacks with other photos, by {attacker}", table.header, rows, notes, table.terms
-        )
+    return with_seen(Table(title, header, rows, notes, meanings))
 
 
 def groups(runs: Runs) -> Iterator[Table]:
@@ -302,7 +128,7 @@ def groups(runs: Runs) -> Iterator[Table]:
             "interval starts at 0, it may be chance."
         ]
         header = [run.groups.column, "Images", *titles.values()]
-        yield _with_seen(
+        yield with_seen(
             Table(f"{name}, by {run.groups.column}", header, rows, notes, terms(runs, titles))
         )
 
@@ -322,7 +148,7 @@ def other_metrics(runs: Runs) -> Iterator[Table]:
     ]
     if found:
         columns = {key: each.label for key, each in found.items()}
-        yield replace(_table("Other metrics", runs, columns, notes), terms=())
+        yield replace(metric_table("Other metrics", runs, columns, notes), terms=())
 
 
 def tasks(runs: Runs) -> Iterator[Table]:

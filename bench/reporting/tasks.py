@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from bench.reporting.tables import TASKS, cell, number
+from bench.reporting.cells import cell, number
+from bench.reporting.tables import TASKS
 from bench.results.schema import Result
 from bench.scoring.declared.gallery_attacks import CLEAN
 from bench.util.table_formats import one_line

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 import metrics
 from bench.errors import UsageError
-from bench.reporting.tables import cell, number
+from bench.reporting.cells import cell, number
 from bench.results.run_folder import write_atomically
 from bench.results.schema import Metric
 from bench.study.design import Mode, Study

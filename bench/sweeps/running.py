@@ -11,6 +11,7 @@ from bench import api
 from bench.errors import UsageError, as_usage_errors
 from bench.execution.options import Options
 from bench.making.method_loader import choose
+from bench.reporting.attack_tables import ladder
 from bench.reporting.chosen import chosen_keys, chosen_table
 from bench.reporting.curves import curves_of
 from bench.reporting.drawing import as_svg
@@ -21,7 +22,6 @@ from bench.reporting.tables import (
     further_tables,
     groups,
     headline_table,
-    ladder,
     metric_rows,
     other_metrics,
     score_table,

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bench.errors import UsageError
 from bench.reporting import tables
+from bench.reporting.attack_tables import ladder
 from bench.reporting.chosen import require_every_metric
 from bench.reporting.drawing import as_svg
 from bench.reporting.html_report.faces import most_recognisable
@@ -73,7 +74,7 @@ def write_report(runs: Mapping[str, Run], out: Path, data: Path | None, faces: i
         contents=[],  # the sections enter themselves
         verdicts={name: [verdict(run)] for name, run in runs.items()},
         gists={name: gist(run) for name, run in runs.items()},
-        leading=[*clips, ranking, *tables.ladder(runs)],
+        leading=[*clips, ranking, *ladder(runs)],
         tables=[*papers, *tables.further_tables(runs)],
         plots=map(as_svg, [*tradeoff_charts(runs).values(), *dict(cmc_charts(runs)).values()]),
         series=["Originals", *shifts],
