@@ -36,12 +36,23 @@ def gather(
         return [each for each in inner if is_run_folder(each)] or [folder]
 
     found = [each for folder in folders for each in within(folder)]
+    entered = _entries_of(found) if to_compare else {}
+    found = [each for each in found if each.resolve() not in entered]
     runs = named_runs(found) if to_compare else _each_named(found)
     renamed = {
         load_settings(about, About).name if (about := run.folder / ABOUT).is_file() else label: run
         for label, run in runs.items()
     }
-    return _renamed(renamed if len(renamed) == len(runs) else runs, renames)
+    return _renamed(renamed if len(renamed) == len(runs) else runs, renames, entered)
+
+
+def _entries_of(folders: Sequence[Path]) -> dict[Path, Path]:
+    """The runs whose own entry is among the folders, each with it. Both would tie as two rows."""
+    files = (folder.resolve() / "result.json" for folder in folders)
+    results = {file.parent: file.read_bytes() for file in files if file.is_file()}
+    entries = {result: each for each, result in results.items() if (each / ABOUT).is_file()}
+    runs = (each for each in results if not (each / ABOUT).is_file())
+    return {run: entries[results[run]] for run in runs if results[run] in entries}
 
 
 def _each_named(folders: Sequence[Path]) -> dict[str, Run]:
@@ -53,9 +64,12 @@ def _each_named(folders: Sequence[Path]) -> dict[str, Run]:
     return runs
 
 
-def _renamed(runs: Mapping[str, Run], renames: Sequence[str]) -> dict[str, Run]:
+def _renamed(
+    runs: Mapping[str, Run], renames: Sequence[str], entered: Mapping[Path, Path]
+) -> dict[str, Run]:
     """OLD is a run's name or its folder. Both sides of OLD=NEW may hold further equals signs."""
     new_names, by_folder = {}, {run.folder.resolve(): name for name, run in runs.items()}
+    by_folder |= {run: by_folder[entry] for run, entry in entered.items()}
     for given in renames:
         splits = [
             (given[:at].strip(), given[at + 1 :].strip()) for at, c in enumerate(given) if c == "="

@@ -1,6 +1,6 @@
 """The files that are generated from a folder of boards. The same entries give the same bytes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import quote
@@ -11,15 +11,16 @@ from bench.boards.entries import PROMPTS, Board, about, command_of
 from bench.boards.web_page import web_page
 from bench.reporting.attack_tables import ladder
 from bench.reporting.drawing import kept_or_drawn
+from bench.reporting.eligibility import objections
 from bench.reporting.paper_table import paper_table
 from bench.reporting.plots import cmc_charts, tradeoff_charts
-from bench.reporting.ranking import standings
+from bench.reporting.ranking import ranked_by, ranks, standings
 from bench.reporting.tables import further_tables, material, metric_rows, outdated, score_table
 from bench.reporting.video import video_table
 from bench.results.run_folder import file_name
 from bench.results.schema import Run
 from bench.scoring.paired_runs import require_same_measures
-from bench.util.table_formats import Table, as_csv, listed, markdown, markdown_code
+from bench.util.table_formats import Table, as_csv, listed, markdown, markdown_code, one_line
 from facemodels.util.config_files import load_settings
 
 REPORTED, WEB_PAGE = "reported.toml", "index.html"
@@ -56,6 +57,23 @@ class _Reported(BaseModel):
 
 def title(board: Board) -> str:
     return f"{material(board.first)}, {board.first.suite.name} suite"
+
+
+def _ranks_nothing(board: Board) -> bool:
+    return not board.first.samples or all(run.has_earlier_attacks for run in board.runs.values())
+
+
+def places_of(board: Board, entries: Collection[Path]) -> Iterator[str]:
+    """What the board's page says of these entries' ranks."""
+    names = [name for name, run in board.runs.items() if run.folder in entries]
+    if not names or _ranks_nothing(board):
+        return
+    places, barred = ranks(board.runs, ranked_by(board.runs)), objections(board.runs)
+    for name in names:
+        if name in barred:
+            yield one_line(f"{name} is unranked: it {'; it '.join(barred[name])}.")
+        else:
+            yield one_line(f"{name} has rank {places[name]} of {len(places) - len(barred)}.")
 
 
 def _prompt_analyses(runs: dict[str, Run]) -> Iterator[Table]:
@@ -132,7 +150,7 @@ def _board_files(board: Board) -> dict[str, str]:
     if not board.first.samples:
         return _clip_board_files(board)
     warnings = outdated(board.runs)
-    if all(run.has_earlier_attacks for run in board.runs.values()):
+    if _ranks_nothing(board):
         runs = {name: _without_refuted(run) for name, run in board.runs.items()}
         every, leading, papers = standings(board.runs)[0], [score_table(runs)], list[Table]()
         warnings = [f"{each} This page leaves them out, and ranks nothing." for each in warnings]

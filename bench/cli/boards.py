@@ -120,12 +120,14 @@ def _add(
     return place
 
 
-def _write_pages(root: Path, boards: "Sequence[Board]", checked: Sequence[Path]) -> None:
+def _write_pages(root: Path, boards: "Sequence[Board]", added: Sequence[Path]) -> None:
     from bench.boards import pages, publish
 
-    publish.write_pages(root, boards, checked)
+    publish.write_pages(root, boards, added)
     for board in boards:
         typer.echo(f"{board.folder / 'README.md'}: {pages.title(board)}")
+        for line in pages.places_of(board, added):
+            typer.echo(f"  {line}")
 
 
 def _rescore(root: Path, kept: Path, data: Path | None, options: "Options") -> int:

@@ -98,6 +98,15 @@ def test_a_boards_folder_gives_the_boards_table_with_its_names(cli, runs):
     assert list(cells(Path("t.tex").read_text())) == ["Method", "Ours"]
 
 
+def test_a_run_beside_its_own_entry_is_one_row(cli, runs):
+    cli("leaderboard", "--new-board", "--add", runs["blur"], "--name", "Ours")
+    [board] = Path("leaderboards").glob("*/")
+    text = cli("table", runs["blur"], board, runs["weak"]).stdout
+    assert set(cells(text)) == {"Method", "Ours", "blur sigma=0.01"}
+    text = cli("table", board, runs["blur"], "--rename", f"{runs['blur']}=Mine").stdout
+    assert list(cells(text)) == ["Method", "Mine"]
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [

@@ -44,6 +44,16 @@ def test_skipping_an_attack_buys_no_rank(runs, standings):
     assert "| reversal ↓ |" in page.split("## The attacks")[1]
 
 
+def test_adding_prints_each_new_entrys_rank_or_why_it_has_none(cli, runs):
+    cli("leaderboard", "--new-board", "--add", with_attack(runs["blur"], "first"))
+    more = with_attack(runs["blur"], "twin"), without_attack(runs["blur"], "lazy", "reversal")
+    done = cli("leaderboard", *(word for each in more for word in ("--add", each)))
+    assert [line.strip() for line in done.stdout.splitlines() if line[0] == " "] == [
+        "lazy is unranked: it did not face reversal.",
+        "twin has rank 1= of 2.",
+    ]
+
+
 def test_attack_data_costs_no_entry_its_rank(runs, standings):
     taught = [
         with_attack(runs["blur"], f"{n} pairs", rules="data", attack_data=n) for n in (8, 900)
