@@ -30,6 +30,7 @@ def save_clip(
         container.metadata.update(tags or {})
         video = container.add_stream(codec, rate)
         video.width, video.height, video.pix_fmt = *images[0].size, pixels
+        video.thread_count = 2  # or the pixels depend on the machine: x264 cuts a slice for each
         counts_frames = codec == "mpeg2video" or container.format.name == "avi"
         tick = Fraction(1, rate if counts_frames else 1000)
         video.time_base = video.codec_context.time_base = tick
