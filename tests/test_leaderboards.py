@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import spearmanr
 
 import bench
-from bench.benchmarks.definition import load_benchmark
+from bench.benchmarks.definition import BUILT_IN, load_benchmark
 from bench.boards.entries import about, load_boards
 from bench.reporting.ranking import attribute_floor, ranks
 from methods.registry import METHODS
@@ -26,7 +26,7 @@ def boards(root):
 
 @pytest.fixture(scope="module")
 def portraits(boards):
-    return boards["celeba-hq", 200]
+    return boards["celeba-hq-200", 200]
 
 
 @pytest.fixture(scope="module")
@@ -50,10 +50,12 @@ def test_every_embedded_entry_has_the_protocol_of_this_release(boards):
     assert {run.protocol for run in entries if run.suite.name == "embedded"} == {today.protocol}
 
 
-def test_the_ranking_is_of_todays_benchmark_and_can_be_scored_again(ranking):
-    assert {run.benchmark.hash for run in ranking.values()} == {load_benchmark("lfw-1000").hash}
-    assert len({tuple(run.ladder.attacks.items()) for run in ranking.values()}) == 1
-    for run in ranking.values():
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_each_benchmark_has_a_board_of_today_that_can_be_scored_again(boards, ranking, name):
+    [runs] = (runs.values() for (dataset, _), runs in boards.items() if dataset == name)
+    for run in runs:
+        assert run.benchmark.hash == load_benchmark(name).hash
+        assert run.ladder.attacks == ranking["none"].ladder.attacks
         assert about(run).outputs_hash
         assert not about(run).is_abridged
 
@@ -99,8 +101,9 @@ def test_a_method_gives_today_what_its_entry_says(ranking, data, dlib_weights, m
         assert today == pytest.approx(then, abs=0.03)
 
 
-def test_a_board_of_earlier_attacks_shows_the_papers_metrics_and_no_ranking(portraits):
-    page = (portraits["blur"].folder.parent / "README.md").read_text()
+def test_a_board_of_earlier_attacks_shows_the_papers_metrics_and_no_ranking(boards):
+    entry, *_ = boards["celeba-hq", 50].values()
+    page = (entry.folder.parent / "README.md").read_text()
     headers = [line for line in page.splitlines() if line.startswith("| Method |")]
     assert "privacy and score are overstated" in page
     assert "| Overall" in headers[0]
@@ -113,8 +116,7 @@ def test_the_performance_page_says_what_the_approximation_costs(root, portraits)
 
 
 def test_the_model_card_says_how_our_ranking_agrees_with_dlibs(root, portraits):
-    distorting = CONTROLS - {"none", "fluid-noedit"}
-    runs = [run for name, run in portraits.items() if name not in distorting]
+    runs = [run for name, run in portraits.items() if name not in CONTROLS - {"none"}]
 
     def ranked(attacker):
         rates = [run.metrics[f"reid.{attacker}"].value for run in runs]

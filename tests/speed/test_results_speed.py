@@ -66,7 +66,7 @@ def enlarged(entry, folder):
 
 @pytest.fixture(scope="module")
 def two_runs(root, tmp_path_factory):
-    [board], folder = root.glob("leaderboards/celeba-hq-200-*"), tmp_path_factory.mktemp("rows")
+    board, folder = root / "leaderboards/celeba-hq-200", tmp_path_factory.mktemp("rows")
     return [enlarged(board / name, folder / name) for name in ("blur", "pixelate")]
 
 
