@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -19,9 +20,16 @@ def progress_display(
     """Gives a function that takes how many images are done, which may be a fraction."""
     console = Console(stderr=True)
     started = last_line = time.monotonic()
+    marks = deque([(started, 0.0)])
 
     def status(done: float) -> str:
-        left = timedelta(seconds=round((time.monotonic() - started) * (total - done) / done))
+        """At the pace of the later half: a resumed command passes its kept images at once."""
+        now = time.monotonic()
+        while len(marks) > 1 and marks[1][0] <= (started + now) / 2 and marks[1][1] < done:
+            marks.popleft()
+        since, before = marks[0] if marks[0][1] < done else (started, 0)
+        marks.append((now, done))
+        left = timedelta(seconds=round((now - since) * (total - done) / (done - before)))
         return f"{name}: {done / total:.0%} of {total} {unit}, {left} remaining"
 
     def print_line(done: float) -> None:
