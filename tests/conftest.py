@@ -4,6 +4,7 @@ import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
+import httpx
 import pytest
 from filelock import FileLock
 from hypothesis import settings
@@ -12,7 +13,7 @@ from typer.testing import CliRunner
 import bench
 from bench.cli import app
 from facemodels.loader import ModelLoader
-from facemodels.store import manifest
+from facemodels.store import download, manifest
 from facemodels.util.paths import cache_home, own_weights
 from tests import remembering
 
@@ -51,6 +52,22 @@ def _own_cache(tmp_path_factory, shared_folder):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _download_from_loopback_only():
+    """A command that lacks a model tries to fetch it. It finds no network, and doesn't pause."""
+    stream = download._stream
+
+    def from_loopback(url, *more):
+        if httpx.URL(url).host != "127.0.0.1":
+            raise httpx.ConnectError("tests have no network")
+        stream(url, *more)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(download, "_stream", from_loopback)
+        patch.setattr(download, "SECONDS_BEFORE_ATTEMPT", (0, 0, 0))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _work_in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -68,6 +85,7 @@ def _do_the_same_work_once(request, shared_folder):
             remembering.build_the_command_once(patch)
             remembering.detect_in_each_picture_once(patch, shared_folder)
             remembering.learn_each_lesson_once(patch)
+            patch.setattr(os, "fsync", os.fstat)  # no test cuts the power, so none awaits the disk
         yield
 
 

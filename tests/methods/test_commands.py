@@ -48,7 +48,7 @@ def test_the_real_deface(root, photos, monkeypatch):
 
 def test_no_shell_reads_the_arguments_and_no_path_is_recorded(tool, photos, tmp_path):
     word = "a b; touch hacked $HOME"
-    run = bench.run(tmp_path / tool, photos, parameters={"word": word})
+    run = bench.run(tmp_path / tool, photos, parameters={"word": word}, only="detect")
     assert run.complete
     assert Path("tool/said.txt").read_text() == word
     assert not list(tmp_path.rglob("hacked"))

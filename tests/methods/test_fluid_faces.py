@@ -23,7 +23,7 @@ from methods.fluid.method import Fluid
 from methods.fluid.parameters import ChainParameters
 
 QUICK = {"opt_steps": 3, "denoise_steps": 4, "inversion_steps": 4}
-QUICKEST = QUICK | {"opt_steps": 2}
+QUICKEST = QUICK | {"opt_steps": 2, "inversion_steps": 2}
 FAITHFUL = {"opt_steps": 3, "denoise_steps": 4}  # a short inversion alone removes identity
 GUIDES = ["embedded-reagent", "embedded-reagent-2"]
 

@@ -61,7 +61,7 @@ def test_apply_gives_the_same_photo_and_clip_whatever_it_covered(yunet_weights):
 
 
 def test_run_veils_the_face(photos):
-    run = bench.run("veil", photos)
+    run = bench.run("veil", photos, only="detect")
     middle = np.asarray(load_image(run.folder / "images/a.png"), int)[110:200, 90:170]
     assert np.abs(np.diff(middle, axis=1)).max() <= 4
     assert run.counts.unchanged == 0

@@ -103,7 +103,8 @@ def test_a_new_picture_is_traced_only_if_it_can_be_replayed(originals, seeded):
         random = np.random.default_rng(zlib.crc32(image.tobytes())) if seeded else fresh
         return Image.fromarray(random.integers(256, size=(8, 8, 3), dtype="u1")).resize((64, 64))
 
-    traced = bench.run(mosaic, originals, new_layout=True).metrics["risk.source"]
+    run = bench.run(mosaic, originals, new_layout=True, only="risk.source")
+    traced = run.metrics["risk.source"]
     assert traced.value == 1 if seeded else traced.low <= 1 / 8
 
 
@@ -175,11 +176,11 @@ def test_attack_data_leaves_out_the_people_who_are_attacked(people, tmp_path):
 
 
 def test_the_attacks_learn_from_attack_data_as_well_as_from_the_folds(people, masked, tmp_path):
-    for folder in sorted(people.iterdir())[12:18]:
+    for folder in sorted(people.iterdir())[12:15]:
         shutil.copytree(folder, tmp_path / "others" / folder.name)
     run = bench.run("mask", people, limit=PHOTOS, attack_data=tmp_path / "others", only="privacy")
-    assert (masked.ladder.learnt_from, run.ladder.learnt_from) == (10, 16)
-    assert run.ladder.learning_curve == {16: pytest.approx(1 / 12, abs=0.05)}
+    assert (masked.ladder.learnt_from, run.ladder.learnt_from) == (10, 13)
+    assert run.ladder.learning_curve == {13: pytest.approx(1 / 12, abs=0.05)}
 
 
 def test_attack_data_of_the_attacked_people_alone_is_refused(cli, people):

@@ -28,7 +28,7 @@ def test_celeba_gives_its_identities(data):
 
 
 def test_lfw_takes_identities_from_its_folders(data):
-    run = bench.run("none", data / "lfw", limit=8)
+    run = bench.run("none", data / "lfw", limit=8, only="detect")
     names = [file.split("/")[0] for file in files(run)]
     assert run.dataset.identities == len(set(names)) < 8
     assert (run.folder / "images" / files(run)[0]).with_suffix(".png").is_file()
@@ -97,7 +97,7 @@ def test_outputs_pair_across_extension_size_suffix_and_unicode_form(photos, tmp_
     for source, name in [("Zoe\u0308 1", "Zo\u00eb 1"), ("b", "b"), ("c", "c"), ("c", "extra")]:
         image = load_image(photos / f"{source}.png").resize((400, 400))
         image.save(f"outputs/{name}_anonymized.JPG", quality=95)
-    run = bench.score(photos, "outputs")
+    run = bench.score(photos, "outputs", only="sid")
     assert run.counts.scored == 3
     assert run.metrics["sid"].value < 0.05
     assert "extra_anonymized.JPG" in caplog.text

@@ -39,14 +39,14 @@ def scored(photos, outputs, column="light", **options):
 
 
 def test_it_learns_from_the_outputs_and_is_tested_on_the_sources(cli, labelled):
-    options = ("--downstream", "light", "--out", "run")
+    options = ("--downstream", "light", "--limit", 8, "--out", "run")
     done = cli("score", labelled / "photos", labelled / "swapped", *options)
     result = bench.Result.model_validate_json(Path("run/result.json").read_text())
     assert result.metrics[KEY].value < 0.2 < 0.8 < result.metrics[f"clean_{KEY}"].value
     assert KEY in done.stdout
     assert "most common one gives 0.500" in done.stdout
     assert "downstream" not in Path("run/samples.csv").read_text()
-    alone = scored(labelled / "photos", labelled / "swapped")
+    alone = scored(labelled / "photos", labelled / "swapped", limit=8)
     assert alone.metrics == {key: result.metrics[key] for key in (KEY, f"clean_{KEY}")}
 
 

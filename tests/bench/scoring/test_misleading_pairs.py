@@ -37,7 +37,7 @@ def cropped(image):
 @pytest.mark.parametrize("change", [lambda image: image, compressed, masked, cropped])
 def test_outputs_under_shuffled_names_are_in_no_metric(portraits, change):
     outputs = [change(portraits[number]) for number in (1, 2, 0, 3)]
-    run = bench.score(portraits[:4], outputs, new_layout=change is cropped)
+    run = bench.score(portraits[:4], outputs, new_layout=change is cropped, only="sid")
     assert [sample.reason for sample in run.samples] == [
         *(f"the output is made from {n}.png; check the names" for n in (1, 2, 0)),
         None,

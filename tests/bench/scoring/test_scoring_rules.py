@@ -110,7 +110,7 @@ def test_a_moved_face_is_refused_and_then_found_with_new_layout(photos, tmp_path
     refused = bench.score(photos, "moved")
     assert refused.counts.failed == 3
     assert "--new-layout" in refused.samples[0].reason
-    followed = bench.score(photos, "moved", new_layout=True)
+    followed = bench.score(photos, "moved", new_layout=True, only="sid")
     assert followed.counts.scored == 3
     assert followed.metrics["sid"].value < 0.05
 

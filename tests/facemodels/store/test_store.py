@@ -44,7 +44,6 @@ class Publisher(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr("facemodels.store.download.SECONDS_BEFORE_ATTEMPT", (0, 0, 0))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Publisher) as server:
         server.requests, server.replies = [], [GOOD]
