@@ -95,9 +95,11 @@ def _draw_each_chart_once(request, monkeypatch, shared_folder):
         remembering.draw_each_chart_once(monkeypatch, shared_folder)
 
 
-@pytest.fixture
-def search_each_view_once(monkeypatch, shared_folder):
-    remembering.search_each_view_once(monkeypatch, shared_folder)
+@pytest.fixture(autouse=True)
+def _search_each_view_once(request, monkeypatch, shared_folder):
+    tests_the_search = request.path.is_relative_to(ROOT / "tests/facemodels")
+    if not (tests_the_search or request.node.get_closest_marker("speed")):
+        remembering.search_each_view_once(monkeypatch, shared_folder)
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from facemodels.imaging.images import load_image
 
 
 @pytest.fixture(autouse=True)
-def _with_yunet(yunet_weights, search_each_view_once):
+def _with_yunet(yunet_weights):
     pass
 
 

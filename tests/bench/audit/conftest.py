@@ -18,7 +18,7 @@ def outputs(_masked, tmp_path):
 
 
 @pytest.fixture
-def audit_of(cli, audit_weights, monkeypatch, search_each_view_once):
+def audit_of(cli, audit_weights, monkeypatch):
     """With YuNet and dlib."""
     monkeypatch.setenv("BENCH_WEIGHTS", str(audit_weights))
 
