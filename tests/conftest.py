@@ -29,8 +29,14 @@ def pytest_configure():
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
+def pytest_collection():
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        gc.disable()  # imports make many objects and little garbage
+
+
 def pytest_collection_finish():
     gc.freeze()  # or each collection of garbage walks all that PyTorch and its kin have imported
+    gc.enable()
 
 
 @pytest.fixture(scope="session")
@@ -85,6 +91,7 @@ def _do_the_same_work_once(request, shared_folder):
             remembering.build_the_command_once(patch)
             remembering.detect_in_each_picture_once(patch, shared_folder)
             remembering.learn_each_lesson_once(patch)
+            remembering.read_each_face_once(patch)
             patch.setattr(os, "fsync", os.fstat)  # no test cuts the power, so none awaits the disk
         yield
 

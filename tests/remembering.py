@@ -22,6 +22,7 @@ from facemodels.search.search import FaceSearch
 from facemodels.search.yunet import YuNet
 from facemodels.store import lookup
 from facemodels.util import software_hash
+from methods.graft.networks import Networks
 from metrics import fusion
 
 MOST_RESTORERS = 60  # of 5 MB each
@@ -125,6 +126,16 @@ def learn_each_lesson_once(patch):
     _remember(patch, fusion, "_fitted")
     _remember(patch, restoration, "Restorer", most=MOST_RESTORERS)
     _remember(patch, rearrangement, "_best_match")
+
+
+def read_each_face_once(patch):
+    """`graft`'s tests put many stand-ins on the same few faces."""
+
+    def face(networks, image, *more):
+        return networks.fingerprints, str(networks._device), image.size, image.tobytes(), more
+
+    _remember(patch, Networks, "read", face, most=MOST_PICTURES)
+    _remember(patch, Networks, "impression", face, most=MOST_PICTURES)
 
 
 def draw_each_chart_once(patch, folder):

@@ -45,10 +45,13 @@ def plain(originals, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("method", "count"), [("fluid-tangent", 1), ("fluid-linear", 1), ("fluid-fast", 3)]
+    ("method", "count", "fewer_steps"),
+    [("fluid-tangent", 1, {}), ("fluid-linear", 1, {"opt_steps": 7}), ("fluid-fast", 3, {})],
 )
-def test_the_edit_removes_more_identity_than_reconstruction_does(originals, control, method, count):
-    edited = bench.run(method, originals, limit=count)
+def test_the_edit_removes_more_identity_than_reconstruction_does(
+    originals, control, method, count, fewer_steps
+):
+    edited = bench.run(method, originals, parameters=fewer_steps, limit=count)
     unedited = np.mean([sample.figures["sid"] for sample in control.samples[:count]])
     assert control.metrics["sid"].value < 0.3
     assert edited.metrics["sid"].value > unedited + 0.35

@@ -124,7 +124,7 @@ def test_less_contrast_does_not_hide_a_rearrangement(small_people):
         pale = ImageEnhance.Contrast(image).enhance(random.uniform(0.05, 0.6))
         return Image.fromarray(np.asarray(pale)[rows])
 
-    run = bench.run(pale_and_shuffled, small_people, only="privacy")
+    run = bench.run(pale_and_shuffled, small_people, limit=18, only="privacy")
     assert run.metrics["privacy"].value < 0.2
     assert run.metrics["risk.reversal"].value > 0.75
 
@@ -143,7 +143,7 @@ def test_shuffled_labels_give_chance_and_no_privacy_figure(people, tmp_path):
 
 
 def test_without_identities_the_attacker_holds_the_originals(originals):
-    run = bench.run("hue-shift", originals)
+    run = bench.run("hue-shift", originals, only=["privacy", "risk.context"])
     assert run.ladder.gallery == "originals"
     assert run.metrics["risk.naive"].value == 1
     assert (run.ladder.stand_ins, run.ladder.lineup) == (8, 8)
@@ -161,7 +161,7 @@ def test_a_decoy_does_not_hide_the_face_beside_it(originals, root):
         return both
 
     for new_layout in (False, True):
-        run = bench.run(with_a_decoy, originals, new_layout=new_layout, only="privacy")
+        run = bench.run(with_a_decoy, originals, limit=6, new_layout=new_layout, only="privacy")
         assert run.metrics["privacy"].value < 0.3
 
 

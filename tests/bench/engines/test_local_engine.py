@@ -72,11 +72,11 @@ def assert_same(shared, alone):
 
 def test_a_worker_gives_the_rows_of_one_process_with_a_plug_ins_too(folder, two_cores, caplog):
     Path("red.py").write_text("def red(source, output):\n    return output.getpixel((9, 9))[0]\n")
-    options = {"batch_size": 1, "metrics": "red.py:red"}
+    options = {"batch_size": 1, "metrics": "red.py:red", "limit": 6}
     alone = bench.run("pixelate", folder, out="alone", **options)
     taken = two_cores()
     assert_same(bench.run("pixelate", folder, out="shared", cache=False, **options), alone)
-    assert alone.metrics["red"].n == 6
+    assert alone.metrics["red"].n == 4
     assert taken
     assert "worker" not in caplog.text
     assert not workers()

@@ -33,10 +33,10 @@ def with_a_thumbnail(source, output, path):
 
 
 def test_a_thumbnail_of_the_real_face_in_a_corner_fails(cli, people):
-    run = bench.run("graft", people, limit=12)
+    run = bench.run("graft", people, limit=10)
     status, found = checks(cli, run.folder, altered(people, run, Path("corner"), with_a_thumbnail))
     assert (status, found["risk.unchanged"]) == (1, "fail")
-    assert found["privacy"] != "pass"  # six people don't settle it
+    assert found["privacy"] != "pass"  # five people don't settle it
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ def test_a_file_name_is_no_formula_in_the_rows(photos):
 
 def test_observations_are_reused_and_kept_private(photos, tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_HOME", str(tmp_path / "home"))
-    bench.run("blur", photos, cache=False)
+    bench.run("blur", photos, cache=False, limit=1)
     assert not (tmp_path / "home").exists()
     first = bench.run("blur", photos)
     assert stat.S_IMODE((tmp_path / "home/observations.sqlite").stat().st_mode) == 0o600

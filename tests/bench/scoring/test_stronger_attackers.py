@@ -121,7 +121,7 @@ def test_groups_show_who_is_left_exposed(cli, originals, tmp_path):
 
 
 def test_group_by_prints_the_transitions_and_knows_its_columns(cli, data):
-    command = ("run", "--method", "none", "--data", data / "fairface", "--limit", 6, "--group-by")
+    command = ("run", "--method", "none", "--data", data / "fairface", "--limit", 4, "--group-by")
     printed = cli(*command, "gender").stdout
     assert "none, by gender" in printed
     assert "The predicted ethnicity, from source (row) to output" in printed

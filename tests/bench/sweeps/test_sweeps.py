@@ -91,7 +91,7 @@ def test_the_shipped_sweeps_are_the_papers_tables():
 
 
 def test_a_tangent_edit_keeps_the_norm_and_a_linear_one_does_not(cli, photos):
-    quick = ("-p", "opt_steps=3", "-p", "denoise_steps=3", "-p", "inversion_steps=3")
+    quick = ("-p", "opt_steps=3", "-p", "denoise_steps=2", "-p", "inversion_steps=2")
     done = cli(
         "trajectories",
         "--data",

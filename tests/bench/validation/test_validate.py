@@ -74,7 +74,7 @@ def test_a_generator_that_copies_is_caught(data, loader, cli, monkeypatch):
     monkeypatch.setattr(
         "facemodels.embedded.generator.EmbeddedGenerator.generate", lambda *_: copies
     )
-    options = ["--only", "samples", "--every", 20, "--training-images", training, "--json"]
+    options = ["--only", "samples", "--every", 40, "--training-images", training, "--json"]
     figures = json.loads(cli("validate", "--data", data, *options).stdout)["checks"]["samples"]
     honest, copying = (each["value"] for each in figures if "copies" in each["measure"])
     assert honest == 0

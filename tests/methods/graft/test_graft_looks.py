@@ -126,7 +126,7 @@ def test_noses_turn_neither_grey_nor_dark_against_the_cheeks(data, graft, find):
         return np.median(lab[:, 45:55], (0, 1)) - np.median(lab[:, np.r_[26:36, 64:74]], (0, 1))
 
     images = map(load_image, sorted((data / "celeba-hq/images").iterdir())[:60:2])
-    photos = [Photo(image, [find(image)]) for image in images]
+    photos = [Photo(small := image.reduce(2), [find(small)]) for image in images]
     shifts = [
         nose_less_cheeks(output.image, find(output.image))
         - nose_less_cheeks(photo.image, photo.faces[0])

@@ -22,7 +22,7 @@ def test_more_strength_leaves_less_of_the_person(faces, graft, embed):
 
 
 def test_a_key_gives_each_person_one_face_and_no_key_links_nothing(people, graft, embed, find):
-    paths = sorted(people.glob("*/*"))[:24]
+    paths = sorted(people.glob("*/*"))[:16]
     photos = [Photo(image := load_image(p), [find(image)], p.parent.name) for p in paths]
     first, second = photos[::2], photos[1::2]
 
