@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from bench.cli import app
 from facemodels.loader import ModelLoader
 from facemodels.store import download, manifest
 from facemodels.util.paths import cache_home, own_weights
-from tests import remembering
 
 ROOT = Path(__file__).parent.parent
 USERS_HOME, USERS_WEIGHTS = cache_home().resolve(), (own := own_weights()) and own.resolve()
@@ -32,6 +32,11 @@ def pytest_configure():
 def pytest_collection():
     if "PYTEST_XDIST_WORKER" in os.environ:
         gc.disable()  # imports make many objects and little garbage
+
+
+def pytest_collection_modifyitems(items):
+    """The tests of the whole product are the longest. At the end, one worker would await them."""
+    items.sort(key=lambda item: item.path.parent not in (ROOT / "tests", ROOT / "tests/release"))
 
 
 def pytest_collection_finish():
@@ -79,8 +84,14 @@ def _work_in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="session")
+def remembering():
+    """It imports PyTorch, which would delay the process that starts the workers."""
+    return import_module("tests.remembering")
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _do_the_same_work_once(request, shared_folder):
+def _do_the_same_work_once(request, remembering, shared_folder):
     """Most tests use the same photos. Models are shared, so patch a class and never an instance."""
     with pytest.MonkeyPatch.context() as patch:
         if not any(each.get_closest_marker("speed") for each in request.session.items):
@@ -97,13 +108,13 @@ def _do_the_same_work_once(request, shared_folder):
 
 
 @pytest.fixture(autouse=True)
-def _draw_each_chart_once(request, monkeypatch, shared_folder):
+def _draw_each_chart_once(request, remembering, monkeypatch, shared_folder):
     if not request.node.get_closest_marker("speed"):
         remembering.draw_each_chart_once(monkeypatch, shared_folder)
 
 
 @pytest.fixture(autouse=True)
-def _search_each_view_once(request, monkeypatch, shared_folder):
+def _search_each_view_once(request, remembering, monkeypatch, shared_folder):
     tests_the_search = request.path.is_relative_to(ROOT / "tests/facemodels")
     if not (tests_the_search or request.node.get_closest_marker("speed")):
         remembering.search_each_view_once(monkeypatch, shared_folder)

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from PIL import Image
@@ -99,10 +99,13 @@ def _built_in(
         new_layout=entry.new_layout,
         needs_dataset=entry.needs_dataset,
     )
+    return MethodOutputs(method, record, _built_in_code_hash(), is_built_in=True)
+
+
+@cache  # what a process has imported doesn't change
+def _built_in_code_hash() -> str:
     code = [path for each in ("methods", "facemodels") for path in (ROOT / each).rglob("*.py")]
-    return MethodOutputs(
-        method, record, hash_values(sorted(map(hash_file, code))), is_built_in=True
-    )
+    return hash_values(sorted(map(hash_file, code)))
 
 
 def _external(method: ExternalMethod, given: Mapping[str, object]) -> MethodOutputs:
