@@ -42,7 +42,12 @@ def _attribute_summary(run: Run) -> Iterator[str]:
     ]
     if agreements:
         yield f"Predictions that agree, of {len(run.counted)}: {', '.join(agreements)}."
-    if shifts := {name: m for name, m in run.metrics.items() if name.startswith("wasserstein.")}:
+    shifts = {
+        name: m
+        for name, m in run.metrics.items()
+        if name.startswith("wasserstein.") and m.value is not None
+    }
+    if shifts:
         name, largest = max(shifts.items(), key=lambda item: item[1].value or 0)
         shift = f"{name.partition('.')[2]}, {number(largest.value)} ({largest.band})"
         yield f"Largest attribute shift: {shift if largest.value else 'none'}."

@@ -26,6 +26,8 @@ from metrics.summary import NOTHING_SCORED
 
 FILE = "distributions.json"
 NO_INTERVAL = "a distance between two distributions is given without an interval"
+FEWEST_PEOPLE = 3
+WITHHELD = f"with fewer than {FEWEST_PEOPLE} people, it would reveal what was predicted of them"
 AGE_GROUPS = [
     *(f"{low}-{high - 1}" for low, high in pairwise((0, *AGE_GROUP_CUTS))),
     f"{AGE_GROUP_CUTS[-1]}+",
@@ -69,8 +71,10 @@ def _scores(observed: Observed) -> Iterator[tuple[str, Row, Row]]:
 
 def _shifts(evidence: Evidence) -> Findings:
     observed, found = evidence.observed, Findings()
+    enough = len({sample.cluster for sample in evidence.samples}) >= FEWEST_PEOPLE
+    reason = NO_INTERVAL if enough else WITHHELD if observed else NOTHING_SCORED
     for attribute, source, output in _scores(observed):
-        shift = asdict(metrics.distribution_shift(source, output)) if observed else {}
+        shift = asdict(metrics.distribution_shift(source, output)) if enough else {}
         for measure in MEASURES:
             value = shift.get(measure)
             found.metrics[f"{measure}.{attribute}"] = Metric(
@@ -78,7 +82,7 @@ def _shifts(evidence: Evidence) -> Findings:
                 low=None,
                 high=None,
                 n=len(observed),
-                reason=NO_INTERVAL if observed else NOTHING_SCORED,
+                reason=reason,
                 band=None if value is None else band(measure, value),
             )
     return found

@@ -200,3 +200,20 @@ def test_swapping_faces_lowers_agreement_but_shifts_no_distribution(
     assert swapped["sid"].value > 0.7
     assert swapped["wasserstein.Smiling"].value < 0.001 < 0.1 < masked["wasserstein.Smiling"].value
     assert swapped["wasserstein.Smiling"].band == "negligible"
+
+
+@pytest.mark.parametrize(
+    ("chosen", "labels", "is_withheld"),
+    [("a", None, True), ("abc", [1, 1, 2], True), ("aab", None, True), ("abc", None, False)],
+    ids=["one photo", "two people", "a copy", "three people"],
+)
+def test_attribute_shifts_do_not_reveal_one_or_two_peoples_attributes(
+    three_photos, chosen, labels, is_withheld
+):
+    photos = {f"{n}": three_photos / f"{name}.png" for n, name in enumerate(chosen)}
+    measures = ["delta_mean", "delta_var", "jsd", "wasserstein"]
+    run = bench.run("mask", photos, labels=labels, only=measures)
+    shifts = [each for key, each in run.metrics.items() if key.partition(".")[0] in measures]
+    assert len(shifts) == 160
+    assert {each.value is None for each in shifts} == {is_withheld}
+    assert {"reveal" in each.reason for each in shifts} == {is_withheld}

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import bench
+from bench.scoring.attribute_means import read_means
 from bench.suites.suite import load_suite
 from facemodels.registry import MODELS
 from facemodels.store import manifest
@@ -135,8 +136,9 @@ def test_every_role_gives_a_figure(
     )  # fmt: skip
     assert (run.complete, connections) == (True, [])
     attacks = [f"reid.{n}" for n in (*run.reidentification.panel, "consensus2", "consensus3")]
-    others = ["agreement.ethnicity", "agreement.age_group", "wasserstein.Smiling"]
+    others = ["agreement.ethnicity", "agreement.age_group"]
     assert [n for n in (*ROLES, *attacks, *others) if run.metrics[n].value is None] == []
+    assert 0 < read_means(run.folder)["Smiling"][0] < 1
     assert len(attacks) == 6
     assert run.metrics["sid"].value > 0
     assert [name for name in (*seen, *unseen) if run.metrics[name].seen] == seen
