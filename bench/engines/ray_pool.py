@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import warnings
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -41,16 +42,18 @@ def map_batches(
         dataset.context.enable_progress_bars = False
         dataset.context.execution_options.preserve_order = True
         variables = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
-        processed = dataset.map(
-            _Worker,
-            fn_constructor_args=(opener, Path.cwd()),
-            compute=data.ActorPoolStrategy(size=workers),
-            num_cpus=1,
-            num_gpus=int(pool.on_gpus),
-            memory=memory_bytes or None,
-            runtime_env={"env_vars": variables},
-            max_task_retries=3,  # a photo that kills every worker must not be tried for ever
-        )
+        with warnings.catch_warnings():  # pyproject.toml allows no Ray that lacks the option
+            warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+            processed = dataset.map(
+                _Worker,
+                fn_constructor_args=(opener, Path.cwd()),
+                compute=data.ActorPoolStrategy(size=workers),
+                num_cpus=1,
+                num_gpus=int(pool.on_gpus),
+                memory=memory_bytes or None,
+                runtime_env={"env_vars": variables},
+                max_task_retries=3,  # a photo that kills every worker must not be tried for ever
+            )
         errors = ray.exceptions
         try:
             for row in processed.iter_rows():
