@@ -4,7 +4,7 @@ import inspect
 import sys
 import weakref
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from methods.external.plugin_host import PluginHost
 from methods.external.plugins import Target
 from methods.external.processes import DEFAULT_TIMEOUT_S, ExternalError, Worker
 from methods.external.sources import hash_files
-from methods.external.usage import is_installed, is_ours
+from methods.external.usage import Usage, is_installed, is_ours
 from methods.external.worker import PLAIN, explained
 
 TRIAL_SHAPE = (112, 112, 3)
@@ -80,12 +80,20 @@ class Hosted:
         self._worker: Worker | None = None
         try:
             if isinstance(target, Target):
-                code: object = [hash_files(self._files(kind, target, device)), target.attribute]
-                self._start(kind, target, device)
+                usage = usage_of(target)
+                worker, file = self._start(kind, target, device)
+                said = self.ask("describe")
+                self._note_files_of_a_trial(kind, worker, usage)
+                known = code_of(target, file)
+                files = known | (usage.own_files() - set(map(normalised, known)))
+                code: object = [hash_files(files), target.attribute]
+                # A metric must not remember its trial. A recogniser is probed in any case.
+                if kind == "metric" or not worker.alive:
+                    worker.close()
+                    self._start(kind, target, device)
             else:
                 self._host = _guarded(PluginHost, target, device, False)
-                code = _definition(target)
-            said = self.ask("describe")
+                code, said = _definition(target), self.ask("describe")
         except (ExternalError, ParameterError) as error:
             self.close()
             raise ParameterError(f"The {kind} {self.name} can't be started: {error}") from None
@@ -102,18 +110,12 @@ class Hosted:
         worker.ask("host_plugin", device, timeout_s=DEFAULT_TIMEOUT_S)
         return worker, file
 
-    def _files(self, kind: str, target: Target, device: str) -> set[Path]:
-        """Those that it is made of, as a trial in a process of its own shows."""
-        usage = usage_of(target)
-        worker, file = self._start(kind, target, device)
-        with closing(worker):
+    def _note_files_of_a_trial(self, kind: str, worker: Worker, usage: Usage) -> None:
+        usage.add(worker.ask("files_used", timeout_s=DEFAULT_TIMEOUT_S))
+        with suppress(ExternalError):  # it may need a face, and real work reports a fault
+            self._try_out(kind)
+        if worker.alive:
             usage.add(worker.ask("files_used", timeout_s=DEFAULT_TIMEOUT_S))
-            with suppress(ExternalError):  # it may need a face, and real work reports a fault
-                self._try_out(kind)
-            if worker.alive:
-                usage.add(worker.ask("files_used", timeout_s=DEFAULT_TIMEOUT_S))
-        known = code_of(target, file)
-        return known | (usage.own_files() - set(map(normalised, known)))
 
     def _try_out(self, kind: str) -> None:
         pixels = np.random.default_rng(0).integers(256, size=(2, *TRIAL_SHAPE), dtype=np.uint8)
