@@ -40,8 +40,10 @@ def _fitted(parts: Scores) -> Floats:
     @lru_cache(1)
     def at(*weights: float) -> tuple[float, Floats, Floats]:
         logits = (np.array(weights, np.float32) @ flat).reshape(padding.shape) + padding
-        totals = scipy.special.logsumexp(logits, axis=1, keepdims=True)
-        weighted = parts * np.exp(logits - totals).astype(np.float32)
+        # SciPy's `logsumexp` would take most of a small fit's time.
+        odds = np.exp(logits - (tops := logits.max(axis=1, keepdims=True)))
+        totals = tops + np.log(sums := odds.sum(axis=1, keepdims=True))
+        weighted = parts * (odds / sums).astype(np.float32)
         expected = weighted.sum(axis=2, dtype=float)
         offset = (weights - usual) / WEIGHT_SPREAD
         return (

@@ -128,6 +128,7 @@ def _name_points(axes: Axes, chart: Chart) -> list[Marker]:
     points = np.array([marker.at for marker in markers])
     curves = [np.array(line.points) for line in chart.lines]
     sizes = np.full(len(markers), MARKER_PT / 2)
+    axes.set_axis_off()  # textalloc first draws the figure, and ticks take most of that time
     with redirect_stdout(io.StringIO()):  # it prints when no name has room
         _, _, names, _ = textalloc.allocate(
             axes, *points.T, [_shown(marker.label) for marker in markers],
@@ -141,6 +142,7 @@ def _name_points(axes: Axes, chart: Chart) -> list[Marker]:
             plot_kwargs={"zorder": 3.5}, va="bottom",
             bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0},
         )  # fmt: skip
+    axes.set_axis_on()
     spots = axes.transData.transform(points)
     touching = (np.linalg.norm(spots[:, None] - spots, axis=-1) < 1.5 * MARKER_PT).sum(axis=1) > 1
     return [m for m, name, near in zip(markers, names, touching, strict=True) if near or not name]

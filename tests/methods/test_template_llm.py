@@ -54,8 +54,8 @@ def ollama(monkeypatch):
 
 
 def test_the_templates_record_goes_to_mistral_and_its_prose_to_the_generator(ollama, photos):
-    run = bench.run("template-llm", photos, parameters=QUICK, seed=5)
-    by_template = bench.run("template", photos, parameters=QUICK)
+    run = bench.run("template-llm", photos, parameters=QUICK, seed=5, only="detect")
+    by_template = bench.run("template", photos, parameters=QUICK, only="detect")
     record = json.loads((by_template.folder / "records/a.png/combined.json").read_text())
     request = ollama.requests[0]
     assert json.dumps(record) in request["prompt"]
