@@ -225,7 +225,7 @@ def loader():
     return ModelLoader()
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def cli():
     def invoke(*arguments):
         return CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)

@@ -12,7 +12,7 @@ import bench
 from bench.attacks.registry import ATTACKS
 from facemodels.imaging.images import load_image
 
-PHOTOS = 24
+PHOTOS, SMALL_PHOTOS = 24, 18
 SMALL_PX = 128
 
 
@@ -34,7 +34,7 @@ def masked(people, tmp_path_factory):
 def small_people(people, tmp_path_factory):
     """Finding where each pixel went takes the square of their number."""
     folder = tmp_path_factory.mktemp("small") / "lfw"
-    for path in photos_of(people)[:PHOTOS]:
+    for path in photos_of(people)[:SMALL_PHOTOS]:
         (small := folder / path.relative_to(people)).parent.mkdir(parents=True, exist_ok=True)
         Image.open(path).resize((SMALL_PX, SMALL_PX)).save(small, quality=95)
     return folder
@@ -112,7 +112,7 @@ def test_reversal_undoes_a_fixed_shuffle_and_keeps_the_faces_private(shuffled):
     assert shuffled.metrics["risk.normalised"].value < 0.5
     assert shuffled.metrics["risk.reversal"].value > 0.8
     assert shuffled.metrics["privacy"].value < 0.1
-    assert len(list(shuffled.folder.glob("records/**/reversed.png"))) == PHOTOS
+    assert len(list(shuffled.folder.glob("records/**/reversed.png"))) == SMALL_PHOTOS
     assert (shuffled.folder / "records").stat().st_mode & 0o077 == 0
 
 
@@ -124,7 +124,7 @@ def test_less_contrast_does_not_hide_a_rearrangement(small_people):
         pale = ImageEnhance.Contrast(image).enhance(random.uniform(0.05, 0.6))
         return Image.fromarray(np.asarray(pale)[rows])
 
-    run = bench.run(pale_and_shuffled, small_people, limit=18, only="privacy")
+    run = bench.run(pale_and_shuffled, small_people, only="privacy")
     assert run.metrics["privacy"].value < 0.2
     assert run.metrics["risk.reversal"].value > 0.75
 

@@ -17,14 +17,17 @@ from metrics.intervals import as_first_released
 HOSTILE = "=cmd|<b>x</b> [a](http://x) \\input{y} 5% & $z$_"
 
 
+@pytest.fixture(scope="module")
+def entered(cli, runs, tmp_path_factory):
+    boards = tmp_path_factory.mktemp("entered") / "leaderboards"
+    added = (word for run in runs.values() for word in ("--add", run))
+    assert cli("leaderboard", "--dir", boards, "--new-board", *added).exit_code == 0
+    return boards
+
+
 @pytest.fixture
-def board(cli, runs):
-    assert (
-        cli(
-            "leaderboard", "--new-board", *(w for run in runs.values() for w in ("--add", run))
-        ).exit_code
-        == 0
-    )
+def board(entered):
+    shutil.copytree(entered, "leaderboards")
     [folder] = Path("leaderboards").glob("*/")
     return folder
 

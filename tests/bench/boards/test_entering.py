@@ -31,11 +31,18 @@ def made(people, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def entered(cli, made):
+    add = "leaderboard", "--dir", made / "leaderboards", "--add"
+    cli(*add, made / "kept/mask", "--new-board")
+    assert cli(*add, made / "kept/blur", "--code", CODE).exit_code == 0
+    return made / "leaderboards"
+
+
 @pytest.fixture
-def board(cli, made):
+def board(made, entered):
     shutil.copytree(made / "kept", "kept")
-    cli("leaderboard", "--add", "kept/mask", "--new-board")
-    assert cli("leaderboard", "--add", "kept/blur", "--code", CODE).exit_code == 0
+    shutil.copytree(entered, "leaderboards")
     return BOARD
 
 

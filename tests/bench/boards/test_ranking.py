@@ -6,10 +6,19 @@ from pathlib import Path
 
 import pytest
 
+from bench.reporting import figure
+from bench.reporting.chart import Chart
 from bench.reporting.ranking import ranks
 from bench.results.run_folder import load_run
 from bench.results.schema import BenchmarkRecord
 from tests.variants import variant, with_attack, without_attack
+
+
+@pytest.fixture(autouse=True)
+def _draw_empty_charts(_draw_each_chart_once, monkeypatch):
+    """These tests read the tables, and the charts would take most of their time."""
+    rendered = figure.rendered
+    monkeypatch.setattr(figure, "rendered", lambda _, *more: rendered(Chart("x", "y"), *more))
 
 
 @pytest.fixture

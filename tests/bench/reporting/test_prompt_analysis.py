@@ -14,11 +14,17 @@ from methods.template.vocabulary import DEFAULT_VOCABULARY
 from tests import tiny_models
 
 
-@pytest.fixture
-def run(photos):
+@pytest.fixture(scope="module")
+def finished(three_photos, tmp_path_factory):
+    photos = shutil.copytree(three_photos, tmp_path_factory.mktemp("prompts") / "photos")
     (photos / "sub").mkdir()
     shutil.copy(photos / "a.png", photos / "sub/again.v2.png")
-    return bench.run("template", photos, parameters={"steps": 3}).folder
+    return bench.run("template", photos, parameters={"steps": 3}, out=photos.parent / "run").folder
+
+
+@pytest.fixture
+def run(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "run")
 
 
 def test_without_a_run_the_capacity_is_printed(cli):
